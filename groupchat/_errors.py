@@ -1,0 +1,64 @@
+"""Errors: the caller's mistakes, a model's failures, and the run that a failure ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from ._transcript import Transcript
+    from ._usage import Usage
+
+
+class ConfigError(ValueError):
+    """A mistake in set-up, raised before any model is called."""
+
+
+class ChatError(Exception):
+    """A run failed. `__cause__` is the original exception.
+
+    Attributes:
+        transcript: Everything up to the failure. Pass it as `resume=` to go on.
+    """
+
+    transcript: Transcript
+
+
+class ModelError(Exception):
+    """What a model raises to tell the chat how to treat a failed call.
+
+    Any other exception from a model counts as `fatal`.
+
+    Attributes:
+        kind: `transient` is tried again; `context` means that the prompt is too long;
+            `output_cap` that `max_tokens` is more than the server accepts; `refused` that the
+            model or a content filter declined; `fatal` that trying again cannot help.
+        retry_after: The seconds that the server asked us to wait.
+        billed: The server may have charged for the call, as after a cut stream or a timeout.
+        usage: What it charged, if it said.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        kind: Literal["transient", "context", "output_cap", "refused", "fatal"] = "fatal",
+        *,
+        retry_after: float | None = None,
+        billed: bool = False,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.billed = billed or usage is not None
+        self.usage = usage
+
+
+def choices(wrong: object, valid: Iterable[str]) -> str:
+    """The end of an error about a bad name: the nearest valid one, then all of them."""
+    from difflib import get_close_matches
+
+    names = {name.casefold(): name for name in valid}
+    near = get_close_matches(str(wrong).casefold()[:100], names, n=1)
+    hint = f"Did you mean {names[near[0]]!r}? " if near else ""
+    return f"{hint}Choose from {', '.join(map(repr, names.values()))}."
