@@ -2,7 +2,7 @@
 
 The two words are replaced by the markers `A` and `R`, and `_prose` removes what the author only
 cites. Each sentence with a marker is then split into what leads up to the word and what trails
-it. An approval needs both to have a known form, so unknown wording is missed, never approved.
+it. An approval needs a known form on both sides, and no condition in or beside its sentence.
 """
 
 from __future__ import annotations
@@ -14,85 +14,88 @@ from functools import lru_cache
 from typing import Literal
 
 from ._errors import ConfigError
-from ._prose import REPORTED, own_lines, regex
+from ._prose import BULLET, CROSSES, REPORTED, own_lines, regex, sentences
 
 # A doubt is no verdict by itself, but it conflicts with an approval.
 _Reading = Literal["approved", "revise", "doubt"]
+# For each word: a literal that it starts with, its pattern and its marker.
+_Words = tuple[tuple[str, str, str], ...]
 
-# Before the word.
+# What may lead up to the word.
 _LABEL = (
-    r"(?:(?:here(?: is|'s)|my|our|the|final|overall|review|updated|approval|task|and|so|mon|ma"
-    r"|mein|meine|mi|finales?) |我的|最终|审[核查稿阅]|评审|最終|최종 ?)*"
+    r"(?:(?:here(?: is|'s)|my|our|the|final|overall|current|new|updated|review|audit|risk|approval"
+    r"|task|mon|ma|mein|meine|mi|finales?) |我的|最终|审[核查稿阅]|评审|最終|최종 ?)*"
     r"(?:verdict|decision|approval|status|result|conclusion|recommendation|assessment|outcome"
     r"|answer|judge?ment|vote|review|overall|sign-off|summary|décision|avis|statut|résultat"
-    r"|réponse|(?:gesamt|end)?(?:urteil|ergebnis)|fazit|entscheidung|bewertung|antwort|vere?dic?to"
+    r"|réponse|(?:gesamt|end)?(?:urteil|ergebnis)|fazit|entscheidung|bewertung|antwort|veredic?to"
     r"|decisión|decisão|conclusión|resultado|estado|verdetto|esito|oordeel|werdykt|вердикт|итог"
     r"|решение|结论|結論|结果|結果|判定|裁定|决定|意见|状态|审核|评审|판정|결론)(?: finale?)?"
 )
-_LINK = r"(?:(?:so|therefore|thus|hence|overall|yes|otherwise|donc|daher|因此|所以|综上),? ?)*"
-_WORK = r"(?:this|it|(?:this|the|your) (?:\w+ )?(?:draft|version|text|document|copy|revision))"
+_WORK = (
+    r"(?:this|it|(?:this|the|your) (?:\w+ )?"
+    r"(?:draft|version|text|document|copy|revision|announcement|notice|post|article))"
+)
 _SUBJECT = (
+    r"(?:(?:so|therefore|thus|hence|overall|yes|donc|daher|因此|所以|综上),? ?)*"
     rf"(?:{_WORK}(?: is|'s)|{_LABEL}(?: is| est| ist| lautet|是|为)?|draft|please"
-    rf"|(?:i|we)(?: am happy to|'m happy to| recommend| vote| mark {_WORK}(?: as)?)?)"
-    r"(?: now| hereby| therefore| fully)?"
+    rf"|(?:i|we)(?: am happy to|'m happy to| recommend| vote| mark {_WORK}(?: as)?)?)?"
+    r"(?: now| hereby| therefore| fully)? ?:?"
 )
 _PRAISE = (
-    r"\b(?:good|great|fine|excellent|perfect|lgtm|(?:nice|good|great) (?:work|job)|well done|ready"
-    r"|thanks|thank you|no (?:[\w-]+ ){0,2}(?:issues|concerns|problems|objections))"
-    r"(?: to me| to go| now| found| remain)?$|没有?问题$"
+    r"(?:\b(?:good|great|fine|excellent|perfect|(?:nice|good|great) (?:work|job)|well done|ready"
+    r"|thanks|thank you|welcome|no (?:[\w-]+ ){0,2}(?:issues|concerns|problems|objections|items))"
+    r"(?: to me| to go| now| found| remain)?|没有?问题|无需修改|无误)$"
 )
+_SECTION = rf"suggestion|must.fix|review\b|feedback|checklist|comments|notes|建议|{_LABEL}(?: is)?$"
 _NEGATED = (
-    r"(?:(?:\b(?:not|never|cannot|unable|no longer|far from|refuse|decline|nicht|kein\w*|pas|niet"
-    r"|não|не)|n't)(?: [\w']+){0,6} |\b(?:un|dis|non|no|not)[- ]?|\b(?:not|no|yet)[,:] ?"
-    r"|[不未没无非][^,:]{0,6}|[❌✗✘🚫⛔👎] ?)$"
+    r"(?:(?:\b(?:not|never|cannot|unable|no longer|no reason|far from|refuse|decline|nicht|kein\w*"
+    r"|pas|niet|não|не)|n't)(?: [\w']+){0,6} |\b(?:un|dis|non|no|not)[- ]?|\b(?:not|no|yet)[,:] ?"
+    rf"|[不未没无非][^,:]{{0,6}}|[{CROSSES}] ?)$"
 )
+_PAST = r"\b(?:said|was|were|had|gave|wrote|previous\w*|earlier|prior|last|from|or)\b|之前|上"
 _UNFINISHED = r"(?:\b(?:not|be|been|is|was|as|then|with|to|or|yet|say|said|nicht|pas)|n't)$"
-_SECTION = rf"suggestion|must.fix|review\b|feedback|checklist|comments|notes|建议|{_LABEL}$"
 
-# After the word.
+# What may trail it.
 _COMPLEMENT = (
     rf"(?:{_WORK} ?)?(?:as[ -](?:is|written|it stands)|for (?:publication|release|publishing)"
     r"|(?:from|on) my (?:side|end)|by me|now|again|overall|without \w+(?: \w+)?|了|です|tel quel"
-    r"|with (?:no \w+(?: \w+)?|thanks|(?:(?:a|few|some|one|two|minor|small|optional|non-blocking)"
-    r",? )*(?:suggestions?|nits?|comments?|notes?))(?: below| above)?)?"
+    r"|it (?:does|is)|with (?:no [\w-]+(?: \w+)?|thanks|(?:(?:a|few|some|one|two|minor|small"
+    r"|optional|non-blocking) )*(?:suggestions?|nits?|comments?|notes?))(?: below| above)?)?"
 )
 _DENIAL = (
-    r"(?:no|not|false|none|n/a|tbd|never|denied|nope|non|nein|否|нет)(?: yet| really| quite)?"
-    r" ?(?:$|[,:])|[❌✗✘🚫⛔👎]"
+    r"[ ,:?]*+(?:(?:no|not|false|none|n/a|tbd|never|denied|nope|non|nein|否|нет)"
+    rf"(?: yet| really| quite)? ?(?:$|[,:])|[{CROSSES}])"
 )
+
+# What limits an approval. A `_CONDITION` always does; the others depend on their place.
 _CONDITION = (
-    r"\b(?:provid(?:ed|ing) (?:that|you|the)|as long as|so long as|assuming|subject to|pending"
+    r"\b(?:provid(?:ed|ing) (?:that|you|the)|[as][so] long as|assuming|subject to|pending|awaiting"
     r"|contingent|conditional\w*|provisional\w*|tentativ\w+|in principle|partial\w*|in part|unless"
-    r"|(?:on|upon|under|with) (?:the |one |two )?(?:following )?(?:conditions?|proviso|caveat)"
-    r"|only (?:if|once|after|when|for)|except|à condition|sous réserve|pourvu|une fois|sofern"
-    r"|vorausgesetzt|sobald|vorbehalt\w*|unter der \w+|siempre que|una vez|a condición|desde que"
-    r"|a condizione|purché|при условии)\b|^(?:provided|conditions?|caveat)\b"
-    r"|前提|条件|只要|除非|[改正充]后|^待|れば|조건"
+    r"|(?:on|upon|under|with) (?:the |one |two )?(?:conditions?|proviso|caveat|understanding)"
+    r"|with the following|only (?:if|once|after|when|for)|except|à condition|sous réserve|pourvu"
+    r"|une fois|sofern|vorausgesetzt|sobald|vorbehalt\w*|unter der \w+|siempre que|una vez|mits"
+    r"|a condición|desde que|a condizione|purché|при условии)\b|^(?:provided|conditions?|caveat)\b"
+    r"|前提|条件|只要|除非|[改正充]后(?!的)|^待|れば|ただし|조건"
 )
-_IF = r"(?:\b(?:if|once|until|when|after|upon|as soon as|si|dès|après|wenn|falls|nach|se|если)\b"
-_IF += r"|如果|若)"
+_IF = r"(?:\b(?:if|once|until|when|after|upon|as soon as|si|dès|après|wenn|falls|если)\b|如果|若)"
 _BUT = r"(?:\b(?:but|however|though|although|just|mais|aber|jedoch|pero|но)\b|但|不过)"
 _DEMAND = (
-    r"\b(?:must(?!.fix)|needs? to be|ha(?:s|ve) to|fix(?<!must.fix)|first$|do not publish"
-    r"|before (?:publi|releas|send|it goes|this goes)\w*|doit|faut|muss|müssen|debe)\b|必须|需先"
+    r"\b(?:(?:must|needs? to|ha(?:s|ve) to) (?:be \w+ed|add|change|remove)|needs \w+ing|do not pub"
+    r"|(?:fix(?<!must.fix)|correct) (?:the|this|these|it|that)\b|before (?:publi|releas|send|it go)"
+    r"|doit|faut|muss|müssen|debe)|必须|(?<![无不])需"
 )
 _OPTIONAL = (
-    r"\b(?:consider|optional\w*|could|might|suggest\w*|non-blocking|not blocking|feel free|nits?"
-    r"|let me know|you (?:like|want|wish)|nothing|none|pourr\w+|könnte\w*)\b|建议|可以|可选"
+    r"\b(?:consider|optional\w*|could|might|suggest\w*|no[nt].blocking|feel free|nits?|let me know"
+    r"|you (?:like|want|wish)|nothing|none|no changes|pourr\w+|könnte\w*)\b|建议|可以|可选|[:：]无"
 )
 _RETRACTION = (
-    r"(?:wait|actually,? no|just kidding|scratch that|on second thought|correction|not yet$"
-    r"|not really|no$|not$|is what|(?:that|this) (?:is|was) (?:what|the \w+'s)"
+    r"(?:wait|actually,? no|just kidding|scratch that|on second thought|correction|not really"
+    r"|(?:no|not|not yet)$|(?:that|this) (?:is|was)(?: what| the \w+'s|, if)"
     r"|i (?:disagree|retract|withdraw|take that back))"
 )
-_REJECTION = r"(?m)^\W*+(?:[\w ]{1,20}:[* ]*+)?(?:rejected|changes requested|needs revision)\W*?$"
-
-# Layout.
-_BULLET = r"\s*+(?:[-*+•]|\d{1,3}[.)]) ++"
-_TITLE = r"\s*+(?:#|\*\*[^*.!]++\*\*\s*+$)"
-_UNTICKED = r"(?:\[ ?\]|\( \)|[☐⬜□○])[ *]*+(?:not )?[AR]"
-_SENTENCE_END = r"[.!?](?<!\.\.)(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)[*_)]*+\s|[。！？]"
-_DECORATION = r"\[x\]|[^\w,:?/='\"`“”«»「」~❌✗✘🚫⛔👎-]|_|(?<!\w)-|-(?!\w)|==+"
+_REJECTION = (
+    r"\W*+(?:(?:final )?(?:verdict|decision|status)\W++)?(?:rejected|changes requested)\W*$"
+)
 
 
 @dataclass(frozen=True)
@@ -139,21 +142,18 @@ class Verdicts:
         if words[0][0] not in folded and words[-1][0] not in folded:
             return None
 
-        def mark(part: str) -> str:
-            for start, pattern, marker in words:
-                if start in part:
-                    part = regex(pattern).sub(marker, part)
-            return part
-
-        speaker = mark(speaker.casefold()) if speaker else None
-        names = frozenset(mark(name.casefold()) for name in others) - {speaker}
-        lines = own_lines(mark(folded), speaker, names)
+        if (marked := _mark(folded, words)) == folded:
+            return None
+        lines = own_lines(marked, *_names(words, speaker, tuple(others)))
         # In capitals the revise word is hardly ever the ordinary verb.
         stressed = self.revise is not None and self.revise.isupper() and self.revise in text
-        found = set(_readings(lines, speaker, stressed))
+        found = set(_readings(lines, stressed))
         if "approved" not in found:
             return "revise" if "revise" in found else None
-        return "revise" if len(found) > 1 or _rejects(folded, lines) else "approved"
+        rejected = ("rejected" in folded or "changes requested" in folded) and any(
+            map(regex(_REJECTION).match, lines)
+        )
+        return "revise" if rejected or len(found) > 1 else "approved"
 
 
 def _stem(word: str) -> str:
@@ -162,168 +162,172 @@ def _stem(word: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _words(approved: str, revise: str | None) -> list[tuple[str, str, str]]:
-    """For each word: a literal that it starts with, its pattern and its marker."""
+def _words(approved: str, revise: str | None) -> _Words:
     stems = {_stem(approved): "A"} | ({_stem(revise): "R"} if revise else {})
     words = []
     for stem in sorted(stems, key=len, reverse=True):  # `NOT OK` goes before the `OK` in it.
         pattern = r"[^\S\n]++".join(map(re.escape, stem.split()))
         pattern += "d?" * (stem == "approve") + "(?![a-z])" * ("a" <= stem[-1] <= "z")
         words.append((stem.split()[0], pattern, stems[stem]))
-    return words
+    return tuple(words)
 
 
-def _rejects(folded: str, lines: list[str]) -> bool:
-    """Whether a line turns the draft down in common words other than the agreed one."""
-    if "rejected" not in folded and "requested" not in folded and "needs rev" not in folded:
-        return False
-    return any(regex(_REJECTION).match(line) for line in lines)
+def _mark(text: str, words: _Words) -> str:
+    for start, pattern, marker in words:
+        if start in text:
+            text = regex(pattern).sub(marker, text)
+    return text
 
 
-def _sentences(line: str) -> list[str]:
-    """Split a line into sentences, with no decoration and with `,` or `:` for every pause."""
-    if bullet := regex(_BULLET).match(line):
-        line = line[bullet.end() :]
-    line = regex(r"[;(（，；、—–]|- (?<= - )").sub(",", regex(r"[：|→]|[-=]>").sub(":", line))
-    line = line.replace("’", "'").replace("？", "?？").replace("?", "??")
-    line = regex(_UNTICKED).sub("", line)
-    plain = (regex(_DECORATION).sub(" ", part) for part in regex(_SENTENCE_END).split(line))
-    return [part for words in plain if (part := " ".join(words.split()).lstrip(",: "))]
+@lru_cache(maxsize=256)
+def _names(
+    words: _Words, speaker: str | None, others: tuple[str, ...]
+) -> tuple[str | None, tuple[str, ...]]:
+    """The names as they appear in marked text."""
+    own, *rest = (_mark(name.strip().casefold(), words) for name in (speaker or "", *others))
+    return own or None, tuple(filter(None, rest))
 
 
-def _readings(lines: list[str], speaker: str | None, stressed: bool) -> Iterator[_Reading]:
+def _readings(lines: list[str], stressed: bool) -> Iterator[_Reading]:
     """Read every sentence that holds a word, in the light of its neighbours."""
-    own = " ".join(_sentences(speaker)) if speaker else ""
-    above_list = ""
+    bullet = regex(BULLET).match
+    above = ""  # The nearest line that is no list item or table rule: it introduces what follows.
     for index, line in enumerate(lines):
-        listed = regex(_BULLET).match(line) is not None
-        if "A" in line or "R" in line:
-            above = above_list if listed else lines[index - 1] if index else ""
-            sentences = _sentences(line)
-            for at, sentence in enumerate(sentences):
-                if not (word := regex("[AR]").search(sentence)):
+        listed = bool(bullet(line))
+        parts = sentences(line) if "A" in line or "R" in line else []
+        for at, sentence in enumerate(parts):
+            if not (word := regex("[AR]").search(sentence)):
+                continue
+            lead, tail = sentence[: word.start()], sentence[word.end() :].strip().rstrip(",: ")
+            if word[0] == "R":
+                reading = _read_revise(lead, tail, stressed)
+            else:
+                reading = _read_approval(lead, tail, listed or "|" in line)
+            if reading == "approved":
+                before = parts[at - 1] + "." if at else above[-300:]
+                after = parts[at + 1 : at + 2] or sentences(
+                    "".join(lines[index + 1 : index + 2])[:300]
+                )
+                if not _introduces(before, labelled=bool(lead)):
                     continue
-                lead, tail = sentence[: word.start()], sentence[word.end() :].strip()
-                if own and lead.startswith(own):
-                    lead = regex(r"^'s |^ ?[:,]? ?").sub("", lead[len(own) :]) or "verdict:"
-                reading = _read_sentence(lead, word[0], tail, listed or "|" in line, stressed)
-                if reading == "approved":
-                    before = sentences[at - 1] if at else above[-300:]
-                    following = sentences[at + 1 : at + 3] or _opening(lines[index + 1 : index + 3])
-                    if not _introduces(before, own, labelled=bool(lead)):
-                        continue
-                    if any(map(_takes_back, following[:1])):
-                        reading = "doubt"
-                if reading:
-                    yield reading
-        if not listed:
-            above_list = line
+                if after and regex(_DENIAL).fullmatch(after[0]):
+                    reading = "revise"
+                elif (after and _takes_back(after[0])) or sentence == "A:":
+                    reading = "doubt"
+            if reading:
+                yield reading
+            elif not lead and regex(_DENIAL).fullmatch("".join(parts[at + 1 : at + 2])):
+                yield "revise" if word[0] == "A" else "doubt"
+        if listed:
+            # A list answers its heading, so the line after the list has no introduction.
+            above = above if bullet("".join(lines[index + 1 : index + 2])) else ""
+        elif not line.startswith("|-"):
+            above = line
 
 
-def _opening(lines: list[str]) -> list[str]:
-    return [sentence for line in lines for sentence in _sentences(line[:300])]
-
-
-def _read_sentence(
-    lead: str, word: str, tail: str, listed: bool, stressed: bool
-) -> _Reading | None:
-    """Read one sentence, given what stands before and after its word."""
+def _read_approval(lead: str, tail: str, listed: bool) -> _Reading | None:
+    """Read a sentence from what stands before and after its approving word."""
     if not lead and not tail:
-        return "approved" if word == "A" else "revise"
-    complement, pause, remark = (part.strip() for part in _first_clause(tail))
-    complete = regex(_COMPLEMENT).fullmatch(complement) is not None
-    negated = lead and regex(_NEGATED).search(lead[-100:])
-    if word == "A" and negated and "?" not in tail:
-        ends = complete or regex(rf"{_WORK}\b|yet|at this|in its|because|due|werden|{_IF}").match(
-            tail
+        return "approved"
+    complement, pause, remark = _first_clause(tail)
+    complete = regex(_COMPLEMENT).fullmatch(complement)
+    if lead and "?" not in tail and (negation := regex(_NEGATED).search(lead[-100:])):
+        # `The budget was not approved by finance` and `is not FDA approved` are about other things.
+        refusal = (
+            (complete and not regex(r"\b(?:fda|government|is not \w+(?<!yet)) $").search(lead))
+            or regex(rf"(?:of )?{_WORK}\b|yet|at this|in its|because|due|werden|{_IF}").match(tail)
+            or regex(rf"(?:{_LABEL} ?: ?)?$|(?:.* )?i (?:\w+ ?)?$").match(lead[: negation.start()])
         )
-        return "revise" if ends or regex(rf"(?:{_LABEL} ?: ?)?not ").fullmatch(lead[:100]) else None
-    form = _lead_form(lead.strip())
-    if word == "R":
-        if "?" in complement or regex(_DENIAL).match(remark) or (negated and not form):
-            return None
-        if form and (complete or form == "label" or stressed or tail.startswith("and resubmit")):
-            return "revise"
-        return "doubt" if stressed and not tail and not regex(REPORTED).search(lead) else None
-    if not form:
+        return "revise" if refusal else None
+    if not (form := _lead_form(lead)):
         return None
-    if complete and regex(_DENIAL).match(remark) or regex("[❌✗✘🚫⛔👎]").match(tail):
+    if regex(_DENIAL).match(remark if complete else tail):
         return "revise"
-    if tail and _hedges(tail if not complete else remark):
+    if tail and _hedges(remark if complete else tail):
         return "doubt"
     if not complete or "?" in remark:
         return None
-    if pause and form != "label" and remark not in ("yes", "true"):
-        # `Approved: the budget` and `- Approved (finance)` say what was approved, or by whom.
-        if (listed and remark) or (pause == ":" and not regex(r"\D\S* \S+ |\w{6}").match(remark)):
-            return None
+    # `Approved: $5,000` and `- Approved (finance)` say what was approved, or by whom.
+    names_a_thing = listed or (pause == ":" and not regex(r"\D\S* \S+ |[^ -ɏ]{6}").match(remark))
+    if remark not in ("", "yes", "true") and form != "label" and names_a_thing:
+        return None
     return "approved"
 
 
+def _read_revise(lead: str, tail: str, stressed: bool) -> _Reading | None:
+    """Read a sentence from what stands before and after its revising word."""
+    complement, _, remark = _first_clause(tail)
+    if "?" in complement or regex(_NEGATED).search(lead[-100:]) or remark in ("no", "false"):
+        return None
+    form = _lead_form(lead)
+    if form == "label" or (form and (stressed or complement in ("", "and resubmit"))):
+        return "revise"
+    if stressed and not complement and not regex(_PAST).search(lead):
+        return "revise" if lead.rstrip().endswith((",", ":")) else "doubt"
+    return None
+
+
 def _first_clause(tail: str) -> tuple[str, str, str]:
-    tail = tail.rstrip(", ") if not tail.endswith(":") or tail == ":" else tail.rstrip(",: ")
     pause = regex("[,:]").search(tail)
-    return tail.partition(pause[0]) if pause else (tail, "", "")
+    clause, mark, rest = tail.partition(pause[0]) if pause else (tail, "", "")
+    return clause.strip(), mark, rest.strip()
 
 
 def _lead_form(lead: str) -> Literal["label", "statement"] | None:
     """How `lead` presents a verdict, or `None` if the word after it is only mentioned."""
-    if not lead:
+    if not (lead := lead.strip()):
         return "statement"
     if len(lead) > 300:
         return None
-    if regex(rf"{_LABEL} ?(?:[:,] ?)+|{_LABEL} ?\?+").fullmatch(lead):
+    if regex(rf"(?:.*: none ?[:,] ?)?{_LABEL} ?(?:[:,?] ?)+|verdict ?=").fullmatch(lead):
         return "label"
-    if regex(rf"{_LINK}(?:{_SUBJECT}:?)?").fullmatch(lead):
+    if regex(_SUBJECT).fullmatch(lead):
         return "statement"
-    if regex(rf"{_CONDITION}|{_IF}|{_DEMAND}|{REPORTED}|^with |\bthen\b|[\"'`“«]$").search(lead):
+    if regex(rf"{_CONDITION}|{_IF}|{_DEMAND}|{REPORTED}|^with |\bthen\b|:.").search(lead):
         return None
     # A reason, then the verdict: `Looks good, approved`, `All is sourced, so I approve`.
     reason, _, last = lead.rpartition(",")
-    if reason and last and regex(rf" ?{_LINK}(?:{_SUBJECT} ?:?)?").fullmatch(last):
-        return "statement"
-    if not last and reason.count(" ") >= 2 and not regex(r":|, \w+$").search(reason):
+    is_clause = reason.count(" ") >= 2 and not regex(r", ?\w+$").search(reason)
+    if reason and (last or is_clause) and regex(_SUBJECT).fullmatch(last.strip()):
         return "statement"
     return "statement" if regex(_PRAISE).search(lead.rstrip(",: ")) else None
 
 
 def _hedges(remark: str) -> bool:
     """Whether the rest of an approval's sentence limits it."""
-    if regex(rf"{_CONDITION}|^{_IF}|^(?:by|or|means|not (?!a ))|\bR$|{_RETRACTION}$").search(
-        remark
-    ):
+    opening = rf"{_IF}|(?:by|or|means|not(?! a )|last round|previous\w*)\b|{_RETRACTION}$"
+    if regex(opening).match(remark) or regex(rf"{_CONDITION}|\bR$").search(remark):
         return True
-    limits = regex(rf"{_BUT}|{_DEMAND}|\b(?:if|once|until|si|wenn)\b|如果|^with (?!no)")
+    limits = regex(rf"(?:^|, ?){_BUT}|{_DEMAND}|\b(?:if|once|until|si|wenn)\b|如果|^with (?!no)")
     return bool(limits.search(remark)) and not regex(_OPTIONAL).search(remark)
 
 
 def _takes_back(sentence: str) -> bool:
     """Whether the sentence after an approval withdraws it or makes it wait for something."""
-    if regex(_RETRACTION).match(sentence):
-        return True
-    if regex(_OPTIONAL).search(sentence):
-        return False
-    return bool(
-        regex(rf"{_CONDITION}|{_DEMAND}").search(sentence)
-        # With no main clause of its own, an `if` belongs to the approval.
-        or regex(rf"(?:but )?{_IF}[^,]*$|with the following").match(sentence)
-    )
+    # With no main clause of its own, an `if` belongs to the approval.
+    opening = rf"{_RETRACTION}|(?:{_BUT},? ?|(?:this|my) (?:approval )?is )?"
+    opening += rf"(?:{_CONDITION}|{_IF}[^,]*$)"
+    limits = regex(opening).match(sentence) or regex(_DEMAND).search(sentence)
+    return bool(limits) and not regex(_OPTIONAL).search(sentence)
 
 
-def _introduces(before: str, own: str, *, labelled: bool) -> bool:
+def _introduces(before: str, *, labelled: bool) -> bool:
     """Whether a verdict after the line or sentence `before` is the author's, and given now."""
-    if not before:
+    bare = before.strip("* ")
+    if not bare:
         return True
-    sentence = (_sentences(before) or [""])[-1]
+    if bare.endswith((".", "!", "。")) and not bare.endswith(".."):
+        return not regex(_CONDITION).match(bare.rpartition(". ")[2])
+    sentence = (sentences(before) or [""])[-1]
     words = sentence.rstrip(",:? ")
-    if regex(_UNFINISHED).search(words) and before.rstrip("* ")[-1:].isalpha():
-        return bool(regex(rf"{_LABEL} is|.* as is").fullmatch(words))
-    if regex(rf"(?:{_CONDITION}|{_IF})[^,]*$").match(words):
-        return False
-    if not sentence.endswith((":", ",", "?")) and not regex(_TITLE).match(before):
+    heading = sentence.endswith(":") or regex(r"\s*+(?:#|\*\*[^*]++\*\*\s*+$)").match(before)
+    if not heading and ":" in words:
         return True
-    if regex(rf"{REPORTED}|{_CONDITION}|^{_IF}").search(words):
+    if regex(rf"{_CONDITION}|{_IF}").match(words):
         return False
-    if labelled or not sentence.endswith(":") and not regex(_TITLE).match(before):
-        return True
-    return words == own or bool(regex(rf"{_SECTION}|{_LABEL} is$|{_PRAISE}").search(words))
+    if not heading:
+        return not regex(_UNFINISHED).search(words) or bool(regex(_SUBJECT).fullmatch(words))
+    if regex(rf"{REPORTED}|{_CONDITION}").search(words):
+        return False
+    # Under `Tone:` a bare word judges the tone alone.
+    return labelled or bool(regex(rf"{_SECTION}|{_PRAISE}").search(words))

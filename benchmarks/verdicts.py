@@ -1,0 +1,64 @@
+"""Time `Verdicts.read` on ordinary replies, and show that it is linear on hostile ones.
+
+Run: python benchmarks/verdicts.py
+"""
+
+import time
+import timeit
+
+from groupchat import Verdicts
+
+REVIEW = (
+    "Must-fix: none.\n\nSuggestions:\n" + "- The second line could say which plan it means.\n" * 11
+)
+PROSE = "The figures match the brief and the tone suits the audience. " * 10
+ORDINARY = {
+    "neither word": REVIEW,
+    "the word alone": "APPROVED",
+    "prose, then APPROVED": PROSE + "\n\nAPPROVED",
+    "list, then APPROVED": REVIEW + "\nAPPROVED",
+    "list, then a label": REVIEW + "\n**Verdict:** APPROVED",
+    "list, then REVISE": REVIEW + "\nREVISE",
+    "one paragraph": PROSE + "APPROVED",
+    "JSON": f'{{"verdict": "APPROVED", "notes": "{PROSE}"}}',
+}
+RUNS = [
+    *" \n\t*#-_=`~\"'“«<>[({|:,.?!a1不\\",
+    *["APPROVED", "APPROVED ", "APPROVED\n", "APPROVED. ", "- APPROVED\n", "not ", "REVISE, "],
+    *["Verdict: APPROVED, fine\n", "my ", "so ", "if ", "<think>", "</think>", "<b ", "<!--"],
+    *['{"a":', '{"', '{"verdict":"APPROVED"}\n', "```\n", "``` ", "Writer: ", "review ", "审核"],
+]
+FRAMES = [
+    "{}\nAPPROVED",
+    "{} APPROVED",
+    "APPROVED, {}",
+    "APPROVED. {}",
+    "{}. APPROVED",
+    "{} REVISE",
+]
+
+
+def seconds(text: str) -> float:
+    start = time.process_time()
+    Verdicts().read(text)
+    return time.process_time() - start
+
+
+def main() -> None:
+    read = Verdicts().read
+    for name, text in ORDINARY.items():
+        timer = timeit.Timer(lambda t=text: read(t, speaker="Reviewer", others=("Writer", "Legal")))
+        print(f"{name:22} {min(timer.repeat(15, 200)) / 200 * 1e6:6.1f} µs")
+
+    rows = []
+    for run in RUNS:
+        for frame in FRAMES:
+            small, large = (seconds(frame.format(run * (n // len(run)))) for n in (10**5, 10**6))
+            rows.append((large, small, frame.format(f"<{run}...>")))
+    print(f"\nThe slowest of {len(rows)} hostile replies, at 1 MB and 100 kB:")
+    for large, small, name in sorted(rows, reverse=True)[:5]:
+        print(f"{large:6.2f} s {small:6.3f} s  {name!r}")
+
+
+if __name__ == "__main__":
+    main()
