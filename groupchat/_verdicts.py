@@ -24,11 +24,13 @@ _Words = tuple[tuple[str, str, str], ...]
 # What may lead up to the word.
 _LABEL = (
     r"(?:(?:here(?: is|'s)|my|our|the|final|overall|current|new|updated|review|audit|risk|approval"
-    r"|task|mon|ma|mein|meine|mi|finales?) |我的|最终|审[核查稿阅]|评审|最終|최종 ?)*"
+    r"|editorial|compliance|quality|qa|official|formal|revised|draft"
+    r"|task|mon|ma|mein|meine|mi|finales?) |我的|最终|审[核查稿阅]|评审|最終|최종 ?){0,4}"
     r"(?:verdict|decision|approval|status|result|conclusion|recommendation|assessment|outcome"
     r"|answer|judge?ment|vote|review|overall|sign-off|summary|décision|avis|statut|résultat"
     r"|réponse|(?:gesamt|end)?(?:urteil|ergebnis)|fazit|entscheidung|bewertung|antwort|veredic?to"
-    r"|decisión|decisão|conclusión|resultado|estado|verdetto|esito|oordeel|werdykt|вердикт|итог"
+    r"|decisión|decisão|conclusión|resultado|estado|verdetto|esito|giudizio|decisione"
+    r"|bottom line|parecer|dictamen|oordeel|besluit|werdykt|decyzja|karar|beslut|вердикт|итог"
     r"|решение|结论|結論|结果|結果|判定|裁定|决定|意见|状态|审核|评审|판정|결론)(?: finale?)?"
 )
 _WORK = (
@@ -46,6 +48,11 @@ _PRAISE = (
     r"|thanks|thank you|welcome|no (?:[\w-]+ ){0,2}(?:issues|concerns|problems|objections|items))"
     r"(?: to me| to go| now| found| remain)?|没有?问题|无需修改|无误)$"
 )
+_FINDING = (
+    r"\b(?:all|every\w*|both|no|nothing|not|good|clear|accurate|correct|sound|solid|sourced|ready"
+    r"|nice|great|addressed|resolved|fixed|meets|match\w*|well|aucune?|rien|tout|keine?|alles|todo)\b"
+)
+_TEMPLATE = r"\b(?:form|format|template|example|like this)\W*$"
 _SECTION = rf"suggestion|must.fix|review\b|feedback|checklist|comments|notes|建议|{_LABEL}(?: is)?$"
 _NEGATED = (
     r"(?:(?:\b(?:not|never|cannot|unable|no longer|no reason|far from|refuse|decline|nicht|kein\w*"
@@ -191,7 +198,7 @@ def _names(
 def _readings(lines: list[str], stressed: bool) -> Iterator[_Reading]:
     """Read every sentence that holds a word, in the light of its neighbours."""
     bullet = regex(BULLET).match
-    above = ""  # The nearest line that is no list item or table rule: it introduces what follows.
+    above = ""  # The line that introduces this one: for a list item, the list's heading.
     for index, line in enumerate(lines):
         listed = bool(bullet(line))
         parts = sentences(line) if "A" in line or "R" in line else []
@@ -216,13 +223,18 @@ def _readings(lines: list[str], stressed: bool) -> Iterator[_Reading]:
                     reading = "doubt"
             if reading:
                 yield reading
-            elif not lead and regex(_DENIAL).fullmatch("".join(parts[at + 1 : at + 2])):
-                yield "revise" if word[0] == "A" else "doubt"
+            elif sentence == "A?" and regex(_DENIAL).fullmatch("".join(parts[at + 1 : at + 2])):
+                yield "revise"
         if listed:
             # A list answers its heading, so the line after the list has no introduction.
             above = above if bullet("".join(lines[index + 1 : index + 2])) else ""
-        elif not line.startswith("|-"):
+        elif not line.startswith("|-") and not (":" in line and _opens_template(above)):
             above = line
+
+
+def _opens_template(line: str) -> bool:
+    """Whether the `Label: value` lines after `line` only show a format."""
+    return line.endswith(":") and bool(regex(_TEMPLATE).search(line[-40:]))
 
 
 def _read_approval(lead: str, tail: str, listed: bool) -> _Reading | None:
@@ -234,9 +246,11 @@ def _read_approval(lead: str, tail: str, listed: bool) -> _Reading | None:
     if lead and "?" not in tail and (negation := regex(_NEGATED).search(lead[-100:])):
         # `The budget was not approved by finance` and `is not FDA approved` are about other things.
         refusal = (
-            (complete and not regex(r"\b(?:fda|government|is not \w+(?<!yet)) $").search(lead))
+            (complete and not regex(r"\b(?:fda|government|board) $").search(lead))
             or regex(rf"(?:of )?{_WORK}\b|yet|at this|in its|because|due|werden|{_IF}").match(tail)
-            or regex(rf"(?:{_LABEL} ?: ?)?$|(?:.* )?i (?:\w+ ?)?$").match(lead[: negation.start()])
+            or regex(rf"(?:{_LABEL} ?: ?)?$|(?:.* )?i (?:\w+ ?)?$").match(
+                lead[-100:][: negation.start()]
+            )
         )
         return "revise" if refusal else None
     if not (form := _lead_form(lead)):
@@ -281,14 +295,18 @@ def _lead_form(lead: str) -> Literal["label", "statement"] | None:
         return None
     if regex(rf"(?:.*: none ?[:,] ?)?{_LABEL} ?(?:[:,?] ?)+|verdict ?=").fullmatch(lead):
         return "label"
+    lead = regex(rf"^{_LABEL} ?: ?").sub("", lead)
     if regex(_SUBJECT).fullmatch(lead):
         return "statement"
     if regex(rf"{_CONDITION}|{_IF}|{_DEMAND}|{REPORTED}|^with |\bthen\b|:.").search(lead):
         return None
     # A reason, then the verdict: `Looks good, approved`, `All is sourced, so I approve`.
     reason, _, last = lead.rpartition(",")
-    is_clause = reason.count(" ") >= 2 and not regex(r", ?\w+$").search(reason)
-    if reason and (last or is_clause) and regex(_SUBJECT).fullmatch(last.strip()):
+    if (
+        reason
+        and (last or regex(_FINDING).search(reason))
+        and regex(_SUBJECT).fullmatch(last.strip())
+    ):
         return "statement"
     return "statement" if regex(_PRAISE).search(lead.rstrip(",: ")) else None
 
@@ -327,7 +345,7 @@ def _introduces(before: str, *, labelled: bool) -> bool:
         return False
     if not heading:
         return not regex(_UNFINISHED).search(words) or bool(regex(_SUBJECT).fullmatch(words))
-    if regex(rf"{REPORTED}|{_CONDITION}").search(words):
+    if regex(rf"{REPORTED}|{_CONDITION}|{_TEMPLATE}").search(words):
         return False
     # Under `Tone:` a bare word judges the tone alone.
     return labelled or bool(regex(rf"{_SECTION}|{_PRAISE}").search(words))
