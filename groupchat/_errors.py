@@ -62,3 +62,34 @@ def choices(wrong: object, valid: Iterable[str]) -> str:
     near = get_close_matches(str(wrong).casefold()[:100], names, n=1)
     hint = f"Did you mean {names[near[0]]!r}? " if near else ""
     return f"{hint}Choose from {', '.join(map(repr, names.values()))}."
+
+
+class Failure(Exception):
+    """A failure inside a run, worded for the user. It leaves the run as a `ChatError`."""
+
+
+class ModelFailure(Failure):
+    """A model gave no usable answer, after every retry."""
+
+
+class TooLong(ModelFailure):
+    """A prompt does not fit its model's context window."""
+
+
+def whole(what: str, value: object, least: int = 1) -> None:
+    """Refuse a count that is not a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        raise ConfigError(f"{what} is {value!r}. Give a whole number, {least} or more.")
+
+
+def name_of(function: object) -> str:
+    """What to call a user's function or object in a reason or an error."""
+    function = getattr(function, "func", function)  # A functools.partial.
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def describe(error: BaseException) -> str:
+    """An exception on one line, with its type unless it is one of ours."""
+    if isinstance(error, Failure | ModelError | ConfigError):
+        return str(error)
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

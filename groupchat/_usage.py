@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
 from ._errors import ConfigError
@@ -70,3 +70,61 @@ class Price:
             + usage.cache_write_tokens * write
             + usage.output_tokens * self.output
         ) / 1e6
+
+
+# Running sums by (agent, purpose): input, output, cached, cache write, cost, unpriced, estimated.
+# A tally is replaced and never changed, so a state can keep one without copying it.
+Tally = dict[tuple[str, str], tuple[int, int, int, int, float, bool, bool]]
+
+
+def tallied(tally: Tally, agent: str, purpose: str, usage: Usage) -> Tally:
+    """`tally` with one more call."""
+    row = tally.get((agent, purpose), (0, 0, 0, 0, 0.0, False, False))
+    return tally | {
+        (agent, purpose): (
+            row[0] + usage.input_tokens,
+            row[1] + usage.output_tokens,
+            row[2] + usage.cached_tokens,
+            row[3] + usage.cache_write_tokens,
+            row[4] + (usage.cost or 0.0),
+            row[5] or usage.cost is None,
+            row[6] or usage.estimated,
+        )
+    }
+
+
+def total(tally: Tally, split: bool = True) -> Usage:
+    """The sum of a tally, and unless `split` is false its parts."""
+    sums = [sum(column) for column in zip(*tally.values(), strict=True)] or [0] * 7
+    return Usage(
+        sums[0],
+        sums[1],
+        cached_tokens=sums[2],
+        cache_write_tokens=sums[3],
+        cost=None if sums[5] else float(sums[4]),
+        estimated=bool(sums[6]),
+        by_agent=_Parts(tally, 0) if split else {},
+        by_purpose=_Parts(tally, 1) if split else {},
+    )
+
+
+class _Parts(Mapping[str, Usage]):
+    """A tally by agent or by purpose. Budgets read the total every turn, so this is lazy."""
+
+    def __init__(self, tally: Tally, column: int) -> None:
+        self._tally, self._column = tally, column
+
+    def __getitem__(self, name: str) -> Usage:
+        rows = {key: row for key, row in self._tally.items() if key[self._column] == name}
+        if not rows or not name:
+            raise KeyError(name)
+        return total(rows, split=False)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({key[self._column]: None for key in self._tally if key[self._column]})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

@@ -1,0 +1,35 @@
+"""The built-in strategies. Import them from `groupchat.strategies`.
+
+They use only the public API of `groupchat`, as a user's own strategy would.
+"""
+
+from ._approval import Approved, Consensus, Converged
+from ._limits import CostBudget, MaxTurns, Rounds, Timeout, TokenBudget
+from ._llm_selector import LLMSelector
+from ._selection import ParallelReview, RoundRobin, Rule, Rules
+from ._signals import EndTool, Keyword, StopIf
+from ._summarizer import Summarizer
+from ._views import LatestDraft, Only, Window
+
+__all__ = [
+    "Approved",
+    "Consensus",
+    "Converged",
+    "CostBudget",
+    "EndTool",
+    "Keyword",
+    "LLMSelector",
+    "LatestDraft",
+    "MaxTurns",
+    "Only",
+    "ParallelReview",
+    "RoundRobin",
+    "Rounds",
+    "Rule",
+    "Rules",
+    "StopIf",
+    "Summarizer",
+    "Timeout",
+    "TokenBudget",
+    "Window",
+]

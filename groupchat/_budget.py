@@ -1,0 +1,188 @@
+"""Enforcing allowances: turns, time, tokens and money."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from ._errors import ConfigError
+from ._events import Halt, Stop
+from ._model import Model
+from ._prompt import model_name
+from ._record import Record, Scope
+from ._strategy import Allowance
+from ._usage import Usage
+
+TURN_CAP = 30
+CAPPED = Stop(
+    "turn_cap",
+    "the safety cap ended a run that nothing else bounds; add MaxTurns or a budget to go further",
+    "limit",
+)
+USEFUL = 32  # The fewest output tokens that are worth a call.
+_FAIR = 512  # A parallel call waits for the others rather than take a smaller share than this.
+
+
+class Budget:
+    """What a run may still spend. A subagent's spending comes out of the outer ones' too."""
+
+    def __init__(self, record: Record, outer: Budget | None = None) -> None:
+        self._record = record
+        self._chain: tuple[Budget, ...] = (self, *outer._chain) if outer else (self,)
+        self.depth = len(self._chain) - 1
+        self._root = self._chain[-1]
+        self.turns: tuple[int, Stop, bool] | None = None  # How many are left, and what then.
+        self.seconds: tuple[float, Stop, bool] | None = None
+        self.metered = False
+        self._ceilings: list[tuple[int | None, float | None, Stop, bool]] = []
+        self._held_tokens, self._held_cost = 0, 0.0
+        self._flying, self._branches = 0, 1
+        self._landed = asyncio.Event()
+
+    def renew(self, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> None:
+        """Take the allowances for the next step. Of two equal limits, the chat's counts."""
+        record = self._record
+        self.turns = self.seconds = None
+        self._ceilings = []
+        for in_phase, allowances in ((False, chat), (True, phase)):
+            for left in allowances:
+                turns, seconds = left.turns, left.seconds
+                real = turns is not None and left.stop.reason != "turn_cap"
+                if turns is not None and real and (not self.turns or turns < self.turns[0]):
+                    self.turns = (turns, left.stop, in_phase)
+                if seconds is not None and (not self.seconds or seconds < self.seconds[0]):
+                    self.seconds = (seconds, left.stop, in_phase)
+                if left.tokens is not None or left.cost is not None:
+                    tokens = None if left.tokens is None else record.tokens + left.tokens
+                    cost = None if left.cost is None else record.cost + left.cost
+                    self._ceilings.append((tokens, cost, left.stop, in_phase))
+        self.metered = any(budget._ceilings for budget in self._chain)
+        cap = _safety_cap(record, chat, phase)
+        if cap is not None and (not self.turns or cap < self.turns[0]):
+            self.turns = (cap, CAPPED, False)
+
+    async def cap(self, model: Model, count: int, wanted: int) -> int:
+        """The output cap for a prompt of at most `count` tokens. `hold` it before any await.
+
+        Raises:
+            Halt: No useful reply fits.
+        """
+        root = self._root
+        while True:
+            room, _ = self._room(model, count, max(1, root._branches - root._flying))
+            if room >= min(wanted, _FAIR):
+                return min(wanted, room)
+            if not root._flying:
+                room, halt = self._room(model, count, 1)
+                if halt and room < min(wanted, USEFUL):
+                    raise halt
+                return min(wanted, room)
+            root._landed.clear()
+            await root._landed.wait()
+
+    def admit(self, usage: Usage) -> None:
+        """Halt unless a call whose usage is known, because it is replayed, fits."""
+        for budget in self._chain:
+            for tokens, cost, stop, in_phase in budget._ceilings:
+                spent = budget._record.tokens + budget._held_tokens + usage.total_tokens
+                paid = budget._record.cost + budget._held_cost + (usage.cost or 0)
+                if (tokens is not None and spent > tokens) or (cost is not None and paid > cost):
+                    raise Halt(stop, in_phase, budget.depth)
+
+    def _room(self, model: Model, count: int, shares: int) -> tuple[int, Halt | None]:
+        least, halt = 2**31, None
+        for budget in self._chain:
+            for tokens, cost, stop, in_phase in budget._ceilings:
+                room = least
+                if tokens is not None:
+                    room = (tokens - budget._record.tokens - budget._held_tokens) // shares - count
+                if cost is not None:
+                    prompt, each = _rates(model, count, strict=True)
+                    free = (cost - budget._record.cost - budget._held_cost) / shares - prompt
+                    room = min(room, int(free / each) - 1 if each else room if free >= 0 else 0)
+                if room < least:
+                    least, halt = room, (stop, in_phase, budget.depth)
+        if halt is None:
+            return least, None
+        why = f"the next call's prompt, up to {count:,} tokens, leaves no room for a reply"
+        detail = f"{halt[0].detail}; {why}" if halt[0].detail else why
+        return least, Halt(replace(halt[0], detail=detail), *halt[1:]) if least < USEFUL else None
+
+    @contextmanager
+    def hold(self, model: Model, count: int, cap: int, flying: bool = True) -> Iterator[None]:
+        """Set aside the most that a call can cost, until it is in the record."""
+        priced = any(ceiling[1] is not None for b in self._chain for ceiling in b._ceilings)
+        prompt, each = _rates(model, count) if priced else (0.0, 0.0)
+        self._shift(count + cap, prompt + cap * each, flying)
+        try:
+            yield
+        finally:
+            self._shift(-count - cap, -prompt - cap * each, -flying)
+            self._root._landed.set()
+
+    def _shift(self, tokens: int, cost: float, flying: int) -> None:
+        self._root._flying += flying
+        for budget in self._chain:
+            budget._held_tokens += tokens
+            budget._held_cost += cost
+
+    @contextmanager
+    def branch(self, ways: int) -> Iterator[None]:
+        """Share what is left between `ways` things that go on at once."""
+        self._root._branches += ways - 1
+        try:
+            yield
+        finally:
+            self._root._branches -= ways - 1
+
+
+def _rates(model: Model, count: int, strict: bool = False) -> tuple[float, float]:
+    """The most that a prompt can cost, and the cost of each output token after it."""
+    price = price_of(model) if strict else getattr(model, "price", None)
+    if price is None:
+        return 0.0, 0.0
+    prompt = price(Usage(count, 0))
+    written = price(Usage(count, 0, cache_write_tokens=count))
+    return max(prompt, written), (price(Usage(count, 1000)) - prompt) / 1000
+
+
+def price_of(model: Model) -> Any:
+    """A model's price, for a cost budget that cannot do without one."""
+    if (price := getattr(model, "price", None)) is None:
+        raise ConfigError(
+            f"A cost budget needs a price for {model_name(model)!r}, and none is known. Build the "
+            "model with price=Price(input, output), in USD per million tokens, or use TokenBudget."
+        )
+    return price
+
+
+def _safety_cap(
+    record: Record, chat: Sequence[Allowance], phase: Sequence[Allowance]
+) -> int | None:
+    """The turns left under the safety cap, or `None` where an allowance bounds the run."""
+    if _bounds(record.run, chat):
+        return None
+    scope, moved = record.run, chat
+    # A phase's own limits bound its first visit. Only the chat's can bound a loop of `goto`s.
+    if record.phase and record.visits[str(record.phase.name)] == 1:
+        if _bounds(record.phase, phase):
+            return None
+        scope, moved = record.phase, (*chat, *phase)
+    usual = TURN_CAP - (len(record.turns) - scope.first_turn)
+    return max([usual, *(left.turns for left in moved if left.turns is not None)])
+
+
+def _bounds(scope: Scope, allowances: Sequence[Allowance]) -> bool:
+    for left in allowances:
+        if left.seconds is not None or (left.turns is not None and left.stop.reason != "turn_cap"):
+            return True
+        # A budget bounds nothing while the chat is free.
+        rows = scope.tally.values()
+        if left.tokens is not None and any(row[0] or row[1] for row in rows):
+            return True
+        if left.cost is not None and any(row[4] for row in rows):
+            return True
+    return False

@@ -1,0 +1,229 @@
+"""The one door to models. Every call is budgeted, retried and recorded here."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ._budget import USEFUL
+from ._drafts import Streamer, spoken
+from ._errors import ModelError, ModelFailure, TooLong, describe
+from ._events import Call, Event, Notice, Purpose
+from ._model import Model, Reply, Request
+from ._prompt import Prompt, model_name
+from ._tokens import bound, exact, guess, measure
+from ._usage import Usage
+
+if TYPE_CHECKING:
+    from ._loop import Run
+
+LONGEST_WAIT = 60.0  # A server that asks for more than this is not waited for.
+_FREE = nullcontext()
+
+
+@dataclass(slots=True)
+class Errand:
+    """A prompt, and on whose behalf it is sent.
+
+    Attributes:
+        vet: Rewrites the call before it is logged, so that guarded text never is.
+    """
+
+    prompt: Prompt
+    purpose: Purpose
+    agent: str = ""
+    stream: bool = False
+    vet: Callable[[Call], Awaitable[Call]] | None = None
+
+    @property
+    def who(self) -> str:
+        """Whose model it is, for messages."""
+        return f"{self.agent}'s" if self.agent else f"The {self.purpose}"
+
+
+class Door:
+    """The model calls of one run."""
+
+    def __init__(self, run: Run, replay: Iterable[Event] = ()) -> None:
+        self._run, self._record, self._budget = run, run.record, run.budget
+        self._caps: dict[str, int] = {}  # Output caps that servers have asked us to lower.
+        self.replays: dict[str, deque[Call]] = run.outer.door.replays if run.outer else {}
+        for event in replay:
+            if isinstance(event, Call) and event.reply is not None:
+                self.replays.setdefault(event.key, deque()).append(event)
+
+    async def call(self, model: Model, errand: Errand) -> Call:
+        """Get an answer and log it.
+
+        Raises:
+            Halt: The call does not fit a budget, or the run is cancelled.
+            TooLong: The server says that the prompt does not fit.
+            ModelFailure: There is no answer, after every retry.
+        """
+        if self.replays and (call := await self._replayed(model, errand)):
+            return call
+        if route := getattr(model, "_route", None):  # A model that is made of several.
+            routed: Call = await route(
+                lambda one: self.call(one, errand), self._record.add, errand.agent
+            )
+            return routed
+        name, failures = model_name(model), 0
+        while True:
+            await self._run.gate()
+            cap, count = errand.prompt.request.max_tokens, 0
+            if cap or self._budget.metered:
+                count = self.count(model, errand)
+                cap = self._wanted(model, errand.prompt, count)
+                cap = await self._budget.cap(model, count, cap) if self._budget.metered else cap
+            outcome = await self._attempt(model, name, errand, count, cap)
+            if isinstance(outcome, Call):
+                return outcome
+            if (
+                isinstance(outcome, ModelError)
+                and outcome.kind == "output_cap"
+                and cap
+                and cap > USEFUL
+            ):
+                self._caps[name], wait = cap // 2, 0.0
+            else:
+                failures += 1
+                wait = _patience(model, errand, outcome, failures)
+            detail = f"{name}: {describe(outcome)} Trying again in {wait:.1f} s."
+            self._record.add(Notice("retry", detail, errand.agent, failures))
+            await asyncio.sleep(wait)
+
+    def count(self, model: Model, errand: Errand) -> int:
+        """The most tokens that the prompt is likely to be billed as."""
+        prompt, billed, name = errand.prompt, self._record.billed, model_name(model)
+        last = billed.get((name, errand.purpose, errand.agent)) or billed.get(name)
+        if last is None and not (prompt.request.tools or prompt.request.output_schema):
+            texts = (prompt.request.system, *(m.text for m in prompt.request.messages))
+            if (known := exact(name, texts)) is not None:
+                return int(known * 1.1) + 8 * len(texts) + prompt.size[2] + 16
+        return bound(prompt.size, last, last is not None and last.key == prompt.extends)
+
+    def _wanted(self, model: Model, prompt: Prompt, count: int) -> int:
+        """The largest cap that the server will take: a large allowance must not become one."""
+        wanted = prompt.request.max_tokens or getattr(model, "max_output_tokens", None) or 4096
+        if window := getattr(model, "context_size", None):
+            room = window - count if window - count >= USEFUL else window - guess(prompt.size)
+            wanted = min(wanted, max(room, USEFUL))
+        return min(wanted, self._caps.get(model_name(model), wanted))
+
+    async def _attempt(
+        self, model: Model, name: str, errand: Errand, count: int, cap: int | None
+    ) -> Call | Exception:
+        """Call the model once. Whatever may have been billed is logged, however it ends."""
+        prompt, budget, began = errand.prompt, self._budget, time.monotonic()
+        request, streamer = prompt.request, None
+        if errand.stream:
+            streamer = Streamer(errand.agent, lambda text: self._run.delta(errand.agent, text))
+        if streamer or cap != request.max_tokens:
+            request = replace(request, max_tokens=cap, on_text=streamer)
+        try:
+            with budget.hold(model, count, cap or 0) if budget.metered else _FREE:
+                reply = _checked(await model.complete(request))
+        except BaseException as error:
+            said = "".join(streamer.raw) if streamer else ""
+            if said or getattr(error, "billed", not isinstance(error, Exception)):
+                told = error.usage if isinstance(error, ModelError) else None
+                usage = _usage(model, prompt, request, Reply(said, told))
+                self._record.add(Call(errand.purpose, errand.agent, name, usage, max_tokens=cap))
+            if not isinstance(error, Exception):
+                raise
+            return error
+        call = Call(
+            errand.purpose,
+            errand.agent,
+            name,
+            _usage(model, prompt, request, reply),
+            spoken(reply.text or "", errand.agent),
+            bool(reply.truncated),
+            () if reply.truncated else tuple(reply.tool_calls),
+            reply.carry if reply.tool_calls else None,
+            prompt.key,
+            prompt.size,
+            cap,
+            time.monotonic() - began,
+        )
+        if streamer:
+            streamer.close(call.reply or "")
+        if errand.vet is None and errand.purpose != "guard":
+            return self._record.add(call)
+        return await self._vetted(model, errand, call)
+
+    async def _vetted(self, model: Model, errand: Errand, call: Call) -> Call:
+        """Log no more of `call` than guards allow. A guard's own answer may quote anything."""
+        safe = replace(call, reply=None, tool_calls=(), carry=None)
+        try:
+            if errand.vet:
+                usage = call.usage
+                with self._budget.hold(model, usage.input_tokens, usage.output_tokens, False):
+                    call = await errand.vet(call)
+                safe = replace(call, carry=None)
+        finally:
+            logged = self._record.add(safe)
+        return replace(call, seq=logged.seq, time=logged.time)
+
+    async def _replayed(self, model: Model, errand: Errand) -> Call | None:
+        if not (queue := self.replays.get(errand.prompt.key)):
+            return None
+        await self._run.gate()
+        call = queue[0]
+        if call.truncated and call.max_tokens != errand.prompt.request.max_tokens:
+            # A budget cut it short. That stands only if the budget is still as tight.
+            count = self.count(model, errand)
+            cap = self._wanted(model, errand.prompt, count)
+            cap = await self._budget.cap(model, count, cap)
+            if call.max_tokens and cap > call.max_tokens:
+                return None
+        self._budget.admit(call.usage)
+        call = replace(queue.popleft(), agent=errand.agent, replayed=True, parent="", seconds=0.0)
+        if errand.stream and call.reply:
+            self._run.delta(errand.agent, call.reply)
+        return await self._vetted(model, errand, call) if errand.vet else self._record.add(call)
+
+
+def _patience(model: Model, errand: Errand, error: Exception, failures: int) -> float:
+    """The retry policy: how long to wait after `error`, unless it raises instead."""
+    what = f"{errand.who} model {model_name(model)!r} failed"
+    kind, asked, cause = "fatal", None, error
+    if isinstance(error, ModelError):
+        kind, asked, cause = error.kind, error.retry_after, error.__cause__ or error  # type: ignore[assignment]
+    if kind == "transient" and failures <= getattr(model, "max_retries", 2):
+        if asked is None:
+            return min(8.0, 0.5 * 2.0 ** min(failures - 1, 4)) * random.uniform(0.75, 1)
+        if asked <= LONGEST_WAIT:
+            return max(0.0, asked)
+        what += f" and asked for a wait of {asked:.0f} s, more than {LONGEST_WAIT:.0f}"
+    elif failures > 1:
+        what += f" {failures} times"
+    raise (TooLong if kind == "context" else ModelFailure)(f"{what}: {describe(error)}") from cause
+
+
+def _checked(reply: object) -> Reply:
+    if not isinstance(reply, Reply) or not isinstance(reply.text, str | None):
+        raise TypeError(f"complete() returned a {type(reply).__name__}. Return Reply(text).")
+    if not isinstance(reply.usage, Usage | None):
+        raise TypeError("The reply's usage is no Usage. Give Usage(input_tokens, output_tokens).")
+    return reply
+
+
+def _usage(model: Model, prompt: Prompt, request: Request, reply: Reply) -> Usage:
+    """What was billed, with its price. What a server left out is estimated, never zero."""
+    usage = reply.usage
+    if usage is None or not (usage.input_tokens or usage.output_tokens):
+        size = measure(f"{reply.text or ''}{reply.tool_calls or ''}")
+        said, cap = guess(size), request.max_tokens
+        if cap and size[0] <= cap * 6:  # It seems to have obeyed the cap.
+            said = min(said, cap)
+        usage = Usage(max(1, guess(prompt.size)), said, estimated=True)
+    if usage.cost is None and (price := getattr(model, "price", None)):
+        usage = replace(usage, cost=price(usage))
+    return usage

@@ -1,0 +1,280 @@
+"""The one loop: check for a stop, pick a speaker, take the turn.
+
+`Run.step` reads where the chat stands from the record alone, so a run that is resumed, streamed
+or moved to another machine is the same run.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ._agent import Agent
+from ._ask import Asker
+from ._budget import Budget
+from ._door import Door
+from ._errors import Failure, describe
+from ._events import Answer, Call, Delta, Event, Halt, Purpose, Stop
+from ._model import Model
+from ._phases import leave_phase
+from ._plan import Role, Stage
+from ._prompt import Prompter
+from ._record import Record
+from ._recovery import attempt, overrule
+from ._state import ChatState
+from ._strategy import next_in_order
+from ._summaries import summarize_if_due
+
+if TYPE_CHECKING:
+    from ._chat import GroupChat
+    from ._turn import Said
+
+CANCELLED = Stop("cancelled", "the run was cancelled", "cancelled")
+
+
+class Run:
+    """One chat working on one record."""
+
+    def __init__(
+        self,
+        chat: GroupChat,
+        record: Record,
+        *,
+        deps: object = None,
+        cancel: Any = None,
+        replay: Iterable[Event] = (),
+        outer: Run | None = None,
+    ) -> None:
+        self.chat, self.record, self.deps, self.cancel, self.outer = (
+            chat,
+            record,
+            deps,
+            cancel,
+            outer,
+        )
+        self.stages = chat._stages
+        self.replay = replay
+        self.first_seq = len(record.events)
+        self.budget: Budget = Budget(record, outer.budget if outer else None)
+        self.door: Door = Door(self, replay)
+        self.asker = Asker(self)
+        self.prompter = Prompter(record)
+        self.refused: dict[str, int] = {}  # By model: a prompt size that it is known to take.
+        self.summarizing = asyncio.Lock()
+        self.on_delta: list[Callable[[Delta], None]] = []
+        self.pace: Callable[[], Awaitable[object]] | None = None  # Awaited at each gate.
+        self._models: dict[str, Model] = {}
+        self._checked = -1
+        self._yielded = time.monotonic()
+
+    async def step(self) -> None:
+        """Take the chat one turn or one phase further, or record why it stops."""
+        try:
+            try:
+                await self.within_limits(self._advance)
+            except Halt as halt:
+                if not halt.in_phase or halt.depth not in (None, self.budget.depth):
+                    raise
+                stop = halt.stop
+                await self.within_limits(lambda: leave_phase(self, stop), in_phase=False)
+        except Halt as halt:
+            if halt.depth not in (None, self.budget.depth):
+                raise
+            self.stop(halt.stop)
+
+    async def _advance(self) -> None:
+        record = self.record
+        await self._check()
+        if (left := self.budget.turns) and left[0] <= 0:
+            raise Halt(left[1], left[2])
+        if not record.picks:
+            if self.chat.summarizer:
+                await summarize_if_due(self)
+            await self._pick()
+        roles = [self.stage.roles[name] for name in record.picks][: left[0] if left else None]
+        if len(roles) > 1:
+            await self._speak_together(roles)
+        elif said := await attempt(self, roles[0]):
+            said.log(self)
+
+    async def _check(self) -> None:
+        """Ask the terminations, once after each turn or parallel list of turns."""
+        record, stage = self.record, self.stage
+        count = len(record.turns)
+        if count in (self._checked, record.run.first_turn) or self._under_way():
+            return
+        self._checked = count
+        whole = own = None
+        try:
+            whole = await self.chat._termination(self.state("termination", in_phase=False))
+        except Halt as halt:
+            if halt.in_phase or not record.phase or halt.stop.status != "limit":
+                raise
+            whole = halt.stop
+        if whole and whole.goto:
+            raise Failure(f"The chat's termination said goto={whole.goto!r}. Only a phase's can.")
+        # At the chat's limit, the last phase is still asked: its `done` beats the limit.
+        open_yet = not whole or (whole.status == "limit" and stage is [*self.stages.values()][-1])
+        if open_yet and record.phase and count > record.phase.first_turn:
+            own = await stage.termination(self.state("termination"))
+        if own and (not whole or (own.status == "done" and not own.goto)):
+            raise Halt(own, in_phase=True)
+        if whole:
+            raise Halt(whole)
+
+    def _under_way(self) -> bool:
+        """Whether a turn was begun and paid for before this run was resumed."""
+        record = self.record
+        return bool(record.picks) and (
+            len(record.messages) > record.seen
+            or any(
+                isinstance(event, Answer) or (isinstance(event, Call) and event.reply is not None)
+                for event in self.work_for(next(iter(record.picks)))
+            )
+        )
+
+    async def _pick(self) -> None:
+        stage, state = self.stage, self.state("selection")
+        picks = await stage.selection.picks(state, stage.absent) or [next_in_order(state)]
+        if self.record.skipped:
+            picks = overrule(self, state, picks)
+        if len(picks) > 1:
+            picks = picks[: self.budget.turns[0] if self.budget.turns else None]
+            among = tuple(pick.speaker for pick in picks)
+            picks = [replace(pick, among=among) for pick in picks]
+        for pick in picks:
+            self.record.add(pick)
+
+    async def _speak_together(self, roles: list[Role]) -> None:
+        """Take turns at once and log them in order. One failure does not cancel the others."""
+        failure: Exception | None = None
+        held: list[Said] = []
+        with self.budget.branch(len(roles)):
+            tasks = [asyncio.ensure_future(attempt(self, role)) for role in roles]
+            try:
+                for task in tasks:
+                    try:
+                        said = await task
+                    except Exception as error:
+                        failure = failure or error
+                        continue
+                    if said and failure:
+                        held.append(said)
+                    elif said:
+                        said.log(self)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+        # After an error or a wait, the held replies are in the log and become turns on resuming.
+        if isinstance(failure, Halt) and failure.stop.status == "limit":
+            for said in held:
+                said.log(self)
+        if failure:
+            raise failure
+
+    async def within_limits(
+        self, work: Callable[[], Awaitable[None]], in_phase: bool = True
+    ) -> None:
+        """Do `work` under the present allowances, and halt when their time is up."""
+        record = self.record
+        whole = self.chat._termination.allowances(self.state("termination", in_phase=False))
+        own = (
+            self.stage.termination.allowances(self.state("termination"))
+            if in_phase and record.phase
+            else ()
+        )
+        self.budget.renew(whole, own)
+        if self.budget.seconds is None:
+            return await work()
+        seconds, stop, of_phase = self.budget.seconds
+        try:
+            async with asyncio.timeout(seconds) as clock:
+                return await work()
+        except TimeoutError:
+            if not clock.expired():
+                raise
+            raise Halt(stop, of_phase) from None
+
+    async def gate(self) -> None:
+        """Passed before anything is paid for or done: is the run still wanted, and on record?"""
+        if self.outer:
+            await self.outer.gate()
+        if self.pace:
+            await self.pace()
+        now = time.monotonic()
+        if self.budget.seconds or now - self._yielded > 0.005:
+            await asyncio.sleep(0)  # Instant models never yield, and timers need their chance.
+            self._yielded = now
+        if self.cancel is not None and self.cancel.is_set():
+            raise Halt(CANCELLED, depth=0)
+        if self.budget.seconds and self.budget.seconds[0] <= 0:
+            raise Halt(*self.budget.seconds[1:], self.budget.depth)
+        if error := self.record.broken:
+            raise Failure(f"The journal or display failed: {describe(error)}.") from error
+
+    def stop(self, stop: Stop) -> None:
+        """End the run, saying why it has no document if it should have one."""
+        record = self.record
+        if record.draft is None and record.team.drafters and stop.status in ("done", "limit"):
+            tries = [turn for turn in record.turns if turn.speaker in record.team.drafters]
+            why = "no drafter has spoken"
+            if tries:
+                how = "cut off by the output cap" if tries[-1].truncated else "blank or no document"
+                why = f"{tries[-1].speaker}'s reply was {how}"
+            stop = replace(stop, detail=f"{stop.detail}; there is no draft: {why}".lstrip("; "))
+        record.add(stop)
+
+    @property
+    def stage(self) -> Stage:
+        """The current phase, or the whole chat."""
+        return self.stages[self.record.phase.name if self.record.phase else None]
+
+    @property
+    def streaming(self) -> bool:
+        """Whether anyone wants replies piece by piece."""
+        return bool(self.on_delta)
+
+    def state(self, purpose: Purpose, in_phase: bool = True) -> ChatState:
+        """What a strategy of the phase, or of the whole run, sees now."""
+        record = self.record
+        if in_phase and record.phase:
+            return ChatState(record, record.phase, self.stage.agents, self.asker, purpose)
+        return ChatState(record, record.run, self.chat.agents, self.asker, purpose)
+
+    def model(self, agent: Agent) -> Model:
+        """The model that plays `agent`."""
+        if agent.name not in self._models:
+            self._models[agent.name] = self.chat._model(agent.model, agent.name)
+        return self._models[agent.name]
+
+    def delta(self, speaker: str, text: str) -> None:
+        """Pass on a piece of a reply."""
+        for listener in self.on_delta:
+            listener(Delta(speaker, text))
+
+    def work_for(self, speaker: str) -> list[Event]:
+        """What has been logged since `speaker` was picked."""
+        since = self.record.picks[speaker].seq
+        return [event for event in self.record.work if event.seq > since]
+
+    def answer(self, asked: str) -> Answer | None:
+        """The recorded answer to the question with this id."""
+        for event in self.record.work:
+            if isinstance(event, Answer) and event.to == asked:
+                return event
+        return self.outer.answer(asked) if self.outer else None
+
+    async def log_answer(self, given: str | Answer, asked: str, role: Role | None) -> Answer:
+        """Record a person's answer, once the guards have seen it."""
+        answer = replace(Answer(given) if isinstance(given, str) else given, to=asked)
+        guards = role.guards if role else self.chat.guards
+        if guards and answer.text:
+            from ._guards import screened
+
+            source = role.agent.name if role else "user"
+            answer = replace(answer, text=await screened(self, guards, answer.text, source))
+        return self.record.add(answer)

@@ -1,0 +1,209 @@
+"""The log of a chat, and what follows from it.
+
+Everything here is a fold over the events, in constant time for each. A record rebuilt from the
+same events is the same record, which is all that resuming, forking and backtesting need.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ._events import (
+    USER,
+    Answer,
+    Call,
+    Event,
+    Message,
+    Nested,
+    Notice,
+    PhaseStart,
+    Pick,
+    Recall,
+    Start,
+    Stop,
+    Summary,
+    ToolResult,
+    ToolStart,
+    Trim,
+    Verdict,
+)
+from ._usage import Tally, tallied
+
+E = TypeVar("E", bound=Event)
+
+
+@dataclass(slots=True)
+class Scope:
+    """A run or a phase so far. Its mappings are replaced, never changed: states share them."""
+
+    first_turn: int = 0
+    began: float = 0.0
+    name: str | None = None
+    tally: Tally = field(default_factory=dict)
+    spoken: dict[str, int] = field(default_factory=dict)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+
+
+class Record:
+    """An append-only log, with running totals."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events: list[Event] = []
+        self.listeners: list[Callable[[Event], object]] = []
+        self.broken: Exception | None = None  # What a listener raised.
+        self.team = Start("", (), ())
+        self.stop: Stop | None = None
+        self.elapsed = 0.0
+
+        self.messages: list[Message] = []
+        self.turns: list[Message] = []
+        self.task = ""
+        self.opening = 0  # User messages that the latest Start announced and that are missing.
+        self.asides: list[int] = []  # Where the user's messages are, drafts apart.
+        self.lengths = [0]  # Characters in the turns among the first n messages.
+
+        self.draft: Message | None = None
+        self.draft_at = -1
+        self.approved_by: frozenset[str] = frozenset()
+        self.disputed = False  # Some review of the draft did not approve it.
+        self.cut_off = False  # The drafter's latest attempt was cut off.
+
+        self.run = Scope()
+        self.phase: Scope | None = None
+        self.visits: dict[str, int] = {}
+        self.summary: Summary | None = None
+        self.summarized_at = 0  # How many messages there were at the last attempt.
+        self.trimmed: dict[tuple[str, str], int] = {}
+
+        self.tally: Tally = {}
+        self.tokens = 0
+        self.cost = 0.0
+        self.billed: dict[object, Call] = {}  # The last billed call, by model and by caller.
+
+        # The step under way: who is still to speak, and what has been done for them.
+        self.picks: dict[str, Pick] = {}
+        self.seen = 0  # How many messages there were when they were picked.
+        self.work: list[Event] = []
+        self.skipped: tuple[str, ...] = ()
+
+        for event in events:
+            self.fold(event)
+
+    @property
+    def output(self) -> str | None:
+        """The current draft or, in a discussion, the last reply that says anything."""
+        if self.team.drafters:
+            return self.draft.text if self.draft else None
+        return next((turn.text for turn in reversed(self.turns) if turn.text.strip()), None)
+
+    def add(self, event: E) -> E:
+        """Append a copy of `event` with its number and time, and tell the listeners."""
+        stamped = object.__new__(type(event))
+        stamped.__dict__.update(event.__dict__, seq=len(self.events), time=time.time())
+        self.fold(stamped)
+        for listener in self.listeners:
+            try:
+                listener(stamped)
+            except Exception as error:
+                # Raising here would cut a paid turn in half. The run fails at its next gate.
+                self.broken = self.broken or error
+                self.listeners = [other for other in self.listeners if other is not listener]
+        return stamped
+
+    def fold(self, event: Event) -> None:
+        """Append an event that already has its number and time."""
+        if self.events and type(event) is not Start:  # The time before a Start is a pause.
+            self.elapsed += max(0.0, event.time - self.events[-1].time)
+        self.events.append(event)
+        self.stop = None
+        match event:
+            case Message():
+                self._message(event)
+            case Call():
+                self._call(event)
+            case Pick():
+                if not self.picks:
+                    self.seen = len(self.messages)
+                    self.picks = dict.fromkeys(event.among, event)
+                self.picks[event.speaker] = event
+            case Start():
+                self._start(event)
+            case Stop():
+                self.stop = event
+            case PhaseStart():
+                self.phase = Scope(len(self.turns), self.elapsed, event.name)
+                self.visits[event.name] = self.visits.get(event.name, 0) + 1
+                self.picks = {}
+            case Summary():
+                self.summary, self.summarized_at = event, len(self.messages)
+            case Trim():
+                self.trimmed[event.agent, event.model] = event.through
+            case Notice(kind="no_summary"):
+                self.summarized_at = len(self.messages)
+            case Notice(kind="skip"):
+                self.skipped += (event.agent,)
+                self.picks.pop(event.agent, None)
+            case Answer() | Nested() | Recall() | ToolResult() | ToolStart():
+                self.work.append(event)
+
+    def _start(self, start: Start) -> None:
+        self.team = start
+        if start.opens:
+            self.opening = start.opens
+            self.run, self.phase, self.visits = Scope(len(self.turns), self.elapsed), None, {}
+            self.approved_by, self.disputed = frozenset(), False
+            self.picks, self.work, self.skipped = {}, [], ()
+        elif not self.picks.keys() <= set(start.agents):  # Resumed by another team.
+            self.picks = {}
+
+    def _call(self, call: Call) -> None:
+        usage = call.usage
+        self.tokens += usage.input_tokens + usage.output_tokens
+        self.cost += usage.cost or 0.0
+        before, self.tally = self.tally, tallied(self.tally, call.agent, call.purpose, usage)
+        for scope in (self.run, self.phase) if self.phase else (self.run,):
+            same = scope.tally is before or not before
+            scope.tally = (
+                self.tally if same else tallied(scope.tally, call.agent, call.purpose, usage)
+            )
+        if not usage.estimated and call.size[0]:
+            self.billed[call.model] = self.billed[call.model, call.purpose, call.agent] = call
+        self.work.append(call)
+
+    def _message(self, message: Message) -> None:
+        speaker, at = message.speaker, len(self.messages)
+        self.messages.append(message)
+        self.lengths.append(self.lengths[-1] + (speaker != USER and len(message.text)))
+        if message.is_draft:
+            if self.draft is None or message.text != self.draft.text:
+                self.approved_by, self.disputed = frozenset(), False
+            self.draft, self.draft_at, self.cut_off = message, at, False
+        if speaker == USER:
+            if not message.is_draft:
+                self.asides.append(at)
+                self.task = message.text if self.opening else self.task
+            self.opening = max(0, self.opening - 1)
+            return
+
+        self.turns.append(message)
+        self.skipped = ()
+        self.picks.pop(speaker, None)
+        if not self.picks:
+            self.work = []
+        for scope in (self.run, self.phase) if self.phase else (self.run,):
+            scope.spoken = scope.spoken | {speaker: scope.spoken.get(speaker, 0) + 1}
+            if message.verdict:
+                scope.verdicts = scope.verdicts | {speaker: message.verdict}
+
+        if speaker in self.team.drafters:
+            self.cut_off = message.truncated
+        elif message.verdict != "approved":
+            self.disputed = True
+            if message.verdict == "revise":
+                self.approved_by -= {speaker}
+        elif 0 <= self.draft_at < at - message.siblings or not self.team.drafters:
+            # A draft that was written in parallel is not the one that this reviewer read.
+            self.approved_by |= {speaker}

@@ -1,0 +1,204 @@
+"""What a strategy sees."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from ._agent import Agent
+from ._errors import ConfigError
+from ._events import Message, Purpose, Verdict
+from ._frozen import Frozen
+from ._model import Model
+from ._record import Record, Scope
+from ._usage import Usage, total
+
+if TYPE_CHECKING:
+    from ._ask import Asker
+
+T = TypeVar("T")
+
+
+class ChatState:
+    """A read-only snapshot of a chat. In a test, build one with `testing.make_state`.
+
+    Members marked "in scope" cover this run or, for a phase's strategy, this phase.
+    """
+
+    __slots__ = ("_agents", "_asker", "_now", "_purpose", "_record", "_scope", "_through")
+
+    def __init__(
+        self,
+        record: Record,
+        scope: Scope,
+        agents: tuple[Agent, ...],
+        asker: Asker | None = None,
+        purpose: Purpose = "termination",
+        through: int | None = None,
+        live: bool = True,
+    ) -> None:
+        self._record, self._agents, self._asker, self._purpose = record, agents, asker, purpose
+        self._through = through
+        elapsed = record.elapsed - scope.began
+        if live and asker and record.events:
+            elapsed += max(0.0, time.time() - record.events[-1].time)
+        self._scope = (scope.first_turn, scope.tally, scope.spoken, scope.verdicts, elapsed)
+        self._now = (
+            len(record.turns),
+            len(record.messages),
+            record.task,
+            record.phase,
+            record.draft,
+            record.approved_by,
+            record.summary,
+            record.skipped,
+        )
+
+    @property
+    def task(self) -> str:
+        """The message that opened this run."""
+        return self._now[2]
+
+    @property
+    def phase(self) -> str | None:
+        """The current phase's name, if the chat has phases."""
+        return self._now[3].name if self._now[3] else None
+
+    @property
+    def agents(self) -> tuple[Agent, ...]:
+        """The participants in scope, in order."""
+        return self._agents
+
+    @property
+    def drafters(self) -> tuple[str, ...]:
+        """The names of those among them who write the draft."""
+        return tuple(a.name for a in self._agents if a.name in self._record.team.drafters)
+
+    @property
+    def turns(self) -> Sequence[Message]:
+        """The agents' messages in scope."""
+        return Frozen(self._record.turns, self._scope[0], self._now[0])
+
+    @property
+    def last(self) -> Message | None:
+        """The latest turn in scope. A termination always has one; a selection may not."""
+        count = self._now[0]
+        return self._record.turns[count - 1] if count > self._scope[0] else None
+
+    @property
+    def latest(self) -> Sequence[Message]:
+        """`last` together with the turns that were taken in parallel with it."""
+        last = self.last
+        return self.turns[-1 - last.siblings :] if last else ()
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        """Whose turns have failed and been skipped since the last turn."""
+        return self._now[7]
+
+    @property
+    def spoken(self) -> Mapping[str, int]:
+        """How many turns in scope each agent has taken, for those who have taken any."""
+        return MappingProxyType(self._scope[2])
+
+    @property
+    def verdicts(self) -> Mapping[str, Verdict]:
+        """Each reviewer's latest verdict in scope, on whichever draft."""
+        return MappingProxyType(self._scope[3])
+
+    @property
+    def usage(self) -> Usage:
+        """Every model call in scope, the strategies' too."""
+        return total(self._scope[1])
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds in scope, without those spent stopped or waiting."""
+        return self._scope[4]
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        """The whole history, with the user's messages and earlier runs."""
+        return Frozen(self._record.messages, 0, self._now[1])
+
+    @property
+    def summary(self) -> str | None:
+        """The latest summary."""
+        return self._now[6].text if self._now[6] else None
+
+    @property
+    def unsummarized(self) -> Sequence[Message]:
+        """The messages since `summary`; for a summarizer, those that it is to replace."""
+        stop = self._now[1] if self._through is None else self._through
+        return Frozen(self._record.messages, self._now[6].through if self._now[6] else 0, stop)
+
+    @property
+    def draft(self) -> str | None:
+        """The current draft's text."""
+        return self._now[4].text if self._now[4] else None
+
+    @property
+    def approved_by(self) -> frozenset[str]:
+        """Who has approved the current draft in this run, and not taken it back."""
+        return self._now[5]
+
+    @overload
+    async def ask(
+        self,
+        prompt: str,
+        model: Model | str | None = None,
+        output_type: None = None,
+        max_tokens: int | None = None,
+        *,
+        allow_truncated: bool = True,
+    ) -> str: ...
+    @overload
+    async def ask(
+        self,
+        prompt: str,
+        model: Model | str | None = None,
+        *,
+        output_type: type[T],
+        max_tokens: int | None = None,
+    ) -> T: ...
+    async def ask(
+        self,
+        prompt: str,
+        model: Model | str | None = None,
+        output_type: type[Any] | None = None,
+        max_tokens: int | None = None,
+        *,
+        allow_truncated: bool = True,
+    ) -> Any:
+        """Ask a model, by default the chat's. The call is metered and budgeted like a turn.
+
+        A resumed chat gets the recorded answer. A prompt that is too long for the model loses
+        its middle, with a mark in the prompt and a notice in the log.
+
+        Returns:
+            The reply's text or, with `output_type`, the reply parsed as that type.
+        """
+        return await self._live().ask(
+            self._purpose, prompt, model, output_type, max_tokens, allow_truncated
+        )
+
+    def room(self, model: Model | str | None = None, max_tokens: int | None = None) -> int | None:
+        """About how many characters of prose `ask` can send whole; `None` if it is unknown."""
+        return self._live().room(model, max_tokens)
+
+    def _live(self) -> Asker:
+        if self._asker is None:
+            raise NoModel(
+                "This state is not part of a run, so it cannot ask a model. A backtest takes "
+                "only rules that need none."
+            )
+        return self._asker
+
+    def __repr__(self) -> str:
+        return f"<ChatState: {len(self.turns)} turns, approved by {sorted(self.approved_by)}>"
+
+
+class NoModel(ConfigError):
+    """A strategy asked a model where none may be called."""

@@ -1,0 +1,84 @@
+"""Counting a prompt before a server has billed it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ._events import Call
+
+if TYPE_CHECKING:
+    import tiktoken
+
+# Characters; bytes that tokenize badly (digits, capitals, marks, non-ASCII); tokens of media.
+Size = tuple[int, int, int]
+
+PER_MESSAGE = 8  # A chat template's wrapping, in dense bytes.
+_EASY = b"abcdefghijklmnopqrstuvwxyz "
+_O200K = "fb374d419588a4632f3f557e76b4b70aebbca790"  # Its name in tiktoken's cache.
+
+
+def dense(raw: bytes) -> int:
+    """How many bytes of UTF-8 text may each take most of a token."""
+    return len(raw.translate(None, _EASY))
+
+
+def measure(text: str) -> Size:
+    """The size of a text."""
+    return len(text), dense(text.encode(errors="replace")), 0
+
+
+def guess(size: Size) -> int:
+    """A likely count, a little high: for usage that no server reported."""
+    return round(size[0] / 3.6 + size[1] * 0.2) + size[2] // 2
+
+
+def _cautious(chars: int, dense: int, media: int) -> float:
+    return chars / 2.4 + dense * 0.6 + media
+
+
+def bound(size: Size, last: Call | None, extends: bool = False) -> int:
+    """A count that the server is very unlikely to exceed.
+
+    Args:
+        last: A billed call to the same model, which gives its tokens per character.
+        extends: That call's prompt opens this one, so only the rest is uncertain.
+    """
+    if last is None:
+        return int(_cautious(*size)) + 32
+    known, billed = last.size, last.usage.input_tokens
+    if extends:
+        base, size = float(billed), (size[0] - known[0], size[1] - known[1], size[2] - known[2])
+    else:  # More than even caution expects is text that the server adds to every prompt.
+        base = max(0.0, billed - _cautious(*known))
+    new = _cautious(*size) * max(1.0, billed / _cautious(*known))
+    if not (known[2] or size[2]):
+        denser = max(0.0, size[1] - known[1] * size[0] / known[0])
+        new = min(new, size[0] * max(billed / known[0], 0.2) * 1.15 + denser * 0.75)
+    return int(base + new) + 8
+
+
+def exact(model: str, texts: Iterable[str]) -> int | None:
+    """The count by tiktoken, for OpenAI's models and only if its file is on this computer."""
+    encoding = _encoding() if model.startswith(("gpt-4o", "gpt-4.1", "gpt-5", "gpt-6")) else None
+    if encoding is None:
+        return None
+    # In slices, because tiktoken panics on very long runs of one character.
+    slices = (text[at : at + 20_000] for text in texts for at in range(0, len(text), 20_000))
+    return sum(len(encoding.encode_ordinary(piece)) for piece in slices)
+
+
+@cache
+def _encoding() -> tiktoken.Encoding | None:
+    import tempfile
+
+    default = os.environ.get("DATA_GYM_CACHE_DIR", f"{tempfile.gettempdir()}/data-gym-cache")
+    folder = os.environ.get("TIKTOKEN_CACHE_DIR", default)
+    # tiktoken downloads a missing file with no timeout, so it is never asked for one.
+    if not folder or not os.path.isfile(os.path.join(folder, _O200K)):
+        return None
+    import tiktoken
+
+    return tiktoken.get_encoding("o200k_base")

@@ -1,0 +1,203 @@
+"""One participant's turn.
+
+A turn can be taken again after a crash or a wait. What it had already paid for or been told is in
+the log, and is used instead of asking again.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ._agent import Human
+from ._blocking import off_loop
+from ._door import Errand
+from ._drafts import classify, is_aside
+from ._errors import Failure, name_of
+from ._events import BLOCKED, Answer, Call, Event, Halt, Message, Notice, Pending, Stop, Verdict
+from ._model import Model, RequestMessage, ToolCall
+from ._strategy import consult
+from ._window import call_within
+
+if TYPE_CHECKING:
+    from ._loop import Run
+    from ._plan import Role
+
+
+@dataclass(slots=True)
+class Said:
+    """A finished turn. It becomes a `Message` once those before it in a parallel list have."""
+
+    speaker: str
+    text: str
+    cue: str = ""
+    truncated: bool = False
+    tool_calls: tuple[ToolCall, ...] = ()
+    data: Any = None
+    verdict: Verdict | None = None  # One that needs no parsing.
+    parting: bool = False  # It came with a tool call that ended the turn.
+
+    def log(self, run: Run) -> None:
+        """Add the turn to the record, as a draft, a review or neither."""
+        record = run.record
+        is_draft, verdict = classify(
+            record, run.chat.verdicts, self.speaker, self.text, self.truncated, self.verdict
+        )
+        message = Message(
+            self.speaker,
+            self.text,
+            verdict=verdict,
+            is_draft=is_draft and not (self.parting and is_aside(record, self.text)),
+            truncated=self.truncated,
+            data=self.data,
+            tool_calls=self.tool_calls,
+            cue=self.cue,
+            siblings=len(record.messages) - record.seen,
+        )
+        record.add(message)
+
+
+async def take_turn(run: Run, role: Role) -> Said:
+    """Ask `role`'s model until it answers in words, running the tools that it calls."""
+    agent, record = role.agent, run.record
+    if isinstance(agent, Human):
+        return await _human_turn(run, role, agent)
+    model = run.model(agent)
+    cue = agent.cue if isinstance(agent.cue, str) else await cue_of(run, role)
+    recalled = ""
+    if agent.memory is not None:
+        from ._recall import recall
+
+        recalled = await recall(run, role)
+    recorded = (
+        deque(
+            event
+            for event in run.work_for(agent.name)
+            if isinstance(event, Call) and event.agent == agent.name and _usable(event)
+        )
+        if record.work
+        else None
+    )
+
+    said = Said(agent.name, "", cue)
+    exchange: list[RequestMessage] = []  # This turn's tool calls, results and repairs.
+    rounds, repaired = 0, False
+    stream = run.streaming and not role.guards and agent.output_type is None
+    while True:
+        fresh = not recorded
+        call = (
+            recorded.popleft()
+            if recorded
+            else await _ask(
+                run, role, model, recalled + cue, exchange, stream, rounds < agent.max_tool_rounds
+            )
+        )
+        said.text, said.truncated = call.reply or "", call.truncated
+        if call.tool_calls and rounds < agent.max_tool_rounds:
+            from ._toolrun import run_tools
+
+            rounds += 1
+            if not await run_tools(run, role, call, exchange, said):
+                continue
+        elif call.tool_calls:
+            detail = f"{agent.name} still called tools after {rounds} rounds. None was run."
+            record.add(Notice("tool_rounds", detail, agent.name))
+            said.parting = True
+        elif agent.output_type and not call.truncated and not said.text.startswith(BLOCKED):
+            from . import _typed
+
+            try:
+                said.data = _typed.parse(agent.output_type, said.text)
+            except ValueError as error:
+                if repaired and fresh:
+                    raise _typed.gave_up(agent.name, agent.output_type, error) from error
+                if not recorded:
+                    record.add(Notice("repair", f"The reply was not valid: {error}", agent.name))
+                exchange += _typed.repair(said.text, error)
+                repaired = True
+                continue
+            said.text, said.verdict = _typed.spoken(said.data, run.chat.verdicts)
+        if run.streaming and said.text and not (stream and fresh and said.text == call.reply):
+            run.delta(agent.name, said.text)
+        return said
+
+
+def _usable(call: Call) -> bool:
+    return call.purpose == "turn" and call.reply is not None and not call.parent
+
+
+async def _ask(
+    run: Run,
+    role: Role,
+    model: Model,
+    cue: str,
+    exchange: list[RequestMessage],
+    stream: bool,
+    tools_allowed: bool,
+) -> Call:
+    name, vet = role.agent.name, None
+    if role.guards:
+        from ._guards import vetter
+
+        vet = vetter(run, role)
+
+    def build(through: int | None) -> Errand:
+        history = run.prompter.history(role, model, through)
+        prompt = history.prompt((history.opening(cue), *exchange), _cache_key(run, role))
+        if not tools_allowed:
+            prompt.request = replace(prompt.request, tools_allowed=False)
+        return Errand(prompt, "turn", name, stream, vet)
+
+    return await call_within(run, role, model, build, exchange)
+
+
+def _cache_key(run: Run, role: Role) -> str | None:
+    """Writing to a prompt cache costs extra, so it is asked for only where it may be read."""
+    record, turns = run.record, run.budget.turns
+    again = role.agent.name in (record.phase or record.run).spoken
+    soon = not (turns and turns[0] <= len(run.stage.agents)) and not run.stage.once
+    if role.tools or (role.view is None and role.agent.memory is None and (again or soon)):
+        return f"{record.team.chat_id}-{record.team.agents.index(role.agent.name)}"
+    return None
+
+
+async def cue_of(run: Run, role: Role) -> str:
+    """The line that prompts this turn."""
+    cue = role.agent.cue
+    line = cue if isinstance(cue, str) else await consult(cue, run.state("turn"))
+    if line and not isinstance(line, str):
+        raise Failure(f"{role.agent.name}'s cue returned {line!r:.80}. Return a string or None.")
+    return line or ""
+
+
+async def _human_turn(run: Run, role: Role, human: Human) -> Said:
+    asked = stable_id(run, run.record.picks[human.name], human.name)
+    answer = run.answer(asked)
+    if answer is None:
+        if human.ask is None:
+            pending = Pending(asked, human.name)
+            raise Halt(Stop("human", f"waiting for {human.name}", "waiting", pending=pending))
+        await run.gate()
+        given = await consult(off_loop(human.ask), run.state("turn"))
+        if not isinstance(given, str | Answer):
+            raise Failure(
+                f"{human.name}'s {name_of(human.ask)} returned {given!r:.80}. "
+                "Return a string or an Answer."
+            )
+        answer = await run.log_answer(given, asked, role)
+    words = run.chat.verdicts
+    verdict: Verdict | None = None
+    text = answer.text
+    if answer.approve is not None:
+        verdict = "approved" if answer.approve else "revise"
+        if human.name not in run.chat.drafters:
+            text = text or (words.approved if answer.approve else words.revise or "Not approved.")
+    return Said(human.name, text, verdict=verdict)
+
+
+def stable_id(run: Run, event: Event, detail: object) -> str:
+    """An id that is the same whenever this log is resumed, and differs in any other."""
+    seed = ascii((run.record.team.chat_id, event.seq, event.time, detail))
+    return hashlib.sha256(seed.encode()).hexdigest()[:16]

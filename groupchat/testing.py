@@ -1,0 +1,119 @@
+"""Stand-ins for testing chats and strategies without a real model."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ._agent import Agent
+from ._chat import GroupChat
+from ._drafts import classify
+from ._errors import ConfigError, ModelError
+from ._events import USER, Call, Message
+from ._loop import Run
+from ._model import Model, Reply, Request
+from ._plan import Names, team_of
+from ._record import Record
+from ._state import ChatState
+from ._usage import Price, Usage
+from ._verdicts import Verdicts
+
+__all__ = ["ScriptedModel", "make_state"]
+
+
+class ScriptedModel:
+    """A model that plays a script, and keeps each request in `requests`.
+
+    A string is streamed word by word and cut off at the output cap, at four characters a token;
+    its usage is estimated. A `Reply` is returned as it is, and an exception is raised.
+
+    Args:
+        replies: A list of those, or a function of the request, sync or async, that gives one.
+    """
+
+    def __init__(
+        self,
+        replies: Iterable[str | Reply | BaseException] | Callable[[Request], Any],
+        *,
+        name: str = "scripted",
+        price: Price | None = None,
+        context_size: int | None = None,
+        max_retries: int = 2,
+    ) -> None:
+        if isinstance(replies, str):
+            raise ConfigError("ScriptedModel was given one string. Give a list of replies.")
+        self.name, self.price = name, price
+        self.context_size, self.max_retries = context_size, max_retries
+        self.requests: list[Request] = []
+        self._script = replies if callable(replies) else iter(replies)
+        self._lock = threading.Lock()
+
+    async def complete(self, request: Request) -> Reply:
+        """Play the next reply."""
+        self.requests.append(request)
+        if callable(self._script):
+            reply = self._script(request)
+            reply = await reply if inspect.isawaitable(reply) else reply
+        else:
+            with self._lock:
+                reply = next(self._script, self)
+            if reply is self:
+                raise ModelError(f"The script has no reply left for call {len(self.requests)}.")
+        if isinstance(reply, BaseException | type):
+            raise reply
+        if reply is None or isinstance(reply, str):
+            text, cap = reply or "", request.max_tokens
+            reply = (
+                Reply(text[: cap * 4], truncated=True)
+                if cap and len(text) > cap * 4
+                else Reply(text)
+            )
+        if request.on_text and isinstance(reply, Reply):
+            for word in re.findall(r"\S+\s*|\s+", reply.text or ""):
+                request.on_text(word)
+        return reply  # type: ignore[no-any-return]
+
+
+def make_state(
+    turns: Iterable[tuple[str, str]] = (),
+    *,
+    task: str = "The task.",
+    agents: Sequence[str | Agent] | None = None,
+    drafter: Names | None = None,
+    verdicts: Verdicts | None = None,
+    usage: Usage | None = None,
+    elapsed: float = 0.0,
+    model: Model | str | None = None,
+) -> ChatState:
+    """The state after these (speaker, text) turns, with drafts and verdicts read as in a run.
+
+    Args:
+        agents: The whole team; by default those who speak. The first drafts, as in a chat.
+        usage: What the run has used.
+        model: Answers `state.ask`.
+    """
+    turns = list(turns)
+    team = agents or dict.fromkeys(name for name, _ in turns if name != USER) or ["Agent"]
+    chat = GroupChat(
+        [agent if isinstance(agent, Agent) else Agent(agent) for agent in team],
+        drafter=drafter,
+        verdicts=verdicts or Verdicts(),
+        model=model,
+    )
+    record = Record()
+    record.add(team_of(chat, opens=1))
+    record.add(Message(USER, task))
+    for name, text in turns:
+        if name == USER:
+            record.add(Message(USER, text))
+            continue
+        (name,) = chat.names(name, "make_state")
+        is_draft, verdict = classify(record, chat.verdicts, name, text)
+        record.add(Message(name, text, verdict=verdict, is_draft=is_draft))
+    if usage is not None:
+        record.add(Call("turn", "", "", usage))
+    record.elapsed = elapsed
+    return ChatState(record, record.run, tuple(chat.agents), Run(chat, record).asker, live=False)

@@ -1,0 +1,129 @@
+"""Terminations that count: turns, rounds, tokens, money and time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from groupchat import Allowance, ChatState, Stop, Termination
+
+from ._checks import positive, whole
+
+
+@dataclass(frozen=True)
+class MaxTurns(Termination):
+    """Stop when `n` turns are taken. The task, picks and tool calls are not turns."""
+
+    n: int
+
+    def __post_init__(self) -> None:
+        whole("MaxTurns's n", self.n)
+
+    @cached_property
+    def _stop(self) -> Stop:
+        return Stop(
+            "max_turns", f"the limit of {self.n} turn{'s' * (self.n > 1)} is reached", "limit"
+        )
+
+    def __call__(self, state: ChatState) -> Stop | None:
+        return self._stop if len(state.turns) >= self.n else None
+
+    def allowance(self, state: ChatState) -> Allowance:
+        """The turns that are left."""
+        return Allowance(self._stop, turns=self.n - len(state.turns))
+
+
+@dataclass(frozen=True)
+class Rounds(Termination):
+    """Stop, as `done`, when every agent has spoken `n` times."""
+
+    n: int
+
+    def __post_init__(self) -> None:
+        whole("Rounds's n", self.n)
+
+    def __call__(self, state: ChatState) -> Stop | None:
+        spoken = state.spoken
+        if all(spoken.get(agent.name, 0) >= self.n for agent in state.agents):
+            times = "once" if self.n == 1 else f"{self.n} times"
+            return Stop("rounds", f"every agent has spoken {times}")
+        return None
+
+    def allowance(self, state: ChatState) -> Allowance:
+        """Room under the safety cap. It is no bound: a selection may never pick someone."""
+        left = 2 * self.n * len(state.agents) - len(state.turns)
+        return Allowance(Stop("turn_cap", status="limit"), turns=left)
+
+
+@dataclass(frozen=True)
+class TokenBudget(Termination):
+    """Stop before a call that could take the run past `n` tokens, input and output together."""
+
+    n: int
+
+    def __post_init__(self) -> None:
+        whole("TokenBudget's n", self.n)
+
+    def __call__(self, state: ChatState) -> Stop | None:
+        used = state.usage.total_tokens
+        if used < self.n:
+            return None
+        over = "; a server ignored the output cap or billed more than was counted" * (used > self.n)
+        return Stop("token_budget", f"{used:,} of {self.n:,} tokens are used{over}", "limit")
+
+    def allowance(self, state: ChatState) -> Allowance:
+        """The tokens that are left."""
+        stop = Stop("token_budget", f"the budget is {self.n:,} tokens", "limit")
+        return Allowance(stop, tokens=self.n - state.usage.total_tokens)
+
+
+@dataclass(frozen=True)
+class CostBudget(Termination):
+    """Stop before a call that could take the run past `usd`. Every model needs a price."""
+
+    usd: float
+
+    def __post_init__(self) -> None:
+        positive("CostBudget's usd", self.usd)
+
+    def __call__(self, state: ChatState) -> Stop | None:
+        spent = _spent(state)
+        if spent < self.usd:
+            return None
+        return Stop("cost_budget", f"${spent:.4g} of ${self.usd:g} is spent", "limit")
+
+    def allowance(self, state: ChatState) -> Allowance:
+        """The money that is left."""
+        stop = Stop("cost_budget", f"the budget is ${self.usd:g}", "limit")
+        return Allowance(stop, cost=self.usd - _spent(state))
+
+
+def _spent(state: ChatState) -> float:
+    usage = state.usage
+    if usage.cost is None:
+        raise ValueError(
+            "this run has calls to a model without a price, so its cost is unknown; "
+            "start a new run, or use TokenBudget"
+        )
+    return usage.cost
+
+
+@dataclass(frozen=True)
+class Timeout(Termination):
+    """Stop after `seconds`, in the middle of a call too. Time spent waiting does not count."""
+
+    seconds: float
+
+    def __post_init__(self) -> None:
+        positive("Timeout's seconds", self.seconds)
+
+    @cached_property
+    def _stop(self) -> Stop:
+        return Stop("timeout", f"the limit of {self.seconds:g} s is reached", "limit")
+
+    def __call__(self, state: ChatState) -> Stop | None:
+        return self._stop if state.elapsed >= self.seconds else None
+
+    def allowance(self, state: ChatState) -> Allowance:
+        """The seconds that are left."""
+        return Allowance(self._stop, seconds=self.seconds - state.elapsed)

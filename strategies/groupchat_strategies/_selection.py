@@ -1,0 +1,172 @@
+"""Selections that need no model."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
+
+from ._checks import Names, among, key, keys, reviewers
+
+
+@dataclass(frozen=True)
+class RoundRobin(Selection):
+    """The next in order.
+
+    Attributes:
+        order: The names to go round, which may repeat or leave someone out; by default everyone.
+    """
+
+    order: Names | None = None
+
+    def check(self, chat: GroupChat) -> None:
+        """Refuse unknown names."""
+        if self.order is not None and not chat.names(self.order, "RoundRobin's order"):
+            raise ConfigError("RoundRobin's order is empty. Name some agents, or leave it out.")
+
+    def __call__(self, state: ChatState) -> Pick | None:
+        order = [agent.name for agent in state.agents]
+        if self.order is not None:
+            present = {key(name): name for name in order}
+            order = [present[name] for name in keys(self.order) if name in present]
+        if not order:
+            return None
+        # Where in the order are we? Look back until only one place fits who has spoken.
+        recent = [*(turn.speaker for turn in state.turns[-len(order) :]), *state.skipped]
+        recent = [name for name in recent if name in order]
+        if not recent:
+            return Pick(order[0], "first in order")
+        places = [at for at, name in enumerate(order) if name == recent[-1]]
+        for back in range(1, len(recent)):
+            if len(places) > 1:
+                fitting = [
+                    at for at in places if order[(at - back) % len(order)] == recent[-1 - back]
+                ]
+                places = fitting or places
+        return Pick(order[(places[0] + 1) % len(order)], "next in order")
+
+
+@dataclass(frozen=True)
+class ParallelReview(Selection):
+    """The drafter, then all reviewers at once, and round again.
+
+    Attributes:
+        by: The reviewers; by default everyone but the drafters.
+    """
+
+    by: Names | None = None
+
+    def check(self, chat: GroupChat) -> None:
+        """Refuse unknown names, and a chat with nobody to review."""
+        chat.names(self.by or (), "ParallelReview's by")
+        if not reviewers(chat, self.by):
+            raise ConfigError("ParallelReview has no reviewer. Add an agent who is not a drafter.")
+
+    def __call__(self, state: ChatState) -> list[Pick]:
+        last = state.last
+        before = state.skipped[-1] if state.skipped else last and last.speaker
+        if state.drafters and (state.draft is None or before not in state.drafters):
+            return [Pick(state.drafters[0], "the drafter's turn")]
+        return [Pick(agent.name, "all reviewers at once") for agent in reviewers(state, self.by)]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Give `then` the floor if every stated condition holds. With none, it always does.
+
+    After parallel turns, `after`, `matches` and `verdict="revise"` need one member to match, and
+    `verdict="approved"` needs all.
+
+    Attributes:
+        then: A name, or several to answer in parallel.
+        after: The last speaker, or any of several. `"user"` is the start of a run or phase.
+        verdict: The last turn's.
+        matches: A regular expression to find in the last message: at the start, the task.
+        when: A function of the state, sync or async.
+    """
+
+    then: Names
+    after: Names | None = None
+    verdict: Literal["approved", "revise"] | None = None
+    matches: str | re.Pattern[str] | None = None
+    when: Callable[[ChatState], Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.verdict is not None:
+            if str(self.verdict).lower() not in ("approved", "revise"):
+                raise ConfigError(
+                    f"A Rule's verdict is {self.verdict!r}. Give 'approved' or 'revise'."
+                )
+            object.__setattr__(self, "verdict", self.verdict.lower())
+        if self.when is not None and not callable(self.when):
+            raise ConfigError(f"A Rule's when is {self.when!r}. Give a function of the state.")
+        try:
+            re.compile("" if self.matches is None else self.matches)
+        except (re.error, TypeError) as error:
+            raise ConfigError(
+                f"A Rule's matches, {self.matches!r}, is no regular expression: {error}. "
+                "Use re.escape() for plain text."
+            ) from None
+
+    async def _holds(self, state: ChatState) -> bool:
+        said = [(turn.speaker, turn.text, turn.verdict) for turn in state.latest]
+        said = said or [("user", state.task, None)]
+        if self.after is not None and not any(key(who) in keys(self.after) for who, _, _ in said):
+            return False
+        enough = all if self.verdict == "approved" else any
+        if self.verdict and not enough(verdict == self.verdict for _, _, verdict in said):
+            return False
+        if self.matches is not None and not any(re.search(self.matches, t) for _, t, _ in said):
+            return False
+        answer = self.when is None or self.when(state)
+        return bool(await answer if inspect.isawaitable(answer) else answer)
+
+    def _reason(self) -> str:
+        after = [self.after] if isinstance(self.after, str) else self.after
+        parts = {
+            "after": after
+            and " or ".join(
+                getattr(a, "name", a)
+                for a in (after if isinstance(after, list | tuple) else [after])
+            ),  # type: ignore[arg-type]
+            "verdict": self.verdict,
+            "matches": getattr(self.matches, "pattern", self.matches),
+            "when": self.when and getattr(self.when, "__name__", "a function"),
+        }
+        return ", ".join(f"{name} {value}" for name, value in parts.items() if value) or "always"
+
+
+@dataclass(frozen=True, init=False)
+class Rules(Selection):
+    """By the first `Rule` whose conditions all hold. If none does, it has no opinion."""
+
+    rules: tuple[Rule, ...]
+
+    def __init__(self, *rules: Rule) -> None:
+        given: Any = rules[0] if len(rules) == 1 and isinstance(rules[0], list | tuple) else rules
+        if not given or not all(isinstance(rule, Rule) for rule in given):
+            raise ConfigError(
+                "Rules takes one Rule or more: Rules(Rule(then='Writer', verdict='revise'))."
+            )
+        object.__setattr__(self, "rules", tuple(given))
+
+    def check(self, chat: GroupChat) -> None:
+        """Refuse unknown names."""
+        for number, rule in enumerate(self.rules, 1):
+            if not chat.names(rule.then, f"Rule {number}'s then"):
+                raise ConfigError(f"Rule {number}'s then is empty. Name an agent.")
+            after: Any = rule.after if isinstance(rule.after, list | tuple) else [rule.after]
+            named = [name for name in after if name is not None and str(name).lower() != "user"]
+            chat.names(named, f"Rule {number}'s after")
+
+    async def __call__(self, state: ChatState) -> Pick | list[Pick] | None:
+        for number, rule in enumerate(self.rules, 1):
+            present = [agent for name in keys(rule.then) for agent in among(state.agents, name)]
+            if present and await rule._holds(state):
+                picks = [Pick(agent.name, f"rule {number}: {rule._reason()}") for agent in present]
+                return picks if len(picks) > 1 else picks[0]
+        return None
