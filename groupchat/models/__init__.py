@@ -1,0 +1,10 @@
+"""The providers' models. Each imports its SDK on first use."""
+
+from ._anthropic import Anthropic
+from ._azure import Azure
+from ._local import Local
+from ._ollama import Ollama
+from ._openai_chat import OpenAIChat
+from ._openai_responses import OpenAIResponses
+
+__all__ = ["Anthropic", "Azure", "Local", "Ollama", "OpenAIChat", "OpenAIResponses"]

@@ -1,0 +1,195 @@
+"""Anthropic's Messages API."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+from .._errors import ModelError
+from .._model import File, Reply, Request, RequestMessage
+from ._catalog import output_cap
+from ._provider import Provider
+from ._wire import (
+    Json,
+    Reader,
+    Target,
+    Wire,
+    base64_of,
+    call_arguments,
+    call_id,
+    count,
+    encode,
+    has_open_object,
+    mend,
+    tool_calls,
+    usage_of,
+    weave,
+)
+
+# The field of each kind of delta, which is also the field of the block that it extends.
+_DELTAS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+
+
+def _write(request: Request, target: Target) -> Json:
+    cap = output_cap(target.name) if request.max_tokens is None else request.max_tokens
+    body: Json = {"model": target.name, "max_tokens": cap, "messages": _messages(request, target)}
+    if request.system.strip():
+        body["system"] = request.system
+    if request.tools:
+        body["tools"] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
+        if not request.tools_allowed:
+            body["tool_choice"] = {"type": "none"}
+    if "schema" not in target.refused and (schema := _schema(request)):
+        body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+    if request.cache_key and "cache" not in target.refused:
+        body["cache_control"] = {"type": "ephemeral"}
+    return body
+
+
+def _schema(request: Request) -> Json | None:
+    if request.output_schema is None or has_open_object(request.output_schema):
+        return None
+    from anthropic import transform_schema
+
+    try:
+        return transform_schema(json.loads(encode(request.output_schema)))
+    except (TypeError, ValueError):  # It has a field of any type.
+        return None
+
+
+def _messages(request: Request, target: Target) -> list[Json]:
+    rows: list[Json] = []
+    results: list[Json] | None = None  # The user message that the latest tool results opened.
+    for message in request.messages:
+        if message.role == "tool":
+            if results is None:
+                results = []
+                rows.append({"role": "user", "content": results})
+            results.append(_result(message))
+            continue
+        if message.tool_calls:
+            rows.append({"role": "assistant", "content": _calling(message, target)})
+        elif message.role == "user" and results is not None:
+            results += _blocks(message.text, message.files)
+        elif message.files:
+            rows.append({"role": message.role, "content": _blocks(message.text, message.files)})
+        elif message.text and not message.text.isspace():
+            rows.append({"role": message.role, "content": message.text})
+        results = None
+    return rows
+
+
+def _result(message: RequestMessage) -> Json:
+    text = message.text if message.text.strip() else "(no output)"
+    content = _blocks(text, message.files) if message.files else text
+    result = {"type": "tool_result", "tool_use_id": call_id(message.call_id), "content": content}
+    return {**result, "is_error": True} if message.is_error else result
+
+
+def _calling(message: RequestMessage, target: Target) -> list[Json]:
+    text = {"type": "text", "text": message.text} if message.text.strip() else None
+    calls = [
+        {"type": "tool_use", "id": call_id(c.id), "name": c.name, "input": call_arguments(c)}
+        for c in message.tool_calls
+    ]
+    return weave(target.carry(message).get("layout", ()), text, calls)
+
+
+def _blocks(text: str, files: Iterable[File]) -> list[Json]:
+    blocks: list[Json] = []
+    for file in files:
+        source = {"type": "base64", "media_type": file.media_type, "data": base64_of(file)}
+        if file.media_type.startswith("image/"):
+            blocks.append({"type": "image", "source": source})
+        else:
+            blocks.append({"type": "document", "source": source, "title": file.name})
+    return [*blocks, {"type": "text", "text": text}] if text.strip() else blocks
+
+
+class _MessagesReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ended = False
+        self.stop: Json = {}
+        self.counts: Json = {}
+        self.blocks: dict[int, Json] = {}
+        self.pieces: dict[tuple[int, str], list[str]] = {}
+
+    def load(self, data: Json) -> None:
+        self.blocks = dict(enumerate(data["content"]))
+        self.stop, self.counts, self.ended = data, data.get("usage") or {}, True
+
+    def feed(self, event: Json) -> str:
+        kind = event.get("type")
+        if kind == "content_block_delta":
+            if field := _DELTAS.get(event["delta"]["type"]):
+                piece: str = event["delta"][field] + ""  # Raises unless it is text.
+                self.pieces.setdefault((event["index"], field), []).append(piece)
+                return piece if field == "text" else ""
+        elif kind == "content_block_start":
+            block = self.blocks[event["index"]] = event["content_block"]
+            return str(block.get("text") or "")
+        elif kind == "message_start":
+            # Its output count is a placeholder, which must not pass for the real one.
+            self.counts = {**(event["message"].get("usage") or {}), "output_tokens": None}
+        elif kind == "message_delta":
+            self.stop = event["delta"]
+            self.counts |= {k: n for k, n in (event.get("usage") or {}).items() if n is not None}
+        elif kind == "message_stop":
+            self.ended = True
+            for (index, field), pieces in self.pieces.items():
+                block = self.blocks[index]
+                block[field] = (block.get(field) or "") + "".join(pieces)
+        return ""
+
+    def reply(self, origin: str) -> Reply:
+        if not self.ended:
+            raise self.ended_early()
+        read = count(self.counts.get("cache_read_input_tokens"))
+        written = count(self.counts.get("cache_creation_input_tokens"))
+        prompt = count(self.counts.get("input_tokens")) + read + written
+        self.usage = usage_of(prompt, self.counts.get("output_tokens"), read, written)
+        reason = self.stop.get("stop_reason")
+        if reason == "refusal":
+            details = self.stop.get("stop_details") or {}
+            why = details.get("explanation") or details.get("category") or "a refusal"
+            raise self.declined(why.rstrip("."))
+        if reason == "schema_enforcement_failed":
+            message = "The server could not hold the reply to its schema. Try again."
+            raise ModelError(message, "transient", billed=True, usage=self.usage)
+        blocks = list(self.blocks.values())
+        text = mend("".join(block["text"] for block in blocks if block["type"] == "text"))
+        truncated = reason in ("max_tokens", "model_context_window_exceeded", "pause_turn")
+        found = [block for block in blocks if block["type"] == "tool_use"]
+        if truncated or not found:
+            return Reply(text, self.usage, truncated)
+        calls = tool_calls(
+            (b.get("id"), b["name"], b.get("partial_json") or b.get("input")) for b in found
+        )
+        slots = {"text": {"slot": "text"}, "tool_use": {"slot": "call"}}
+        layout = [slots.get(block["type"], block) for block in blocks]
+        carry = {"origin": origin, "layout": layout} if any("type" in e for e in layout) else None
+        return Reply(text, self.usage, tool_calls=calls, carry=carry)
+
+
+class Anthropic(Provider):
+    """A Claude model. The API takes no `temperature` or `top_p`, so they are left out.
+
+    Without `base_url` it reads `ANTHROPIC_BASE_URL`, and `ANTHROPIC_API_KEY` or else
+    `ANTHROPIC_AUTH_TOKEN`.
+    """
+
+    _wire = Wire("anthropic", "/v1/messages", _write, _MessagesReader)
+    _vendor = "anthropic"
+    _home = "https://api.anthropic.com"
+    _url_variable = "ANTHROPIC_BASE_URL"
+    _key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    _never_takes = frozenset({"temperature", "top_p"})

@@ -1,0 +1,66 @@
+"""What is known of a model by its name: its price, its window and a safe output cap."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from .._usage import Price, Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
+# Each is at most what every model of the family accepts.
+_OUTPUT_CAPS = {
+    r"gpt-[\d.]+-chat|gpt-4o(?!-2024-05)|gpt-4\.1": 16_384,
+    r"gpt-[5-9]|o[34]|claude-[a-z]+-[4-9]": 32_000,
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A model's entry in genai-prices. Call it with one call's usage for the cost in USD."""
+
+    name: str
+    info: ModelInfo = field(repr=False, compare=False)
+
+    def __call__(self, usage: Usage) -> float:
+        # The library's own sum takes 0.2 ms, a fifth of a whole turn.
+        rates = self.info.get_prices(datetime.now(UTC))
+        prompt = usage.input_tokens
+        return Price(
+            _rate(rates.input_mtok, prompt) or 0,
+            _rate(rates.output_mtok, prompt) or 0,
+            _rate(rates.cache_read_mtok, prompt),
+            _rate(rates.cache_write_mtok, prompt),
+        )(usage)
+
+
+@lru_cache(maxsize=256)
+def listing(name: str, provider: str, url: str) -> Listing | None:
+    """The entry for `name` at whoever runs `url`, or at `provider` if the address is unknown."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    table = get_snapshot()
+    with suppress(LookupError):
+        provider = table.find_provider(None, None, url).id
+    try:
+        _, info = table.find_provider_model(name, None, provider, None)
+    except LookupError:
+        return None
+    return None if info.get_prices(datetime.now(UTC)).input_mtok is None else Listing(info.id, info)
+
+
+def output_cap(name: str) -> int:
+    """An output cap that the model called `name` surely accepts."""
+    return next((cap for family, cap in _OUTPUT_CAPS.items() if re.match(family, name)), 4096)
+
+
+def _rate(rate: Any, prompt: int) -> float | None:
+    if hasattr(rate, "tiers"):  # A long prompt raises the rate of all the call's tokens.
+        rate = next((tier.price for tier in reversed(rate.tiers) if prompt > tier.start), rate.base)
+    return None if rate is None else float(rate)

@@ -1,0 +1,116 @@
+"""The SDKs' clients: made on first use, kept for their event loop, and closed with it.
+
+A client serves one call at a time and then waits for the next. One shared client would look at
+every connection in its pool on every request, which makes many chats at once quadratic.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import ipaddress
+import os
+from collections import defaultdict
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from urllib.parse import urlsplit
+
+if TYPE_CHECKING:
+    import ssl
+
+
+class Server(NamedTuple):
+    """Where calls go. Only a `trusted` address, one not given in code, sees the environment."""
+
+    sdk: Literal["openai", "anthropic"]
+    url: str
+    trusted: bool
+
+
+class _Pool:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.idle: defaultdict[Server, list[Any]] = defaultdict(list)
+        self.clients: list[Any] = []
+        self.closer = self._close_with(loop)
+
+    async def _close_with(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[None, None]:
+        # A loop has no shutdown hook, but it does finish the generators that it has started.
+        try:
+            yield
+        finally:
+            _pools.pop(loop, None)
+            for client in self.clients:
+                await client.close()
+
+
+_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+
+
+@asynccontextmanager
+async def borrow(server: Server) -> AsyncIterator[Any]:
+    """Lend a client for `server` that nobody else is using. The borrower sets its `api_key`."""
+    loop = asyncio.get_running_loop()
+    pool = _pools.get(loop)
+    if pool is None:
+        for other in list(_pools):
+            if other.is_closed():
+                _pools.pop(other, None)
+        pool = _pools[loop] = _Pool(loop)
+        await anext(pool.closer)
+    idle = pool.idle[server]
+    if idle:
+        client = idle.pop()
+    else:
+        client = _new_client(server)
+        pool.clients.append(client)
+    try:
+        yield client
+    finally:
+        idle.append(client)
+
+
+def is_on_this_computer(url: str) -> bool:
+    """Whether `url` names a loopback address."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _new_client(server: Server) -> Any:
+    import httpx2
+
+    sdk = import_module(server.sdk)
+    withheld = [] if server.trusted else _headers_from_environment(server.sdk)
+    options = {
+        "base_url": server.url,
+        "api_key": "unset",  # Or the SDK would look for credentials of its own.
+        "max_retries": 0,
+        "default_headers": dict.fromkeys(withheld, sdk.omit),
+        # Unlike the SDKs' own, this client follows no redirect, so a key stays where it was sent.
+        "http_client": httpx2.AsyncClient(
+            verify=_tls(), trust_env=not is_on_this_computer(server.url)
+        ),
+    }
+    if server.sdk == "anthropic":
+        client = sdk.AsyncAnthropic(**options, open_telemetry=False)
+    else:
+        client = sdk.AsyncOpenAI(**options)
+    client._platform = "Unknown"  # Or each new client starts a thread to fill in one header.
+    return client
+
+
+def _headers_from_environment(sdk: str) -> list[str]:
+    lines = os.environ.get(f"{sdk.upper()}_CUSTOM_HEADERS", "").split("\n")
+    custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    return ["OpenAI-Organization", "OpenAI-Project", *custom]
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    import httpx2
+
+    return httpx2.create_ssl_context()

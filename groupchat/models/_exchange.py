@@ -1,0 +1,96 @@
+"""One request and its answer, through an SDK's low-level `post`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any, TypeVar
+
+from .._errors import ModelError
+from .._model import Reply
+from ._clients import Server, borrow
+from ._wire import ErrorInReply, Json, Reader, encode, mend
+
+T = TypeVar("T")
+
+
+class Exchange:
+    """Sends a body and hands the answer to a reader.
+
+    Attributes:
+        began: Part of a reply has arrived, so a failure from here on may be billed.
+    """
+
+    def __init__(self, who: str, reader: Reader, on_text: Callable[[str], None] | None) -> None:
+        self._who = who
+        self._reader = reader
+        self._on_text = on_text
+        self.began = False
+
+    async def run(
+        self, server: Server, path: str, body: Json, key: str, options: Mapping[str, Any]
+    ) -> None:
+        """Make the call. The SDK's errors pass through, and those of `on_text`."""
+        # `create` would check and copy every message again, and take several times as long.
+        async with borrow(server) as client:
+            client.api_key = key or "unset"
+            call = {"content": encode(body), "options": options}
+            if self._on_text is None:
+                self._take_whole(await client.post(path, cast_to=bytes, **call))
+                return
+            events = import_module(server.sdk).AsyncStream[object]
+            stream = await client.post(path, cast_to=object, stream=True, stream_cls=events, **call)
+            async with stream:
+                await self._take_stream(stream, self._on_text)
+
+    def reply(self, origin: str) -> Reply:
+        """What the reader has gathered."""
+        return self._read(self._reader.reply, origin)
+
+    async def _take_stream(self, stream: Any, on_text: Callable[[str], None]) -> None:
+        kind = stream.response.headers.get("content-type", "")
+        if kind.startswith(("application/json", "text/html")):  # No stream after all.
+            self._take_whole(await stream.response.aread())
+            if text := self.reply("").text:
+                on_text(text)
+            return
+        while True:
+            try:
+                event = await anext(stream)
+            except StopAsyncIteration:
+                return
+            except (ValueError, RecursionError) as error:
+                raise self._malformed() from error
+            text = self._read(self._reader.feed, event)
+            self.began = True
+            if text:
+                on_text(mend(text))
+
+    def _take_whole(self, content: bytes) -> None:
+        if content.lstrip().startswith(b"<"):
+            raise ModelError(
+                f"{self._who} answered with a web page, not JSON. Check that base_url is the "
+                "address of the API, and that no proxy or sign-in page is in the way.",
+                "transient",
+            )
+        data = self._read(json.loads, content.decode("utf-8-sig", "replace"))
+        first = data[0] if isinstance(data, list) and data else data
+        if isinstance(first, dict) and (first.get("error") or first.get("object") == "error"):
+            raise ErrorInReply(first.get("error") or first)
+        self._read(self._reader.load, data)
+
+    def _read(self, step: Callable[[Any], T], data: object) -> T:
+        # The SDKs validate nothing, so any field may be missing or of any type.
+        try:
+            return step(data)
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+            raise self._malformed() from error
+
+    def _malformed(self) -> ModelError:
+        return ModelError(
+            f"{self._who} sent a malformed reply. Try again, and check that the server speaks "
+            "this API.",
+            "transient",
+            billed=True,
+        )

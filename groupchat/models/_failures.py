@@ -1,0 +1,204 @@
+"""What a failed call means: whether to try again, and what to tell the user.
+
+Servers agree on few status codes and fewer error codes, so their words are read too.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._errors import ModelError
+from .._model import Request
+
+_CAP = r"max_(completion_|output_|new_)?tokens|maxoutputtokens"
+_UNKNOWN = (
+    r"unsupported|not supported|not support|unknown|unrecogni[sz]ed|unexpected|extra.(input|forb)"
+    r"|not permitted|not allowed|deprecated|instead"
+)
+
+# What a request can do without, or say in another way, and the words that ask for that.
+FEATURES = {
+    "temperature": r"\btemperature\b",
+    "top_p": r"\btop_?p\b",
+    "stream_options": r"stream_options|include_usage",
+    "cap_field": rf"\A(?=.*({_CAP}))(?=.*({_UNKNOWN}))",
+    "breakpoints": r"prompt_cache_(breakpoint|options)",
+    "cache": r"prompt_cache_key|cache_control",
+    "schema": r"response_format|json_schema|text\.format|output_config|schema|grammar",
+    "reasoning_with_tools": r"\A(?=.*reasoning_effort)(?=.*tools)",
+    "absent_reasoning": r"\A(?=.*reasoning_content)(?=.*(must|missing|required))",
+    "include": r"\binclude\b",
+    "long_ids": r"tool.call.id.{0,200}length of 9",
+    "carry": r"different conversation|invalid.{0,20}signature|encrypted.content|reasoning",
+}
+
+_NO_MONEY = (
+    r"insufficient.(quota|balance|credits|funds)|credit.balance|spend.limit|billing.(error|hard)"
+    r"|specified (workspace )?api usage limits"
+)
+_FILTERED = r"content.(filter|policy|management)|bio_policy|policy_violation|usage policy"
+_CONTEXT = (
+    r"context.(length|size|window|limit)|(prompt|input) is too long|maximum model length"
+    r"|input token count.{0,40}exceeds|maximum prompt length|\b3051\)"
+)
+_TOO_HIGH = (
+    r"too (large|high|big)|at most|less than|valid range|above.max|exceed|maximum|<=|\d > \d"
+    r"|between \d"
+)
+_BUSY = r"overloaded|rate.limit|server.error|api_error|timeout|unavailable|try again"
+_NEVER = r"invalid|authentication|permission|not.found|mismatch|\b40[0134]\b"
+_TELLING = ("error", "message", "msg", "detail", "details", "metadata", "raw", "loc")
+_NAMING = ("param", "type", "code", "error_code")
+
+
+class Complaint(NamedTuple):
+    """An error that a server sent. Its status is 200 if it came inside a reply."""
+
+    status: int
+    text: str
+    headers: Mapping[str, str]
+
+    @classmethod
+    def of(cls, error: Exception) -> Complaint:
+        """Read an SDK's `APIError`, or an `ErrorInReply`."""
+        headers = getattr(getattr(error, "response", None), "headers", {})
+        text = " ".join(" ".join(_words(getattr(error, "body", None))).split())
+        return cls(getattr(error, "status_code", 200), text[:2000], headers)
+
+    def says(self, pattern: str) -> bool:
+        """Whether `pattern` occurs in the server's words, in any case."""
+        return re.search(pattern, self.text, re.IGNORECASE) is not None
+
+    def features(self) -> list[str]:
+        """The features that it may be refusing, if it is a refusal of the request's form."""
+        if self.status not in (400, 422) or self.says(f"{_NO_MONEY}|{_FILTERED}|{_CONTEXT}"):
+            return []
+        named = [feature for feature, words in FEATURES.items() if self.says(words)]
+        return [name for name in named if name != "cap_field" or not self._cap_is_too_high()]
+
+    def error(self, who: str, request: Request, key_hint: str) -> ModelError:
+        """The error to raise, with what to do about it."""
+        status = self.status
+        what = "reported an error" if status == 200 else f"answered {status}"
+        said = f"{who} {what}: {self.text[:500].rstrip('.') or 'no reason given'}."
+
+        def fatal(remedy: str) -> ModelError:
+            return ModelError(f"{said} {remedy}", "fatal")
+
+        if status == 402 or self.says(_NO_MONEY):
+            return fatal("The account has no credit left. Add some, or raise its spending limit.")
+        if status in (401, 403):
+            return fatal(key_hint)
+        if status != 429:  # Rate limits speak of tokens and maximums too.
+            if self.says(_FILTERED):
+                return ModelError(f"{said} Reword the task.", "refused")
+            if self._cap_is_too_high():
+                return ModelError(f"{said} Lower max_tokens.", "output_cap")
+            if status == 413 or self.says(_CONTEXT):
+                remedy = "Shorten the prompt, or use a model with a larger context."
+                return ModelError(f"{said} {remedy}", "context")
+        files = ", ".join(repr(f.name) for message in request.messages for f in message.files)
+        no_files = f"If this model cannot take {files}, use one that can, or pass the text instead."
+        if files and self.says(r"image input|multimodal|mmproj"):  # llama.cpp says so with a 500.
+            return fatal(no_files)
+        if self._is_passing():
+            message = f"{said} Try again later, or raise max_retries."
+            return ModelError(message, "transient", retry_after=self._wait())
+        if 300 <= status < 400:
+            return fatal("Redirects are not followed. Give the final address as base_url.")
+        if status in (404, 405):
+            return fatal("Check the model's name and the server's address.")
+        if request.tools and self.says("reasoning_effort"):
+            return fatal("Its tools need OpenAIResponses, or Azure(..., api='responses').")
+        return fatal(no_files if files else "Check the model's settings.")
+
+    def _cap_is_too_high(self) -> bool:
+        if not self.says(_CONTEXT):
+            return self.says(_CAP) and self.says(_TOO_HIGH) and not self.says("minimum|at least")
+        # Prompt and cap overflow together. A smaller cap is the cure if the prompt leaves room.
+        window = re.search(r"context (?:length|limit)(?: is|: \d+ \+ \d+ >) (\d{1,9})", self.text)
+        prompt = re.search(r"\b(\d{1,9}) (?:in the messages|input tokens|\+ \d)", self.text)
+        return bool(window and prompt and int(prompt[1]) <= int(window[1]) * 0.75)
+
+    def _is_passing(self) -> bool:
+        told = self.headers.get("x-should-retry")
+        if told in ("true", "false"):
+            return told == "true"
+        if self.status == 200:
+            return self.says(_BUSY) or not self.says(_NEVER)
+        return self.status in (408, 409, 429) or self.status >= 500
+
+    def _wait(self) -> float | None:
+        from email.utils import mktime_tz, parsedate_tz
+
+        for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            value = self.headers.get(header, "")
+            try:
+                seconds = float(value) * unit
+            except ValueError:
+                date = parsedate_tz(value)
+                if date is None or date[0] > 9999:
+                    continue
+                seconds = mktime_tz(date) - time.time()
+            if not math.isnan(seconds):
+                return max(seconds, 0)
+        return None
+
+
+def _words(body: object, depth: int = 0) -> list[str]:
+    # Only these keys: validation errors also quote the request, whose words mean nothing here.
+    if body is None or depth > 8:
+        return []
+    if isinstance(body, list):
+        return [word for item in body for word in _words(item, depth + 1)]
+    if isinstance(body, dict):
+        words = _words([body.get(key) for key in _TELLING], depth + 1)
+        names = [str(body[key]) for key in _NAMING if body.get(key) not in (None, "", "error")]
+        return [*words, f"({', '.join(dict.fromkeys(names))})"] if names else words
+    return [str(body)]
+
+
+def connection_error(who: str, error: BaseException, timeout: float | None) -> ModelError:
+    """The error for a call that got no complete answer. It may be billed once it was sent."""
+    import httpx2
+
+    cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
+    reason = str(cause).rstrip(".") or type(cause).__name__
+    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        message = f"Could not reach {who}: {reason}. Check the address and that the server is up."
+        return ModelError(message, "fatal" if "CERTIFICATE" in reason else "transient")
+    sent = not isinstance(cause, httpx2.WriteError | httpx2.WriteTimeout)
+    if isinstance(cause, httpx2.TimeoutException):
+        message = f"{who} timed out after {timeout} seconds. Try again, or raise its timeout."
+    else:
+        message = f"The connection to {who} broke: {reason}. Try again."
+    return ModelError(message, "transient", billed=sent)
+
+
+def hide_key(error: BaseException, key: str) -> None:
+    """Take `key` out of `error` and all that led to it, since servers echo keys."""
+    if not key:
+        return
+    # A placeholder such as "x" must not eat the letters of other words.
+    pattern = re.compile(re.escape(key) if len(key) >= 8 else rf"\b{re.escape(key)}\b")
+
+    def clean(value: Any, depth: int = 0) -> Any:
+        if isinstance(value, str):
+            return pattern.sub("[key]", value)
+        if isinstance(value, list | dict) and depth > 20:
+            return "..."
+        if isinstance(value, list):
+            return [clean(item, depth + 1) for item in value]
+        if isinstance(value, dict):
+            return {clean(name): clean(item, depth + 1) for name, item in value.items()}
+        return value
+
+    chain = [error]
+    for link in chain:
+        link.args = tuple(map(clean, link.args))
+        vars(link).update(clean(vars(link)))
+        chain += [e for e in (link.__cause__, link.__context__) if e and e not in chain]

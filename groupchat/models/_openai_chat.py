@@ -1,0 +1,222 @@
+"""OpenAI's Chat Completions API, which most other servers speak too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from .._errors import ModelError
+from .._model import File, Reply, Request, RequestMessage
+from ._openai_shared import (
+    BREAKPOINT,
+    OpenAIProvider,
+    cache_fields,
+    data_url,
+    has_breakpoints,
+    result_text,
+    schema_format,
+)
+from ._wire import (
+    Json,
+    Reader,
+    Target,
+    Wire,
+    call_arguments,
+    call_id,
+    count,
+    encode,
+    mend,
+    tool_calls,
+    usage_of,
+)
+
+_ID = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
+
+
+def _write(request: Request, target: Target) -> Json:
+    body: Json = {"model": target.name, "messages": _messages(request, target)}
+    if request.max_tokens is not None:
+        # Ollama and DeepSeek ignore the newer name in silence, whereas a server that wants it
+        # refuses the older one. So only OpenAI's and Azure's servers start with the newer.
+        newer = target.first_party != ("cap_field" in target.refused)
+        body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
+    if request.on_text and "stream_options" not in target.refused:
+        body["stream_options"] = {"include_usage": True}
+    if request.tools:
+        body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+        if not request.tools_allowed:
+            body["tool_choice"] = "none"
+        if "reasoning_with_tools" in target.refused:
+            body["reasoning_effort"] = "none"
+    # Other servers enforce a schema with a grammar, which leaves no way to call a tool.
+    tools_on_offer = request.tools and request.tools_allowed
+    if (target.first_party or not tools_on_offer) and (format := schema_format(request, target)):
+        body["response_format"] = {"type": "json_schema", "json_schema": format}
+    if target.first_party:
+        body |= cache_fields(request, target)
+    return body
+
+
+def _messages(request: Request, target: Target) -> list[Json]:
+    rows: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
+    marked = request.cache_key and has_breakpoints(target)
+    ids = _SHORT_ID if "long_ids" in target.refused else _ID
+    from_tools: list[File] = []
+    for message in request.messages:
+        if from_tools and message.role != "tool":
+            rows.append({"role": "user", "content": _parts("", from_tools)})
+            from_tools = []
+        if message.role == "tool":
+            id = call_id(message.call_id, ids)
+            rows.append({"role": "tool", "tool_call_id": id, "content": result_text(message)})
+            from_tools += message.files  # A tool message can hold only text.
+        elif message.tool_calls:
+            rows.append(_calling(message, target, ids))
+        elif message.role == "user" and (message.files or marked):
+            parts = _parts(message.text, message.files)
+            if marked and parts:
+                parts[-1] |= BREAKPOINT
+            rows.append({"role": "user", "content": parts})
+        else:
+            rows.append({"role": message.role, "content": message.text})
+    if from_tools:
+        rows.append({"role": "user", "content": _parts("", from_tools)})
+    if "absent_reasoning" in target.refused:
+        for row in rows:
+            if row["role"] == "assistant":
+                row.setdefault("reasoning_content", "")
+    return rows
+
+
+def _calling(message: RequestMessage, target: Target, ids: re.Pattern[str]) -> Json:
+    carry = target.carry(message)
+    calls = [
+        {
+            "id": call_id(call.id, ids),
+            "type": "function",
+            "function": {"name": call.name, "arguments": encode(call_arguments(call)).decode()},
+            **carry.get("calls", {}).get(call.id, {}),
+        }
+        for call in message.tool_calls
+    ]
+    text = message.text if message.text.strip() else None
+    return {"role": "assistant", "content": text, "tool_calls": calls, **carry.get("message", {})}
+
+
+def _parts(text: str, files: Iterable[File]) -> list[Json]:
+    parts: list[Json] = [
+        {"type": "image_url", "image_url": {"url": data_url(file)}}
+        if file.media_type.startswith("image/")
+        else {"type": "file", "file": {"filename": file.name, "file_data": data_url(file)}}
+        for file in files
+    ]
+    return [*parts, {"type": "text", "text": text}] if text else parts
+
+
+class _ChatReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self.finish: str | None = None
+        self.text: list[str] = []
+        self.refusal: list[str] = []
+        self.reasoning: dict[str, list[str]] = {}
+        self.signed: Json = {}
+        self.calls: list[Json] = []
+        self.by_index: dict[object, Json] = {}
+
+    def load(self, data: Json) -> None:
+        choice = data["choices"][0]
+        self.finish = choice.get("finish_reason") or "stop"
+        message = {} if self.finish == "content_filter" else choice["message"]
+        calls = [{**call, "index": n} for n, call in enumerate(message.get("tool_calls") or ())]
+        self._add({**message, "tool_calls": calls})
+        self._add_usage(data.get("usage"))
+
+    def feed(self, event: Json) -> str:
+        self._add_usage(event.get("usage"))
+        if not event.get("choices"):
+            return ""
+        choice = event["choices"][0]
+        self.finish = choice.get("finish_reason") or self.finish
+        return self._add(choice.get("delta") or {})
+
+    def _add(self, delta: Json) -> str:
+        text = delta.get("content") or ""
+        if not isinstance(text, str):  # Mistral sends parts, thinking among them.
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        self.text.append(text)
+        if delta.get("refusal"):
+            self.refusal.append(delta["refusal"])
+        for name in ("reasoning_content", "reasoning"):
+            if isinstance(delta.get(name), str):
+                self.reasoning.setdefault(name, []).append(delta[name])
+        if delta.get("reasoning_details"):
+            self.signed.setdefault("reasoning_details", []).extend(delta["reasoning_details"])
+        if delta.get("extra_content"):
+            self.signed["extra_content"] = delta["extra_content"]
+        for piece in delta.get("tool_calls") or ():
+            self._add_call(piece)
+        return text
+
+    def _add_call(self, piece: Json) -> None:
+        function = piece.get("function") or {}
+        index, id, name = piece.get("index"), piece.get("id"), function.get("name")
+        call = self.by_index.get(index)
+        # Gemini gives no index, or the same for all. Then a new id or a name starts a new call.
+        if call is None or (name and call["name"] and (id != call["id"] if id else index is None)):
+            call = self.by_index[index] = {"id": None, "name": None, "arguments": [], "extra": {}}
+            self.calls.append(call)
+        call["id"] = call["id"] or id
+        call["name"] = call["name"] or name
+        arguments = function.get("arguments") or ""
+        call["arguments"].append(
+            arguments if isinstance(arguments, str) else encode(arguments).decode()
+        )
+        if piece.get("extra_content"):
+            call["extra"] = {"extra_content": piece["extra_content"]}
+
+    def _add_usage(self, usage: object) -> None:
+        if not isinstance(usage, dict):
+            return
+        prompt, output = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        # Gemini counts thinking only in the total.
+        if (rest := count(usage.get("total_tokens")) - count(prompt)) > count(output):
+            output = rest
+        details = usage.get("prompt_tokens_details") or {}
+        cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+        written = details.get("cache_write_tokens")
+        self.usage = usage_of(prompt, output, cached, written) or self.usage
+
+    def reply(self, origin: str) -> Reply:
+        if self.finish is None:
+            raise self.ended_early()
+        if self.refusal or self.finish == "content_filter":
+            raise self.declined("".join(self.refusal).rstrip(".") or "a content filter stopped it")
+        if self.finish in ("error", "abort", "insufficient_system_resource"):
+            message = f"The server gave up on the reply ({self.finish}). Try again."
+            raise ModelError(message, "transient", billed=True, usage=self.usage)
+        text = mend("".join(self.text))
+        truncated = self.finish in ("length", "model_length")
+        if truncated or not self.calls:
+            return Reply(text, self.usage, truncated)
+        calls = tool_calls((c["id"], c["name"], "".join(c["arguments"])) for c in self.calls)
+        fields = {name: "".join(pieces) for name, pieces in self.reasoning.items()} | self.signed
+        extras = {
+            call.id: c["extra"] for call, c in zip(calls, self.calls, strict=True) if c["extra"]
+        }
+        carry = {"origin": origin, "message": fields, "calls": extras} if fields or extras else None
+        return Reply(text, self.usage, tool_calls=calls, carry=carry)
+
+
+CHAT = Wire("openai", "/chat/completions", _write, _ChatReader)
+
+
+class OpenAIChat(OpenAIProvider):
+    """A model on the Chat Completions API: vLLM, llama.cpp, DeepSeek, Gemini, Mistral, OpenAI.
+
+    Without `base_url` it reads `OPENAI_BASE_URL` and `OPENAI_API_KEY`. Only OpenAI's own server
+    is assumed to need a key.
+    """
+
+    _wire = CHAT

@@ -1,0 +1,189 @@
+"""OpenAI's Responses API, the only one on which its newer models both reason and use tools."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._model import File, Reply, Request, RequestMessage
+from ._openai_shared import (
+    BREAKPOINT,
+    OpenAIProvider,
+    cache_fields,
+    data_url,
+    has_breakpoints,
+    result_text,
+    schema_format,
+)
+from ._wire import (
+    ErrorInReply,
+    Json,
+    Reader,
+    Target,
+    Wire,
+    call_arguments,
+    call_id,
+    encode,
+    mend,
+    tool_calls,
+    usage_of,
+    weave,
+)
+
+_LEAST_CAP = 16  # The API refuses less.
+
+
+def _write(request: Request, target: Target) -> Json:
+    body: Json = {"model": target.name, "input": _items(request, target), "store": False}
+    if request.max_tokens is not None:
+        body["max_output_tokens"] = max(request.max_tokens, _LEAST_CAP)
+    if request.tools:
+        # Left unsaid, `strict` may be on, and optional parameters then become required.
+        body["tools"] = [{"type": "function", **vars(t), "strict": False} for t in request.tools]
+        if not request.tools_allowed:
+            body["tool_choice"] = "none"
+        if "include" not in target.refused:
+            body["include"] = ["reasoning.encrypted_content"]
+    if format := schema_format(request, target):
+        body["text"] = {"format": {"type": "json_schema", **format}}
+    return body | cache_fields(request, target)
+
+
+def _items(request: Request, target: Target) -> list[Json]:
+    # Some models leave `instructions` out of the prompt cache.
+    items: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
+    marked = request.cache_key and has_breakpoints(target)
+    for message in request.messages:
+        if message.role == "tool":
+            text = result_text(message)
+            output = _parts(text, message.files) if message.files else text
+            id = call_id(message.call_id)
+            items.append({"type": "function_call_output", "call_id": id, "output": output})
+        elif message.tool_calls:
+            items += _calling(message, target)
+        elif message.role == "user" and (message.files or marked):
+            parts = _parts(message.text, message.files)
+            if marked and parts:
+                parts[-1] |= BREAKPOINT
+            items.append({"role": "user", "content": parts})
+        else:
+            items.append({"role": message.role, "content": message.text})
+    return items
+
+
+def _calling(message: RequestMessage, target: Target) -> list[Json]:
+    text = {"role": "assistant", "content": message.text} if message.text.strip() else None
+    calls = [
+        {
+            "type": "function_call",
+            "call_id": call_id(call.id),
+            "name": call.name,
+            "arguments": encode(call_arguments(call)).decode(),
+        }
+        for call in message.tool_calls
+    ]
+    items = weave(target.carry(message).get("layout", ()), text, calls)
+    for item in items:
+        if "role" in item and "id" in item:  # With an id, it must have the form of an output.
+            content = [{"type": "output_text", "text": message.text, "annotations": []}]
+            item |= {"type": "message", "status": "completed", "content": content}
+    return items
+
+
+def _parts(text: str, files: Iterable[File]) -> list[Json]:
+    parts: list[Json] = [
+        {"type": "input_image", "image_url": data_url(file), "detail": "auto"}
+        if file.media_type.startswith("image/")
+        else {"type": "input_file", "filename": file.name, "file_data": data_url(file)}
+        for file in files
+    ]
+    return [*parts, {"type": "input_text", "text": text}] if text else parts
+
+
+class _ResponsesReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self.status: str | None = None
+        self.reason: str | None = None
+        self.items: list[Json] = []
+        self.streamed: list[str] = []
+        self.speaking: object = None
+
+    def load(self, data: Json) -> None:
+        self._end({**data, "output": list(data["output"])}, data.get("status") or "completed")
+
+    def feed(self, event: Json) -> str:
+        kind = event.get("type")
+        if kind == "response.output_text.delta":
+            index = event.get("output_index")
+            gap = "\n\n" if self.streamed and index != self.speaking else ""
+            self.speaking = index
+            self.streamed.append(gap + event["delta"])
+            return self.streamed[-1]
+        if kind == "response.output_item.done":
+            self.items.append(event["item"])
+        elif kind in ("response.completed", "response.incomplete", "response.failed"):
+            self._end(event["response"], kind.removeprefix("response."))
+        elif kind == "error":
+            raise ErrorInReply(event)
+        return ""
+
+    def _end(self, response: Json, status: str) -> None:
+        usage = response.get("usage") or {}
+        details = usage.get("input_tokens_details") or {}
+        self.usage = usage_of(
+            usage.get("input_tokens"),
+            usage.get("output_tokens"),
+            details.get("cached_tokens"),
+            details.get("cache_write_tokens"),
+        )
+        if status == "failed":
+            raise ErrorInReply(response.get("error"), self.usage)
+        self.status = status
+        self.reason = (response.get("incomplete_details") or {}).get("reason")
+        if len(response.get("output") or ()) > len(self.items):
+            self.items = response["output"]
+
+    def reply(self, origin: str) -> Reply:
+        if self.status not in ("completed", "incomplete"):
+            raise self.ended_early()
+        messages = [item["content"] for item in self.items if item["type"] == "message"]
+        refusal = "".join(part.get("refusal") or "" for parts in messages for part in parts)
+        if refusal or self.reason == "content_filter":
+            raise self.declined(refusal.rstrip(".") or "a content filter stopped it")
+        texts = ("".join(part.get("text") or "" for part in parts) for parts in messages)
+        text = mend("\n\n".join(filter(None, texts)) or "".join(self.streamed))
+        found = [item for item in self.items if item["type"] == "function_call"]
+        if self.status == "incomplete" or not found:
+            return Reply(text, self.usage, self.status == "incomplete")
+        calls = tool_calls((c.get("call_id"), c["name"], c.get("arguments")) for c in found)
+        return Reply(text, self.usage, tool_calls=calls, carry=self._carry(origin))
+
+    def _carry(self, origin: str) -> Json | None:
+        # Nothing is stored, so an id may come back only beside the reasoning that it points to.
+        reasoning = [
+            item
+            for item in self.items
+            if item["type"] == "reasoning"
+            and (item.get("encrypted_content") or item.get("content"))
+        ]
+        kept = ("id", "phase") if reasoning else ("phase",)
+        layout: list[Json] = []
+        for item in self.items:
+            if item in reasoning:
+                layout.append(item)
+            elif slot := {"message": "text", "function_call": "call"}.get(item["type"]):
+                layout.append({"slot": slot, "fields": {k: item[k] for k in kept if item.get(k)}})
+        needed = reasoning or any(entry["fields"] for entry in layout)
+        return {"origin": origin, "layout": layout} if needed else None
+
+
+RESPONSES = Wire("openai", "/responses", _write, _ResponsesReader)
+
+
+class OpenAIResponses(OpenAIProvider):
+    """A model on OpenAI's Responses API. It asks the server not to store the responses.
+
+    Without `base_url` it reads `OPENAI_BASE_URL` and `OPENAI_API_KEY`.
+    """
+
+    _wire = RESPONSES

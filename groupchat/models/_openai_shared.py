@@ -1,0 +1,68 @@
+"""What OpenAI's two APIs share: the account, strict schemas and prompt caching."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from .._model import File, Request, RequestMessage
+from ._provider import Provider
+from ._wire import Json, Target, base64_of, digest, encode, has_open_object
+
+BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+
+
+class OpenAIProvider(Provider):
+    """A model that is set up from OpenAI's variables."""
+
+    _vendor = "openai"
+    _home = "https://api.openai.com/v1"
+    _url_variable = "OPENAI_BASE_URL"
+    _key_variables = ("OPENAI_API_KEY",)
+
+
+def schema_format(request: Request, target: Target) -> Json | None:
+    """The request's schema, strict where it can be; `None` if the prompt alone must do."""
+    if request.output_schema is None or "schema" in target.refused:
+        return None
+    from openai.lib._pydantic import _ensure_strict_json_schema
+
+    schema = json.loads(encode(request.output_schema))
+    loose = {"name": "reply", "schema": request.output_schema, "strict": False}
+    if has_open_object(schema):
+        return loose if schema.get("type") == "object" else None
+    try:
+        strict = _ensure_strict_json_schema(schema, path=(), root=schema)
+        encode(strict)  # Inlining a recursive reference can make a cycle.
+    except (AssertionError, LookupError, TypeError, ValueError, RecursionError):
+        return None
+    return {**loose, "schema": strict, "strict": True} if strict.get("type") == "object" else None
+
+
+def has_breakpoints(target: Target) -> bool:
+    """Whether the model caches only at breakpoints and charges for writing, as from GPT-5.6."""
+    if not target.first_party or "breakpoints" in target.refused:
+        return False
+    version = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", target.name)
+    return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
+
+
+def cache_fields(request: Request, target: Target) -> Json:
+    """The fields that steer a request to its cache, or keep it from paying to write one."""
+    key = request.cache_key
+    if not key:
+        return {"prompt_cache_options": {"mode": "explicit"}} if has_breakpoints(target) else {}
+    if "cache" in target.refused:
+        return {}
+    return {"prompt_cache_key": key if key.isascii() and len(key) <= 64 else digest(key, 64)}
+
+
+def data_url(file: File) -> str:
+    """The file as a `data:` URL."""
+    return f"data:{file.media_type};base64,{base64_of(file)}"
+
+
+def result_text(message: RequestMessage) -> str:
+    """A tool's result. These APIs have no flag for a failure, so the text must say it."""
+    unmarked = message.is_error and not message.text.lower().startswith("error")
+    return f"Error: {message.text}" if unmarked else message.text

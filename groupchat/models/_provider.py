@@ -1,0 +1,269 @@
+"""What every provider's model does: hold its settings, and make one attempt at a request."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any, ClassVar, Self
+from urllib.parse import urlsplit
+
+from .._errors import ConfigError, ModelError
+from .._model import Reply, Request
+from .._usage import Price, Usage
+from . import _catalog, _settings
+from ._clients import Server
+from ._exchange import Exchange
+from ._failures import Complaint, connection_error, hide_key
+from ._gate import Gate
+from ._wire import ErrorInReply, Json, Target, Wire, digest
+
+# Each call holds a socket, and a process often may open only 1,024 files.
+_MOST_CALLS = 500
+
+
+class Provider:
+    """A model on a server. One object serves any number of chats, threads and event loops."""
+
+    _wire: Wire
+    _vendor: ClassVar[str]  # Whose prices apply on a server that the table does not know.
+    _home: ClassVar[str]
+    _url_variable: ClassVar[str]
+    _key_variables: ClassVar[tuple[str, ...]]
+    _never_takes: ClassVar[frozenset[str]] = frozenset()
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float | None = 600,
+        max_retries: int = 2,
+        max_concurrency: int | None = None,
+        price: Price | None = None,
+        context_size: int | None = None,
+        max_output_tokens: int | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Describe the model. Nothing is imported or sent, and no key is needed yet.
+
+        Args:
+            name: The model's name on its server.
+            base_url: The server. No key or header from the environment is sent to it.
+            api_key: By default the provider's usual variable, read at each call.
+            timeout: The seconds that the server may stay silent.
+            max_retries: How often a chat tries a passing failure again.
+            max_concurrency: The calls in flight at once, over all threads; by default 500.
+            price: For a model that genai-prices does not know, or knows at another price.
+            context_size: Likewise, the tokens that prompt and reply may take together.
+            max_output_tokens: The output cap of a request that sets none, and the largest that
+                a budget sends.
+            extra_body: More fields for every request, such as a reasoning effort.
+
+        Raises:
+            ConfigError: An argument is invalid.
+        """
+        if not isinstance(name, str) or not name.strip():
+            raise ConfigError(f"{type(self).__name__} needs a model's name, but got {name!r}.")
+        if price is not None and not callable(price):
+            raise ConfigError(f"price is {price!r}. Give Price(input, output), in USD per million.")
+        self.name = name.strip()
+        self.timeout = _settings.seconds(timeout)
+        self.max_retries = _settings.whole_number("max_retries", max_retries, 0)
+        self.max_concurrency = max_concurrency
+        self.max_output_tokens = max_output_tokens or _catalog.output_cap(self.name)
+        self.extra_body = _settings.extra_fields({} if extra_body is None else extra_body)
+        for argument, value in (
+            ("max_concurrency", max_concurrency),
+            ("context_size", context_size),
+            ("max_output_tokens", max_output_tokens),
+        ):
+            if value is not None:
+                _settings.whole_number(argument, value, 1)
+        self._url = None if base_url is None else _settings.clean_url("base_url", str(base_url))
+        self._key = None if api_key is None else _settings.clean_key("api_key", api_key)
+        self._price = price
+        self._context_size = context_size
+        self._default_cap = max_output_tokens
+        self._gate = Gate(max_concurrency or _MOST_CALLS)
+        self._refused = set(self._never_takes)
+        self._refused_schemas: list[Mapping[str, Any] | None] = []
+        self._warned: dict[str, object] = {}
+
+    def __repr__(self) -> str:
+        where = f", base_url={self._url!r}" if self._url else ""
+        return f"{type(self).__name__}({self.name!r}{where})"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # Copies must share the limit on calls, and what the server has refused.
+        return self
+
+    @property
+    def base_url(self) -> str:
+        """The address that calls go to."""
+        if self._url:
+            return self._url
+        url = os.environ.get(self._url_variable, "").strip()
+        return _settings.clean_url(self._url_variable, url) if url else self._home
+
+    @cached_property
+    def price(self) -> Callable[[Usage], float] | None:
+        """A function from one call's usage to USD; `None` if the price is unknown."""
+        return self._price or self._listing()
+
+    @cached_property
+    def context_size(self) -> int | None:
+        """The tokens that prompt and reply may take together; `None` if unknown."""
+        if self._context_size:
+            return self._context_size
+        listing = self._listing()
+        return listing.info.context_window if listing else None
+
+    def check(self) -> None:
+        """Raise `ConfigError` if the key or the address is missing or invalid."""
+        self._find_key(self.base_url)
+
+    async def prepare(self) -> None:
+        """Import the SDK, which takes a second or two, without stalling other chats."""
+        if self._wire.sdk not in sys.modules:
+            await asyncio.to_thread(import_module, self._wire.sdk)
+
+    async def complete(self, request: Request) -> Reply:
+        """Make one attempt at `request`. Only a parameter that the server refuses is sent anew.
+
+        Raises:
+            ModelError: The call failed. `__cause__` is the SDK's exception, if there was one.
+            ConfigError: The key or the address is missing.
+        """
+        if request.max_tokens is None and self._default_cap:
+            request = replace(request, max_tokens=self._default_cap)
+        url = self.base_url
+        refused = frozenset(self._refused)
+        if request.output_schema in self._refused_schemas:
+            refused |= {"schema"}
+        origin = digest(f"{url}{self._wire.path} {self.name}", 16)
+        target = Target(self.name, origin, self._is_first_party(url), refused)
+        async with self._gate:
+            key, headers = await self._authorize(url)
+            while isinstance(
+                outcome := await self._send(request, target, url, key, headers), Target
+            ):
+                target = outcome
+        self._warn(request, target)
+        return outcome
+
+    async def _send(
+        self, request: Request, target: Target, url: str, key: str, headers: Json
+    ) -> Reply | Target:
+        """The reply, or else the target to write for, now that it has refused something."""
+        import httpx2
+
+        sdk = import_module(self._wire.sdk)
+        who = f"{self.name!r} at {url}"
+        body = self._write(request, target)
+        exchange = Exchange(who, self._wire.reader(), request.on_text)
+        limit = httpx2.Timeout(self.timeout, connect=min(self.timeout or 10, 10))
+        options = {"headers": headers, "timeout": limit}
+        try:
+            await exchange.run(self._server(url), self._path(), body, key, options)
+            return exchange.reply(target.origin)
+        except (sdk.APIError, httpx2.HTTPError, ErrorInReply, ModelError) as error:
+            hide_key(error, key)
+            if isinstance(error, ModelError):
+                raise
+            if isinstance(error, sdk.APIConnectionError | httpx2.HTTPError):
+                raise connection_error(who, error, self.timeout) from error
+            complaint = Complaint.of(error)
+            for feature in complaint.features():
+                simpler = target._replace(refused=target.refused | {feature})
+                if self._write(request, simpler) != body:
+                    self._remember(feature, request)
+                    return simpler
+            failure = complaint.error(who, request, self._key_hint())
+            failure.usage = getattr(error, "usage", None)
+            failure.billed = exchange.began or failure.usage is not None
+            raise failure from error
+
+    def _write(self, request: Request, target: Target) -> Json:
+        body = self._wire.write(request, target)
+        for name in ("temperature", "top_p"):
+            if getattr(request, name) is not None and name not in target.refused:
+                body[name] = getattr(request, name)
+        if request.on_text:
+            body["stream"] = True
+        for name, extra in self.extra_body.items():
+            own = body.get(name)
+            if isinstance(own, dict) and isinstance(extra, dict):
+                body[name] = {**own, **extra}
+            elif name == "tools" and own:
+                body[name] = [*own, *extra]
+            else:
+                body[name] = extra
+        return body
+
+    def _remember(self, feature: str, request: Request) -> None:
+        if feature == "schema":  # The fault may lie with this one schema.
+            self._refused_schemas[:] = [request.output_schema, *self._refused_schemas[:31]]
+        elif feature != "carry":  # A stale signature says nothing about the next.
+            self._refused.add(feature)
+
+    def _warn(self, request: Request, target: Target) -> None:
+        sampling = [name for name in ("temperature", "top_p") if getattr(request, name) is not None]
+        if dropped := [name for name in sampling if name in target.refused]:
+            self._warn_once(
+                "sampling",
+                f"{self.name!r} does not take {' or '.join(dropped)}. "
+                "The sampling settings that it refuses are left out.",
+            )
+        if "reasoning_with_tools" in target.refused:
+            self._warn_once(
+                "reasoning",
+                f"{self.name!r} cannot reason and use tools on this API, so reasoning is off in "
+                "calls with tools. OpenAIResponses and Azure(..., api='responses') do both.",
+            )
+
+    def _warn_once(self, topic: str, message: str) -> None:
+        mine = object()
+        if self._warned.setdefault(topic, mine) is mine:  # Atomic, unlike a test and then a set.
+            warnings.warn(message, stacklevel=4)
+
+    def _find_key(self, url: str) -> str:
+        """The key for `url`; blank for a server that may need none."""
+        key = self._key or ""
+        if self._key is None and self._url is None:
+            for variable in self._key_variables:
+                key = key or _settings.clean_key(variable, os.environ.get(variable, ""))
+        if not key and self._is_first_party(url):
+            raise ConfigError(f"{self!r} has no key. {self._key_hint()}")
+        return key
+
+    def _key_hint(self) -> str:
+        variable = self._key_variables[0]
+        if self._url:
+            return f"Pass a valid api_key: {variable} is never sent to a base_url given in code."
+        return f"Set {variable} to a valid key, or pass api_key."
+
+    async def _authorize(self, url: str) -> tuple[str, Json]:
+        """The key, which the SDK sends as a bearer token, and any changes to its headers."""
+        key = self._find_key(url)
+        if not key:
+            return "", {"Authorization": import_module(self._wire.sdk).omit}
+        return key, {}
+
+    def _is_first_party(self, url: str) -> bool:
+        return f".{urlsplit(url).hostname}".endswith(f".api.{self._vendor}.com")
+
+    def _server(self, url: str) -> Server:
+        return Server(self._wire.sdk, url, trusted=self._url is None)
+
+    def _path(self) -> str:
+        return self._wire.path
+
+    def _listing(self) -> _catalog.Listing | None:
+        return _catalog.listing(self.name, self._vendor, self.base_url)

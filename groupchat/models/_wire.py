@@ -1,0 +1,190 @@
+"""What the three wire formats have in common."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import re
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from .._errors import ModelError
+from .._model import File, Reply, Request, RequestMessage, ToolCall
+from .._usage import Usage
+
+Json = dict[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+class Target(NamedTuple):
+    """The model that a request is written for.
+
+    Attributes:
+        origin: Marks the carry that this model, on this server, has produced.
+        first_party: The server is the provider's own, so it knows the provider's newer fields.
+        refused: The features that it does not take, by their names in `_failures.FEATURES`.
+    """
+
+    name: str
+    origin: str
+    first_party: bool
+    refused: frozenset[str]
+
+    def carry(self, message: RequestMessage) -> Mapping[str, Any]:
+        """The carry of `message` if it came from here, or else nothing."""
+        carry = message.carry or {}
+        return carry if carry.get("origin") == self.origin and "carry" not in self.refused else {}
+
+
+class Reader(ABC):
+    """Gathers one reply, whole or event by event. Data of the wrong shape may raise anything."""
+
+    def __init__(self) -> None:
+        self.usage: Usage | None = None
+
+    @abstractmethod
+    def load(self, data: Json) -> None:
+        """Take a reply that was not streamed."""
+
+    @abstractmethod
+    def feed(self, event: Json) -> str:
+        """Take one event of a stream, and return the text that it adds."""
+
+    @abstractmethod
+    def reply(self, origin: str) -> Reply:
+        """The finished reply; a `ModelError` if it ended early or was refused."""
+
+    def ended_early(self) -> ModelError:
+        """The error for a reply with no proper ending. Usage seen so far would be too low."""
+        message = "The reply ended before the server had finished it. Try again."
+        return ModelError(message, "transient", billed=True)
+
+    def declined(self, why: str) -> ModelError:
+        """The error for a refusal or a content filter."""
+        message = f"The model declined to answer: {why}. Reword the task or use another model."
+        return ModelError(message, "refused", billed=True, usage=self.usage)
+
+
+class ErrorInReply(Exception):
+    """The server answered with status 200 and an error, which is in `body`."""
+
+    def __init__(self, body: object, usage: Usage | None = None) -> None:
+        super().__init__(body)
+        self.body = body
+        self.usage = usage
+
+
+@dataclass(frozen=True)
+class Wire:
+    """A wire format: the SDK that speaks it, and how to write a request and read a reply."""
+
+    sdk: Literal["openai", "anthropic"]
+    path: str
+    write: Callable[[Request, Target], Json]
+    reader: Callable[[], Reader]
+
+
+def encode(value: object) -> bytes:
+    """`value` as JSON, with any mapping as an object and lone surrogates mended."""
+    from pydantic_core import to_json
+
+    try:
+        return to_json(value, fallback=dict)
+    except ValueError:
+        return mend(json.dumps(value, ensure_ascii=False, default=dict)).encode()
+
+
+def mend(text: str) -> str:
+    """`text` with split surrogate pairs joined and lone ones replaced, so that it encodes."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def digest(text: str, length: int) -> str:
+    """A stable alphanumeric stand-in for `text`."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
+def call_id(given: str, valid: re.Pattern[str] = _PLAIN_ID) -> str:
+    """`given` if the wire takes it. Another model of the same turn may have chosen it."""
+    return given if valid.fullmatch(given) else digest(given, 9)
+
+
+def call_arguments(call: ToolCall) -> Mapping[str, Any]:
+    """The arguments as an object: servers parse the history, and refuse it if they cannot."""
+    return {"invalid_json": call.arguments} if isinstance(call.arguments, str) else call.arguments
+
+
+def base64_of(file: File) -> str:
+    """The file's bytes in base64."""
+    return base64.b64encode(file.data).decode()
+
+
+def tool_calls(found: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolCall, ...]:
+    """Calls from (id, name, arguments) as a server sent them, each with an id of its own."""
+    calls: dict[str, ToolCall] = {}
+    for given, name, arguments in found:
+        id = str(given) if given and str(given) not in calls else secrets.token_hex(5)[:9]
+        calls[id] = ToolCall(id, str(name or ""), _parse_arguments(arguments))
+    return tuple(calls.values())
+
+
+def _parse_arguments(arguments: object) -> Mapping[str, Any] | str:
+    if arguments is None or isinstance(arguments, dict):
+        return arguments or {}
+    text = mend(arguments if isinstance(arguments, str) else json.dumps(arguments))
+    try:
+        parsed = json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError):
+        return text
+    return parsed if isinstance(parsed, dict) else text
+
+
+def weave(layout: Iterable[Json], text: Json | None, calls: list[Json]) -> list[Json]:
+    """An assistant's items, with its signed reasoning back in the places where it was.
+
+    `layout` holds reasoning whole, and for text and calls only a `slot` and the fields that the
+    provider added. So a carry never brings back text that a guard has since rewritten.
+    """
+    waiting = {"text": [text] if text else [], "call": list(calls)}
+    items = []
+    for entry in layout:
+        if "slot" not in entry:
+            items.append(entry)
+        elif waiting[entry["slot"]]:
+            items.append({**waiting[entry["slot"]].pop(0), **entry.get("fields", {})})
+    return items + waiting["text"] + waiting["call"]
+
+
+def usage_of(prompt: object, output: object, cached: object, written: object) -> Usage | None:
+    """Usage from a server's numbers; `None` unless they can be true, as no prompt is free."""
+    total, reply = count(prompt), count(output)
+    if not total or (not reply and output != 0):
+        return None
+    read = min(count(cached), total)
+    write = min(count(written), total - read)
+    return Usage(total, reply, cached_tokens=read, cache_write_tokens=write)
+
+
+def count(value: object) -> int:
+    """A token count, or 0 for anything that is not one."""
+    return int(value) if isinstance(value, int | float) and 0 < value < 1e15 else 0
+
+
+def has_open_object(schema: object) -> bool:
+    """Whether `schema` holds a free-form dict, which strict output would force to be empty."""
+    if isinstance(schema, list | tuple):
+        return any(map(has_open_object, schema))
+    if not isinstance(schema, Mapping):
+        return False
+    is_open = schema.get("type") == "object" and (
+        schema.get("additionalProperties", "properties" not in schema) is not False
+    )
+    return is_open or any(map(has_open_object, schema.values()))

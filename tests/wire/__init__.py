@@ -1,0 +1,1 @@
+"""The adapters, tested through the real SDKs against a server on loopback."""
