@@ -1,0 +1,101 @@
+"""What the commands share: exit codes, errors without tracebacks, output, and loading a team."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+from .._errors import ChatError, ConfigError, describe
+from .._terminal import inert
+
+if TYPE_CHECKING:
+    from .._chat import GroupChat
+    from .._events import Stop
+
+
+class Exit(IntEnum):
+    """The exit codes. `MISTAKE` is also click's, for a bad option."""
+
+    DONE = 0
+    FAILURE = 1
+    MISTAKE = 2
+    LIMIT = 3
+    WAITING = 4
+    CANCELLED = 130
+
+    @classmethod
+    def of(cls, stop: Stop | None) -> Exit:
+        """The code of a run that ended so."""
+        return cls.FAILURE if stop is None or stop.status == "error" else cls[stop.status.upper()]
+
+
+PATH = click.Path(path_type=Path)
+
+model_option = click.option(
+    "--model",
+    metavar="MODEL",
+    help="Use this model in place of every model in the team file: local, openai:NAME, "
+    "anthropic:NAME, azure:DEPLOYMENT or ollama:NAME.",
+)
+
+
+def load(path: str | os.PathLike[str], model: str | None = None) -> GroupChat:
+    """The team in a file. `model` replaces every model that it names, so none of those bills."""
+    from .._team import load_team
+
+    return load_team(path, {}, {}, model=model)
+
+
+def say(text: str) -> None:
+    """Write a line for people to standard error. It may hold a model's text."""
+    _write(text, sys.stderr)
+
+
+def emit(text: str) -> None:
+    """Write the command's result to standard output. It may hold a model's text."""
+    _write(text, sys.stdout)
+
+
+def emit_json(data: Any) -> None:
+    """Write JSON to standard output, in ASCII: its text is exact, and inert in a terminal."""
+    emit(json.dumps(data, indent=2).replace("\x7f", "\\u007f"))
+
+
+def _write(text: str, file: TextIO) -> None:
+    safe = inert(text, file.encoding)
+    print(safe, end="" if safe.endswith("\n") else "\n", file=file, flush=True)
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Turn an exception into a message and an exit code. Every command runs inside this.
+
+    With `GROUPCHAT_DEBUG` set, the exception goes on to give its traceback.
+    """
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise  # Click's to handle.
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        sys.exit(Exit.CANCELLED)
+    except Exception as error:
+        if os.environ.get("GROUPCHAT_DEBUG"):
+            raise
+        if isinstance(error, ChatError):
+            # Its last line says how to go on from Python.
+            lines = [line for line in str(error).split("\n") if "error.transcript" not in line]
+            say("Error: " + "\n".join(lines))
+        elif isinstance(error, ConfigError | OSError):
+            say(f"Error: {error}")
+        else:
+            say(f"Error: {describe(error)}\nSet GROUPCHAT_DEBUG=1 for the traceback.")
+        sys.exit(Exit.MISTAKE if isinstance(error, ConfigError) else Exit.FAILURE)
