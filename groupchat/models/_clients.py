@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import asyncio
 import ipaddress
-import os
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -84,12 +83,10 @@ def _new_client(server: Server) -> Any:
     import httpx2
 
     sdk = import_module(server.sdk)
-    withheld = [] if server.trusted else _headers_from_environment(server.sdk)
     options = {
         "base_url": server.url,
         "api_key": "unset",  # Or the SDK would look for credentials of its own.
         "max_retries": 0,
-        "default_headers": dict.fromkeys(withheld, sdk.omit),
         # Unlike the SDKs' own, this client follows no redirect, so a key stays where it was sent.
         "http_client": httpx2.AsyncClient(
             verify=_tls(), trust_env=not is_on_this_computer(server.url)
@@ -99,14 +96,11 @@ def _new_client(server: Server) -> Any:
         client = sdk.AsyncAnthropic(**options, open_telemetry=False)
     else:
         client = sdk.AsyncOpenAI(**options)
+    if not server.trusted:  # The SDKs read these from the environment, and have no switch for it.
+        client.organization = client.project = None
+        client._custom_headers = {}
     client._platform = "Unknown"  # Or each new client starts a thread to fill in one header.
     return client
-
-
-def _headers_from_environment(sdk: str) -> list[str]:
-    lines = os.environ.get(f"{sdk.upper()}_CUSTOM_HEADERS", "").split("\n")
-    custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
-    return ["OpenAI-Organization", "OpenAI-Project", *custom]
 
 
 @cache

@@ -17,7 +17,7 @@ from .._model import Request
 _CAP = r"max_(completion_|output_|new_)?tokens|maxoutputtokens"
 _UNKNOWN = (
     r"unsupported|not supported|not support|unknown|unrecogni[sz]ed|unexpected|extra.(input|forb)"
-    r"|not permitted|not allowed|deprecated|instead"
+    r"|not permitted|not allowed|deprecated|use .?max_"
 )
 
 # What a request can do without, or say in another way, and the words that ask for that.
@@ -195,6 +195,8 @@ def hide_key(error: BaseException, key: str) -> None:
             return [clean(item, depth + 1) for item in value]
         if isinstance(value, dict):
             return {clean(name): clean(item, depth + 1) for name, item in value.items()}
+        if hasattr(value, "model_fields_set"):  # Anthropic's SDK parses the error's details.
+            vars(value).update(clean(vars(value), depth + 1))
         return value
 
     chain = [error]

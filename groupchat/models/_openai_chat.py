@@ -85,7 +85,7 @@ def _messages(request: Request, target: Target) -> list[Json]:
     if "absent_reasoning" in target.refused:
         for row in rows:
             if row["role"] == "assistant":
-                row.setdefault("reasoning_content", "")
+                row["reasoning_content"] = row.get("reasoning_content") or " "  # "" may not do.
     return rows
 
 

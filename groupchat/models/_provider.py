@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from .._errors import ConfigError, ModelError
+from .._errors import ConfigError, ModelError, whole
 from .._model import Reply, Request
 from .._usage import Price, Usage
 from . import _catalog, _settings
@@ -73,19 +73,20 @@ class Provider:
             raise ConfigError(f"{type(self).__name__} needs a model's name, but got {name!r}.")
         if price is not None and not callable(price):
             raise ConfigError(f"price is {price!r}. Give Price(input, output), in USD per million.")
-        self.name = name.strip()
-        self.timeout = _settings.seconds(timeout)
-        self.max_retries = _settings.whole_number("max_retries", max_retries, 0)
-        self.max_concurrency = max_concurrency
-        self.max_output_tokens = max_output_tokens or _catalog.output_cap(self.name)
-        self.extra_body = _settings.extra_fields({} if extra_body is None else extra_body)
+        whole("max_retries", max_retries, 0)
         for argument, value in (
             ("max_concurrency", max_concurrency),
             ("context_size", context_size),
             ("max_output_tokens", max_output_tokens),
         ):
             if value is not None:
-                _settings.whole_number(argument, value, 1)
+                whole(argument, value)
+        self.name = name.strip()
+        self.timeout = _settings.seconds(timeout)
+        self.max_retries = max_retries
+        self.max_concurrency = max_concurrency
+        self.max_output_tokens = max_output_tokens or _catalog.output_cap(self.name)
+        self.extra_body = _settings.extra_fields({} if extra_body is None else extra_body)
         self._url = None if base_url is None else _settings.clean_url("base_url", str(base_url))
         self._key = None if api_key is None else _settings.clean_key("api_key", api_key)
         self._price = price
@@ -221,7 +222,7 @@ class Provider:
                 f"{self.name!r} does not take {' or '.join(dropped)}. "
                 "The sampling settings that it refuses are left out.",
             )
-        if "reasoning_with_tools" in target.refused:
+        if request.tools and "reasoning_with_tools" in target.refused:
             self._warn_once(
                 "reasoning",
                 f"{self.name!r} cannot reason and use tools on this API, so reasoning is off in "

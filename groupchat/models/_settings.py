@@ -16,13 +16,6 @@ _OWN_FIELDS = {"model", "messages", "input", "stream", "n"}
 _CAP_FIELDS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
 
 
-def whole_number(name: str, value: object, least: int) -> int:
-    """`value`, if it is an integer of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise ConfigError(f"{name} is {value!r}. Give a whole number, {least} or more.")
-    return value
-
-
 def seconds(value: object) -> float | None:
     """`value`, if it is a timeout."""
     if value is None or value == math.inf:
