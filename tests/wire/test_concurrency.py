@@ -1,0 +1,81 @@
+import asyncio
+import copy
+import gc
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from groupchat import RequestMessage
+
+from .helpers import ask, until
+from .server import Answer, Fault
+
+
+async def test_calls_in_turn_share_one_connection(server, wire, on_text):
+    for _ in range(3):
+        await ask(server.model(wire), on_text=on_text)
+
+    assert {request.connection for request in server.requests} == {1}
+
+
+def test_connections_close_with_their_loop_and_the_model_lives_on(server, wire):
+    model = server.model(wire)
+
+    for _ in range(2):
+        assert asyncio.run(ask(model)).text == "Hello."
+
+    asyncio.run(until(lambda: server.open_connections == 0))
+
+
+async def test_calls_at_once_each_get_their_own_reply(server, wire):
+    server.script = lambda request: request.messages[-1]["content"]
+    model = server.model(wire)
+
+    replies = await asyncio.gather(*(ask(model, RequestMessage("user", str(n))) for n in range(20)))
+
+    assert [reply.text for reply in replies] == [str(n) for n in range(20)]
+
+
+def test_max_concurrency_holds_across_threads_and_copies(server):
+    server.script = lambda request: Answer("Hello.", delay=0.02)
+    model = server.model(max_concurrency=2)
+
+    async def three(model):
+        await asyncio.gather(ask(model), ask(model), ask(model))
+
+    with ThreadPoolExecutor(3) as threads:
+        copies = [model, copy.copy(model), copy.deepcopy(model)]
+        list(threads.map(lambda model: asyncio.run(three(model)), copies))
+
+    assert (len(server.requests), server.most_at_once) == (9, 2)
+
+
+async def test_cancelling_closes_the_connection_and_frees_its_place(server, wire, on_text):
+    server.script = [Fault("stall"), "Hello."]
+    model = server.model(wire, max_concurrency=1)
+    running, waiting = (asyncio.create_task(ask(model, on_text=on_text)) for _ in range(2))
+    await until(lambda: server.requests)
+
+    for task in (running, waiting):
+        task.cancel()
+    for task in (running, waiting):
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    await until(lambda: server.open_connections == 0)
+    assert (await ask(model)).text == "Hello."
+
+
+def test_cancelling_at_any_step_leaks_no_socket(server):
+    async def run():
+        for steps in range(40):
+            call = asyncio.create_task(ask(server.model(), on_text=len))
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            call.cancel()
+            await asyncio.gather(call, return_exceptions=True)
+
+    asyncio.run(run())
+    gc.collect()
+
+    asyncio.run(until(lambda: server.open_connections == 0))
