@@ -16,6 +16,7 @@ from ._terminal import inert
 from ._usage import total
 
 if TYPE_CHECKING:
+    from ._notebook import Cell
     from ._state import ChatState
     from ._transcript import Transcript
 
@@ -83,23 +84,41 @@ class Display:
     """
 
     def __init__(self, record: Record, file: TextIO | None = None, document: bool = True) -> None:
-        self._record, self._document = record, document
-        self._streams = Streams(record)
-        self._pen = _pen(file or sys.stdout, record)
+        self._screen: Cell | _Scroll
+        if file is None and _in_notebook():
+            from . import _notebook
+
+            self._screen = _notebook.Cell(record, document)
+        else:
+            self._screen = _Scroll(record, file or sys.stdout, document)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pen.close()
+        self._screen.close()
 
     def __call__(self, item: Event | Delta) -> None:
+        self._screen.take(item)
+
+
+class _Scroll:
+    """A display that writes from top to bottom."""
+
+    def __init__(self, record: Record, file: TextIO, document: bool) -> None:
+        self._record, self._document = record, document
+        self._streams, self._pen = Streams(record), _pen(file, record)
+
+    def take(self, item: Event | Delta) -> None:
         self._streams.take(item)
         self._pen.follow(self._streams)
         if not isinstance(item, Delta):
             _write(self._pen, self._record, item)
         if isinstance(item, Stop):
             _finish(self._pen, self._record, self._document)
+
+    def close(self) -> None:
+        self._pen.close()
 
 
 def replay_to(transcript: Transcript, file: TextIO | None = None) -> None:
@@ -143,6 +162,11 @@ def ask_at_console(state: ChatState) -> str:
             "Human.console found the input closed. Run at a keyboard, or give the Human no ask, "
             "so that the chat waits for an answer."
         ) from None
+
+
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
 def _pen(file: TextIO, record: Record) -> Pen:

@@ -17,11 +17,9 @@ from rich.text import Text
 
 from . import _display_words as words
 from ._display_stream import Streams
-from ._display_words import Tone
+from ._display_words import DEEPEST_MARKDOWN, LONGEST_MARKDOWN, Tone
 from ._record import Record
 from ._terminal import inert
-
-LONGEST_MARKDOWN = 50_000  # A longer text is printed as it is: laying it out would hold up the run.
 
 # No green, yellow or red: those are verdicts.
 _COLOURS = ("dodger_blue1", "magenta", "dark_cyan", "medium_purple", "dark_orange3", "hot_pink3")
@@ -118,7 +116,7 @@ def _markdown(text: str) -> RenderableType:
     page = Markdown("", code_theme="ansi_dark", inline_code_theme="ansi_dark", hyperlinks=False)
     page.parsed = _PARSER.parse(inert(text))
     for token in page.parsed:
-        if token.level > 12:  # Nested so deeply that no column would be left for the words.
+        if token.level > DEEPEST_MARKDOWN:
             return Text(inert(text))
         for child in token.children or ():
             if child.type == "softbreak":  # A verdict stands on a line of its own.

@@ -29,6 +29,10 @@ from ._usage import Usage, total
 Tone = Literal["good", "warn", "bad", "quiet"]
 USAGE_HEADERS = ("Usage", "Input", "Cached", "Output", "Total", "Cost")
 
+# Past these, a text is shown as it was typed: laying it out would be slow, or leave it no room.
+LONGEST_MARKDOWN = 50_000
+DEEPEST_MARKDOWN = 16
+
 _ENDINGS: dict[str, tuple[str, Tone]] = {
     "done": ("Done", "good"),
     "limit": ("Stopped at a limit", "warn"),
