@@ -1,0 +1,322 @@
+"""The command line's side of Temporal. Nothing here imports the SDK until it is used."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .._errors import ConfigError
+from .._events import Event, Start
+from .._transcript import Transcript
+from ._shared import PATH, emit, load, model_option, say
+
+if TYPE_CHECKING:
+    from .._chat import GroupChat
+    from .._session import Options
+    from ..temporal import Cluster, DurableChat
+
+Command = Callable[..., Any]
+_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the Temporal options said. `model` is the command's own `--model`."""
+
+    address: str
+    namespace: str | None = None
+    task_queue: str | None = None
+    tls: bool | None = None
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    detach: bool | None = None
+    id: str | None = None
+    model: str | None = None
+
+    async def connect(self) -> Cluster:
+        """The cluster that they name."""
+        try:
+            from ..temporal import Cluster
+        except ImportError as error:
+            raise ConfigError(str(error)) from error
+        from temporalio.client import TLSConfig
+
+        tls: bool | TLSConfig | None = self.tls
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise ConfigError("--tls-cert and --tls-key go together. Give both.")
+        if self.tls_ca or self.tls_cert:
+            if tls is False:
+                raise ConfigError("--no-tls leaves no use for certificates. Give one or the other.")
+            ca, cert, key = (
+                path.read_bytes() if path else None
+                for path in (self.tls_ca, self.tls_cert, self.tls_key)
+            )
+            tls = TLSConfig(server_root_ca_cert=ca, client_cert=cert, client_private_key=key)
+        return await Cluster.connect(
+            self.address,
+            namespace=self.namespace or "default",
+            task_queue=self.task_queue or "groupchat",
+            tls=tls,
+            api_key=os.environ.get("TEMPORAL_API_KEY") or None,
+        )
+
+
+def temporal_options(command: Command) -> Command:
+    """Add `--temporal HOST:PORT` and the connection options. Put it below `@click.command`.
+
+    The command gets them as one argument, `temporal: Settings | None`, which is `None` without
+    `--temporal`. Its own `model` argument, if it has one, is noted there too.
+    """
+
+    @functools.wraps(command)
+    def gathered(*args: Any, **kwargs: Any) -> Any:
+        names = [field.name for field in fields(Settings) if field.name != "model"]
+        given = {name: kwargs.pop(f"temporal_{name}", None) for name in names}
+        if given["address"] is not None:
+            return command(*args, temporal=Settings(**given, model=kwargs.get("model")), **kwargs)
+        for name, value in given.items():
+            if value is not None:
+                raise click.UsageError(f"--{name.replace('_', '-')} needs --temporal HOST:PORT.")
+        return command(*args, temporal=None, **kwargs)
+
+    options = [
+        click.option(
+            "--temporal",
+            "temporal_address",
+            metavar="HOST:PORT",
+            help="Use the Temporal server there. Its API key is read from TEMPORAL_API_KEY.",
+        ),
+        _option("--namespace", "The Temporal namespace.  [default: default]", metavar="NAME"),
+        _option("--task-queue", "The workers' task queue.  [default: groupchat]", metavar="NAME"),
+        _option("--tls/--no-tls", "Use TLS.  [default: with an API key or a certificate]"),
+        _option("--tls-ca", "The certificate of the server's CA, as PEM.", type=_PEM),
+        _option("--tls-cert", "A client certificate, as PEM.", type=_PEM),
+        _option("--tls-key", "That certificate's private key, as PEM.", type=_PEM),
+    ]
+    return functools.reduce(lambda inner, add: add(inner), reversed(options), gathered)  # type: ignore[arg-type]
+
+
+def temporal_chat_options(command: Command) -> Command:
+    """`temporal_options` with `--detach` and `--id`, for `run` and `resume`. Use one of the two."""
+    detach = _option("--detach", "On Temporal: print the chat's id, and do not wait.", is_flag=True)
+    named = _option("--id", "On Temporal: the chat's id. One id starts one chat.", metavar="ID")
+    return temporal_options(detach(named(command)))
+
+
+def _option(flag: str, help: str, **more: Any) -> Callable[[Command], Command]:
+    name = flag.partition("/")[0].removeprefix("--").replace("-", "_")
+    return click.option(flag, f"temporal_{name}", default=None, help=help, **more)
+
+
+def run_remote(
+    chat: GroupChat,
+    team_path: str | os.PathLike[str],
+    task: str | None,
+    options: Options,
+    settings: Settings,
+    on_event: Callable[[Event], object] | None = None,
+) -> Transcript | None:
+    """`chat.run(task, **options)`, on the workers that serve the file `team_path`. It blocks.
+
+    `options` may have `draft`, `files`, `resume` and `answer`; any other that is set is refused.
+    `--model` takes effect on the worker. `on_event` gets each new event in order, as a local
+    `journal=` function does: those of `resume` are left out, and there are no deltas.
+
+    Returns:
+        The transcript, or `None` with `--detach`, when it has printed the id to standard output.
+
+    Raises:
+        ConfigError, ChatError: As `chat.run` does; also for an unreachable server.
+        KeyboardInterrupt: With `transcript`, the record so far. The chat goes on, and the user
+            has been told so.
+    """
+    for name, value in options.items():
+        if value and name not in ("draft", "files", "resume", "answer"):
+            raise ConfigError(f"--{name} works only in one process. Leave it or --temporal out.")
+
+    async def begin(cluster: Cluster) -> DurableChat:
+        from ..temporal._wire import Job, version_of
+
+        job, version = Job(Path(team_path).stem, model=settings.model), version_of(chat)
+        if known := await _saved_from(cluster, options.get("resume"), settings.id):
+            await known._go_on(task, options, version, settings.model)
+            return known
+        return await cluster._start(job, task, options, settings.id, version)
+
+    resume = options.get("resume")
+    return attend(settings, begin, on_event, len(resume.events) if resume else 0)
+
+
+def attend(
+    settings: Settings,
+    begin: Callable[[Cluster], Awaitable[DurableChat]],
+    on_event: Callable[[Event], object] | None,
+    skip: int = 0,
+) -> Transcript | None:
+    """Follow the chat that `begin` gives from event `skip` on. The rest is as in `run_remote`."""
+    events: list[Event] = []
+    id = ""
+
+    async def main() -> Transcript | None:
+        nonlocal id
+        remote = await begin(await settings.connect())
+        id = remote.id
+        if settings.detach:
+            emit(id)
+            return None
+        from ..temporal._durable import outcome
+
+        say(f"Chat {id} on {settings.address}")
+        history, _ = await remote._read()
+        async for event in remote._follow(history):
+            events.append(event)
+            if on_event and len(events) > skip:
+                on_event(event)
+        return outcome(history)
+
+    try:
+        with _warnings_said():
+            return asyncio.run(main())
+    except KeyboardInterrupt as error:
+        if id:
+            say(f"Chat {id} goes on. `groupchat attach` follows it again, or cancels it.")
+        error.transcript = Transcript(events)  # type: ignore[attr-defined]
+        raise
+
+
+async def _saved_from(
+    cluster: Cluster, saved: Transcript | None, id: str | None
+) -> DurableChat | None:
+    """The chat on the server that `saved` is a copy of, if that is the one to go on with."""
+    from ..temporal._durable import NoSuchChat
+
+    first = saved.events[0] if saved and saved.events else None
+    if saved is None or not isinstance(first, Start) or not (id := id or first.chat_id):
+        return None
+    known = cluster.chat(id)
+    try:
+        now = await known.transcript()
+    except NoSuchChat:
+        return None
+    if now.events != saved.events:
+        raise ConfigError(
+            f"Chat {id!r} on the server is not where this file is. `groupchat attach` follows "
+            "or answers it as it stands; --id with a new id goes on from the file as a new chat."
+        )
+    return known
+
+
+@asynccontextmanager
+async def remote_runner(settings: Settings) -> AsyncIterator[Callable[..., Awaitable[Transcript]]]:
+    """Connect, and give a function that runs one chat on the workers, for `eval`.
+
+    It is `async (team_path, chat, task, *, draft=None, files=(), id=None, token_budget=None,
+    cost_budget=None) -> Transcript`, and raises as `chat.arun` does. The budgets apply on top of
+    the chat's own termination. An `id` that was used before gives that chat again, so that an
+    interrupted evaluation pays for nothing twice; a new evaluation needs new ids. If the call is
+    cancelled, a chat with an `id` goes on, and one without is cancelled too.
+    """
+    cluster = await settings.connect()
+    from ..temporal._wire import Job, version_of
+
+    async def run(
+        team_path: str | os.PathLike[str],
+        chat: GroupChat,
+        task: str,
+        *,
+        draft: str | None = None,
+        files: Sequence[Any] = (),
+        id: str | None = None,
+        token_budget: int | None = None,
+        cost_budget: float | None = None,
+    ) -> Transcript:
+        name = Path(team_path).stem
+        job = Job(name, model=settings.model, token_budget=token_budget, cost_budget=cost_budget)
+        options: Options = {"draft": draft, "files": files}
+        remote = await cluster._start(job, task, options, id, version_of(chat))
+        try:
+            return await remote.result()
+        except asyncio.CancelledError:
+            if id is None:
+                await remote.cancel()
+            raise
+
+    with _warnings_said(once=True):
+        yield run
+
+
+@click.command("worker")
+@click.argument("teams", metavar="TEAM...", nargs=-1, required=True, type=PATH)
+@model_option
+@click.option(
+    "--max-chats",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    help="How many chats of each team run here at once.",
+)
+@temporal_options
+def worker(
+    teams: tuple[Path, ...], model: str | None, max_chats: int, temporal: Settings | None
+) -> None:
+    """Serve each TEAM's chats on Temporal, until Ctrl-C or SIGTERM.
+
+    A team is known by its file's name without the extension. Provider keys are read here.
+    """
+    if temporal is None:
+        raise click.UsageError("Give the server's address with --temporal HOST:PORT.")
+    served: dict[str, Callable[[str | None], GroupChat]] = {}
+    for path in teams:
+        if path.stem in served:
+            raise ConfigError(f"Two teams are named {path.stem!r}. Rename one of the files.")
+        served[path.stem] = functools.lru_cache(16)(
+            lambda asked, path=path, own=load(path, model): load(path, asked) if asked else own
+        )
+
+    async def main() -> None:
+        cluster, stop = await temporal.connect(), asyncio.Event()
+        from ..temporal._worker import serving
+
+        async with serving(cluster.client, cluster.task_queue, served, None, max_chats):
+            loop, signals = asyncio.get_running_loop(), (signal.SIGINT, signal.SIGTERM)
+            for number in signals:
+                with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this task.
+                    loop.add_signal_handler(number, stop.set)
+            say(f"Serving {', '.join(served)} on {temporal.address}. Ctrl-C stops.")
+            await stop.wait()
+            for number in signals:
+                loop.remove_signal_handler(number)
+                signal.signal(number, signal.SIG_DFL)
+            say("Finishing the turns under way. Ctrl-C again stops at once.")
+
+    asyncio.run(main())
+
+
+@contextmanager
+def _warnings_said(once: bool = False) -> Iterator[None]:
+    """Put what the client has to say on standard error; with `once`, each text only once."""
+    said: set[str] = set()
+
+    def tell(record: logging.LogRecord) -> bool:
+        if (text := record.getMessage()) not in said or not once:
+            said.add(text)
+            say(text)
+        return False
+
+    logger = logging.getLogger("groupchat.temporal")
+    logger.addFilter(tell)
+    try:
+        yield
+    finally:
+        logger.removeFilter(tell)

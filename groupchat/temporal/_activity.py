@@ -1,0 +1,203 @@
+"""The activity: an ordinary session on the log that is in the history, saved as it goes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from temporalio import activity
+
+from .._chat import GroupChat
+from .._errors import ChatError, ConfigError, describe
+from .._events import Call, Event, Halt, Message, Start, Stop, ToolResult
+from .._loop import CANCELLED
+from .._record import Record
+from .._session import Opening, Options, Session
+from .._transcript import Transcript
+from ._history import History
+from ._wire import ACTIVITY, Order, Outcome, version_of
+from ._writer import Writer
+
+# A team, with every model replaced by the one named, if one is.
+Team = Callable[[str | None], GroupChat]
+
+APPENDS = 500  # Then a run continues as new. The server allows it 2,000, and a step may need many.
+LARGEST_HISTORY = 42_000_000  # Bytes. At 50 MiB the server ends a workflow without warning.
+MOST_LOSSES = 5
+
+_TOO_LARGE = Stop(
+    "history_size",
+    f"the chat takes over {LARGEST_HISTORY / 1e6:.0f} MB of Temporal's history, which is nearly "
+    "all that it holds; save the transcript and resume it in one process",
+    "limit",
+)
+_LOST = Stop(
+    "error",
+    f"{MOST_LOSSES} workers in a row were lost at the same point of this chat, so it may be what "
+    "brings them down. See their logs, then resume it.",
+    "error",
+)
+
+
+class Driver:
+    """Drives the chats of one team."""
+
+    def __init__(self, team: Team, deps: object) -> None:
+        self._team, self._deps = team, deps
+
+    @activity.defn(name=ACTIVITY)
+    async def drive(self) -> Outcome:
+        """Take the chat on from wherever its log stands, until it stops or is handed over."""
+        info = activity.info()
+        history = History(activity.client(), str(info.workflow_id), str(info.workflow_run_id))
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                heart = tasks.create_task(_beat())
+                await history.read(onward=False)
+                writer = Writer(history)
+                writing = tasks.create_task(writer.run())
+                status = await self._go_on(history, writer)
+                heart.cancel()
+                writing.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None  # The retry policy goes by its type.
+        return Outcome(status)
+
+    async def _go_on(self, history: History, writer: Writer) -> str:
+        events, stop = history.events, history.stop
+        if stop and not (history.cancelled and stop.status == "waiting"):
+            return stop.status  # An earlier attempt was lost just after it had finished.
+        given = history.orders.get(len(events))
+        if not given and history.cancelled:
+            return await _end(writer, events, CANCELLED)
+        if not given and _losses(events) >= MOST_LOSSES:
+            return await _end(writer, events, _LOST)
+        try:
+            session = self._session(history, Order.read(given[1]) if given else None, writer)
+        except Exception as error:
+            await _end(writer, events, Stop("error", f"On the worker: {describe(error)}", "error"))
+            return "mistake" if isinstance(error, ConfigError) else "error"
+        return await session.serve()
+
+    def _session(self, history: History, order: Order | None, writer: Writer) -> _Session:
+        from ..strategies import CostBudget, TokenBudget
+
+        job, chat = history.job, self._team(history.job.model)
+        if order and order.version and order.version != version_of(chat):
+            raise ConfigError(
+                f"its team {job.team!r} has other agents, prompts or limits than yours. Restart "
+                "the workers on your file or, if it is another team, give the file another name."
+            )
+        if job.token_budget is not None:
+            chat = chat.replace(termination=chat._termination | TokenBudget(job.token_budget))
+        if job.cost_budget is not None:
+            chat = chat.replace(termination=chat._termination | CostBudget(job.cost_budget))
+        opening = order.opening if order else Opening()
+        options: Options = {
+            "draft": opening.draft,
+            "files": opening.files,
+            "answer": opening.answer,
+            "resume": Transcript(history.events) if history.events else None,
+            "deps": self._deps,
+        }
+        return _Session(chat, opening.task, options, history.id, writer)
+
+
+class _Session(Session):
+    def __init__(
+        self, chat: GroupChat, task: str | None, options: Options, id: str, writer: Writer
+    ) -> None:
+        super().__init__(chat, task, options)
+        self._id, self._writer = id, writer
+        self._left = ""  # Why the chat goes on elsewhere.
+
+    async def serve(self) -> str:
+        """Run to a stop and save it, or hand the chat over. Returns the outcome's status."""
+        work = asyncio.create_task(self._finish())
+        try:
+            await asyncio.shield(work)
+        except asyncio.CancelledError:
+            why = activity.cancellation_details()
+            wanted = why is not None and why.cancel_requested
+            if not wanted:  # This worker is ending or has been replaced; the chat is not.
+                self._writer.seal()
+            work.cancel()
+            await asyncio.wait([work])
+            if not wanted:
+                raise
+        if self._left:
+            return self._left
+        record, error = self.run.record, None if work.cancelled() else work.result()
+        if record.stop and len(record.events) > self.run.first_seq:
+            await self._writer.save(record.events)
+            status: str = record.stop.status
+        else:  # It ended before anything was logged.
+            stop = Stop("error", f"On the worker: {_cause(error)}", "error") if error else CANCELLED
+            status = await _end(self._writer, record.events, stop)
+        return "mistake" if isinstance(error, ConfigError) else status
+
+    async def _finish(self) -> Exception | None:
+        try:
+            await self.finish()
+        except (ChatError, ConfigError) as error:
+            return error
+        return None
+
+    async def _drive(self) -> None:
+        run, record, writer = self.run, self.run.record, self._writer
+        # The opening is saved in one batch or not at all, so an order is never half carried out.
+        await self._opening.log(run, self._id)
+        record.listeners.append(lambda _: writer.offer(record.events))
+        run.pace = self._pace
+        while record.stop is None:
+            if writer.receipt.cancelled:
+                raise Halt(CANCELLED)
+            await run.step()
+            if record.stop is None:
+                await self._between_steps()
+
+    async def _pace(self) -> None:
+        await self._writer.save(self.run.record.events)
+        if self._writer.receipt.cancelled:
+            raise Halt(CANCELLED, depth=0)
+
+    async def _between_steps(self) -> None:
+        receipt = self._writer.receipt
+        if receipt.size > LARGEST_HISTORY:
+            raise Halt(_TOO_LARGE)
+        if receipt.appends >= APPENDS or activity.is_worker_shutdown():
+            await self._writer.save(self.run.record.events)
+            self._writer.seal()
+            self._left = "full" if receipt.appends >= APPENDS else "handed_over"
+            # Only this worker's observers see this stop, so that they close what they opened.
+            raise Halt(Stop("handed_over", "the chat goes on in another activity", "waiting"))
+
+
+async def _end(writer: Writer, events: Sequence[Event], stop: Stop) -> str:
+    """Stop a chat that no session is running."""
+    record = Record(events)
+    record.add(replace(record.team, opens=0))  # The time before a Start counts as a pause.
+    record.add(stop)
+    await writer.save(record.events)
+    return stop.status
+
+
+def _losses(events: Sequence[Event]) -> int:
+    """How many attempts have begun since the chat last got anywhere."""
+    count = 0
+    for event in reversed(events):
+        if isinstance(event, Call | Message | ToolResult | Stop):
+            break
+        count += isinstance(event, Start)
+    return count
+
+
+def _cause(error: Exception) -> str:
+    return describe(error.__cause__ or error)
+
+
+async def _beat() -> None:
+    while True:
+        activity.heartbeat()
+        await asyncio.sleep(1)

@@ -1,0 +1,229 @@
+"""A connection to Temporal: serving chats, starting them and scheduling them."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Self
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import (
+    Client,
+    Schedule,
+    ScheduleActionStartWorkflow,
+    ScheduleAlreadyRunningError,
+    ScheduleHandle,
+    ScheduleOverlapPolicy,
+    SchedulePolicy,
+    ScheduleSpec,
+    ScheduleUpdate,
+    ScheduleUpdateInput,
+    TLSConfig,
+)
+
+from .._agent import expect
+from .._chat import GroupChat
+from .._errors import ConfigError
+from .._events import Answer
+from .._session import Opening, Options
+from .._transcript import Transcript
+from ._activity import Team
+from ._durable import DurableChat, Files, checked_id, explained
+from ._wire import PIECE, WORKFLOW, Job, Order, job_for, queue_of
+from ._worker import serving
+
+_PATIENCE = 10  # Seconds to connect.
+
+
+class Cluster:
+    """A Temporal namespace on which chats run.
+
+    Use `connect`, or wrap a `temporalio` client of your own, such as one that encrypts payloads.
+
+    Attributes:
+        task_queue: Team `name` is served on the Temporal task queue `{task_queue}.{name}`.
+    """
+
+    def __init__(self, client: Client, *, task_queue: str = "groupchat") -> None:
+        expect("The client", client, Client, "a temporalio Client, or use Cluster.connect")
+        if not isinstance(task_queue, str) or not task_queue.strip():
+            raise ConfigError(f"task_queue is {task_queue!r}. Give it some text.")
+        self.client, self.task_queue = client, task_queue
+
+    @classmethod
+    async def connect(
+        cls,
+        address: str,
+        *,
+        namespace: str = "default",
+        task_queue: str = "groupchat",
+        tls: bool | TLSConfig | None = None,
+        api_key: str | None = None,
+    ) -> Self:
+        """Connect to the server at `address`, which is `HOST:PORT`.
+
+        Args:
+            tls: `True` trusts the system's certificates; a `temporalio.client.TLSConfig` names a
+                CA or a client certificate. By default it is on where there is an API key.
+
+        Raises:
+            ConfigError: The server cannot be reached, refuses us, or has no such namespace.
+        """
+        if not isinstance(address, str) or not re.fullmatch(r"[\w.\-\[\]:]+:\d{1,5}", address):
+            raise ConfigError(
+                f"The Temporal address is {address!r:.80}. Give HOST:PORT, such as localhost:7233."
+            )
+        if api_key is not None and not re.fullmatch(r"[!-~]+", api_key := api_key.strip()):
+            raise ConfigError("The Temporal API key is blank, or has characters that no key has.")
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                client = await Client.connect(
+                    address, namespace=namespace, tls=tls, api_key=api_key
+                )
+        except (RuntimeError, ValueError, TimeoutError) as error:
+            secure = "with" if tls or (tls is None and api_key) else "without"
+            raise ConfigError(
+                f"Cannot reach a Temporal server at {address}, {secure} TLS: {_reason(error)}. "
+                "Check the address and the TLS settings, or start a server with "
+                "`temporal server start-dev`."
+            ) from error
+        with explained(client):
+            request = DescribeNamespaceRequest(namespace=namespace)
+            await client.workflow_service.describe_namespace(request, retry=True)
+        return cls(client, task_queue=task_queue)
+
+    def serve(
+        self, chats: Mapping[str, GroupChat], *, deps: object = None, max_chats: int = 100
+    ) -> AbstractAsyncContextManager[None]:
+        """Be a worker for these chats, by name, within an `async with` block.
+
+        Leaving the block gives the turns under way 30 seconds to finish. Their chats go on at
+        another worker.
+
+        Args:
+            deps: Handed to tools. It stays in this process.
+            max_chats: How many chats of each team run here at once. Waiting ones do not count.
+
+        Raises:
+            ConfigError: A chat lacks a model, a key or a price.
+        """
+        if not isinstance(chats, Mapping) or not chats:
+            raise ConfigError('serve needs chats by name. Write serve({"name": chat}).')
+        teams = {name: _fixed(name, chat) for name, chat in chats.items()}
+        return serving(self.client, self.task_queue, teams, deps, max_chats)
+
+    async def start(
+        self,
+        name: str,
+        task: str | None = None,
+        *,
+        id: str | None = None,
+        draft: str | None = None,
+        files: Files = (),
+        resume: Transcript | None = None,
+        answer: str | Answer | None = None,
+    ) -> DurableChat:
+        """Start the chat that workers serve as `name`. It is durable when this returns.
+
+        The task and the options are those of `GroupChat.run`; files are read here.
+
+        Args:
+            id: By default a new one. Starting the same chat under the same id again gives the
+                first, whether it is running or has ended.
+
+        Raises:
+            ConfigError: A mistake in the arguments, or `id` belongs to a different chat.
+        """
+        options: Options = {"draft": draft, "files": files, "resume": resume, "answer": answer}
+        return await self._start(Job(name), task, options, id)
+
+    def chat(self, id: str) -> DurableChat:
+        """The chat with this id, whoever started it."""
+        return DurableChat(self.client, id)
+
+    async def schedule(
+        self,
+        name: str,
+        task: str,
+        *,
+        id: str,
+        cron: str,
+        time_zone: str,
+        draft: str | None = None,
+        files: Files = (),
+    ) -> ScheduleHandle:
+        """Start a chat on a Temporal Schedule, which replaces any with the same `id`.
+
+        Each chat's id is `id` and the time. One that is still waiting does not hold up the next.
+
+        Args:
+            cron: When, such as `"0 9 * * *"` for daily at 9.
+            time_zone: An IANA name, such as `"Europe/Berlin"`.
+
+        Returns:
+            Temporal's handle, to `trigger`, `pause`, `describe` or `delete` the schedule.
+        """
+        expect("cron=", cron, str, 'a string such as "0 9 * * *"')
+        expect("time_zone=", time_zone, str, 'a name such as "Europe/Berlin"')
+        order = Order(Opening.of(task, {"draft": draft, "files": files}))
+        first, *more = order.pieces(0)
+        if more:
+            raise ConfigError(
+                f"A scheduled task, with its draft and files, may take {PIECE // 1000} kB "
+                "compressed. Give an agent a tool that reads the rest on the worker."
+            )
+        plan = Schedule(
+            ScheduleActionStartWorkflow(
+                WORKFLOW,
+                args=[job_for(Job(name), order), *first],
+                id=checked_id(id),
+                task_queue=queue_of(self.task_queue, name),
+            ),
+            ScheduleSpec(cron_expressions=[cron], time_zone_name=time_zone),
+            SchedulePolicy(overlap=ScheduleOverlapPolicy.ALLOW_ALL),
+        )
+
+        def replacement(old: ScheduleUpdateInput) -> ScheduleUpdate:
+            plan.state = old.description.schedule.state  # A paused schedule stays paused.
+            return ScheduleUpdate(plan)
+
+        with explained(self.client):
+            try:
+                return await self.client.create_schedule(id, plan)
+            except ScheduleAlreadyRunningError:
+                handle = self.client.get_schedule_handle(id)
+                await handle.update(replacement)
+                return handle
+
+    async def _start(
+        self, job: Job, task: str | None, options: Options, id: str | None, version: str = ""
+    ) -> DurableChat:
+        queue, resume = queue_of(self.task_queue, job.team), options.get("resume")
+        order = Order(Opening.of(task, options), resume.events if resume else (), version)
+        chat = self.chat(f"{job.team[:100]}-{os.urandom(8).hex()}" if id is None else id)
+        await chat._start(job_for(job, order), order, queue)
+        return chat
+
+
+def _fixed(name: str, chat: GroupChat) -> Team:
+    expect(f"Team {name!r}", chat, GroupChat, "a GroupChat")
+
+    def team(model: str | None) -> GroupChat:
+        if model is not None:
+            raise ConfigError(
+                f"team {name!r} is served from Python, which sets its models. Leave out --model."
+            )
+        return chat
+
+    return team
+
+
+def _reason(error: Exception) -> str:
+    """The innermost cause, out of the debugging text that the SDK's Rust core gives."""
+    if isinstance(error, TimeoutError):
+        return f"no answer in {_PATIENCE} s"
+    found = re.findall(r'(?:message|error): "([^"]+)"|(InvalidCertificate\(\w+)', str(error))
+    return "".join(found[-1]).replace("(", ": ") if found else str(error)[:300]

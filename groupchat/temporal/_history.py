@@ -1,0 +1,158 @@
+"""Reading a chat from its workflow's history. This needs the server, and no worker."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any
+
+from temporalio.api.common.v1 import Payload
+from temporalio.api.history.v1 import HistoryEvent
+from temporalio.client import Client, WorkflowHandle
+from temporalio.converter import WorkflowSerializationContext
+from temporalio.service import RPCError, RPCStatusCode
+
+from .._events import Event, Stop
+from ._wire import APPEND, ORDER, Job, Order, Piece, read_batch
+
+log = logging.getLogger("groupchat.temporal")
+
+# The server is restarting, or busy.
+PASSING = frozenset(
+    RPCStatusCode[name]
+    for name in (
+        *("UNAVAILABLE", "UNKNOWN", "INTERNAL", "ABORTED"),
+        *("CANCELLED", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"),
+    )
+)
+
+
+class History:
+    """One chat as its history tells it, from run `run_id` on.
+
+    Attributes:
+        length: How many of `events` this run holds itself. A continued run starts with none.
+        orders: By the log length that it is for, the first whole order and its `Piece.whole`.
+        closed: How the workflow ended, as Temporal names it; empty while it is open.
+        failure: The type and message of a workflow's failure.
+    """
+
+    job: Job
+
+    def __init__(self, client: Client, id: str, run_id: str) -> None:
+        self._client, self.id = client, id
+        self._converter = client.data_converter.with_context(
+            WorkflowSerializationContext(client.namespace, id)
+        )
+        self.events: list[Event] = []
+        self.orders: dict[int, tuple[str, bytes]] = {}
+        self.cancelled = False
+        self.closed = ""
+        self.failure = ("", "")
+        self._enter(run_id)
+
+    def _enter(self, run_id: str) -> None:
+        self.handle: WorkflowHandle[Any, Any] = self._client.get_workflow_handle(
+            self.id, run_id=run_id
+        )
+        self.length = self._seen = 0
+        self._parts: dict[str, dict[int, bytes]] = {}
+
+    @property
+    def stop(self) -> Stop | None:
+        """The stop that ends the log, unless an order to go on has come since."""
+        last = self.events[-1] if self.events else None
+        return last if isinstance(last, Stop) and len(self.events) not in self.orders else None
+
+    @property
+    def settled(self) -> bool:
+        """Whether nothing more will happen until someone asks for it."""
+        waiting = self.stop is not None and self.stop.status == "waiting"
+        return bool(self.closed) or (waiting and not self.cancelled)
+
+    async def read(self, onward: bool = True) -> None:
+        """Catch up with the server; with `onward`, through the runs that continue this one."""
+        handle = None
+        while handle is not self.handle:
+            handle = self.handle
+            async for event in handle.fetch_history_events():
+                if onward or not event.HasField(_CONTINUED):
+                    await self._take(event)
+        if self.job.previous and not self.events:
+            before = History(self._client, self.id, self.job.previous)
+            await before.read(onward=False)
+            self.events = before.events
+
+    async def watch(self) -> AsyncGenerator[None, None]:
+        """After `read`: yield now and after each change, until the workflow closes."""
+        yield
+        lost = False
+        while not self.closed:
+            try:
+                async for event in self.handle.fetch_history_events(wait_new_event=True):
+                    lost = False
+                    if await self._take(event):
+                        yield
+            except RPCError as error:
+                if error.status not in PASSING:
+                    raise
+                if not lost:
+                    log.warning("The Temporal server does not answer. Waiting for it.")
+                lost = True
+                await asyncio.sleep(1)
+
+    async def _take(self, event: HistoryEvent) -> bool:
+        """Fold in `event`, if it is new and about the chat."""
+        if event.event_id <= self._seen:
+            return False
+        kind = str(event.WhichOneof("attributes"))
+        about = getattr(event, kind, None)
+        match kind.removeprefix("workflow_execution_").removesuffix("_event_attributes"), about:
+            case "started", started:
+                self.job, piece, data = await self._decode(started.input.payloads, Job)
+                self.length = self.job.length
+                if piece:
+                    self._order(piece, data)
+            case "signaled", signal if signal.signal_name == ORDER:
+                self._order(*await self._decode(signal.input.payloads))
+            case "update_accepted", update if update.accepted_request.input.name == APPEND:
+                piece, data = await self._decode(update.accepted_request.input.args.payloads)
+                if (whole := self._join(piece, data)) is not None:
+                    self.events[piece.at :] = read_batch(whole)
+                    self.length = len(self.events)
+            case "cancel_requested", _:
+                self.cancelled = True
+            case "continued_as_new", continued:
+                self._enter(continued.new_execution_run_id)
+                return True
+            case "failed", failed:
+                cause = failed.failure.cause if failed.failure.HasField("cause") else failed.failure
+                self.closed = "failed"
+                self.failure = (cause.application_failure_info.type, cause.message)
+            case "completed" | "canceled" | "terminated" | "timed_out" as how, _:
+                self.closed = how.replace("_", " ")
+            case _:
+                # Not counted as seen: the server may show a workflow task that it later drops,
+                # and give its number to another event.
+                return False
+        self._seen = event.event_id
+        return True
+
+    def _order(self, piece: Piece, data: bytes) -> None:
+        whole = self._join(piece, data)
+        if whole is not None and piece.at == self.length and piece.at not in self.orders:
+            self.orders[piece.at] = (piece.whole, whole)
+            if self.length and not self.events:
+                self.events = list(Order.read(whole).events)
+
+    def _join(self, piece: Piece, data: bytes) -> bytes | None:
+        self._parts.setdefault(piece.whole, {})[piece.index] = data
+        return b"".join(self._parts.pop(piece.whole).values()) if piece.last else None
+
+    async def _decode(self, payloads: Sequence[Payload], *before: type) -> list[Any]:
+        types: list[Any] = [*before, Piece | None, bytes]
+        return await self._converter.decode(list(payloads), types)
+
+
+_CONTINUED = "workflow_execution_continued_as_new_event_attributes"

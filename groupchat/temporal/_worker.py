@@ -1,0 +1,65 @@
+"""Serving teams."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from .._errors import ConfigError, whole
+from .._session import check_models, prepare
+from ._activity import Driver, Team
+from ._wire import queue_of
+from ._workflow import ChatWorkflow
+
+GRACE = timedelta(seconds=30)  # For the turns under way when a worker is told to stop.
+
+
+@asynccontextmanager
+async def serving(
+    client: Client, task_queue: str, teams: Mapping[str, Team], deps: object, max_chats: int
+) -> AsyncIterator[None]:
+    """See `Cluster.serve`."""
+    whole("max_chats", max_chats)
+    queues = {queue_of(task_queue, name): team for name, team in teams.items()}
+    for name, team in teams.items():
+        try:
+            models = check_models(team(None))
+        except ConfigError as error:
+            raise ConfigError(f"Team {name!r} cannot be served: {error}") from None
+        await prepare(models)
+
+    # Workflows and activities have separate workers, because an activity that is finishing its
+    # turn during a shutdown still needs its workflow to take the events.
+    async with AsyncExitStack() as stack:
+        for queue in queues:
+            keeper = Worker(
+                client,
+                task_queue=queue,
+                workflows=[ChatWorkflow],
+                workflow_runner=UnsandboxedWorkflowRunner(),
+                sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+            )
+            await stack.enter_async_context(keeper)
+        drivers = [
+            Worker(
+                client,
+                task_queue=queue,
+                activities=[Driver(team, deps).drive],
+                max_concurrent_activities=max_chats,
+                # A cancellation comes as the reply to a heartbeat.
+                max_heartbeat_throttle_interval=timedelta(seconds=2),
+                graceful_shutdown_timeout=GRACE,
+            )
+            for queue, team in queues.items()
+        ]
+        for driver in drivers:
+            await stack.enter_async_context(driver)
+        try:
+            yield
+        finally:
+            await asyncio.gather(*(driver.shutdown() for driver in drivers))

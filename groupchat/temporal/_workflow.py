@@ -1,0 +1,98 @@
+"""The workflow. It counts the log and keeps an activity on it; it never reads a chat's text.
+
+It runs no user code, so a team can change while its chats are in flight. A change to this file,
+though, must replay the histories of chats that are open: use `workflow.patched`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+
+from ._wire import ACTIVITY, APPEND, ORDER, WORKFLOW, Job, Outcome, Piece, Receipt
+
+SILENCE = timedelta(seconds=10)  # A worker that sends no heartbeat for so long is replaced.
+
+
+@workflow.defn(name=WORKFLOW, sandboxed=False)
+class ChatWorkflow:
+    """One chat, until it stops for good. Its first order's first piece comes with the job."""
+
+    @workflow.init
+    def __init__(self, job: Job, piece: Piece | None, data: bytes) -> None:
+        self._length = job.length
+        self._ordered = bool(job.previous or (piece and piece.last))
+        self._appends = 0
+
+    @workflow.run
+    async def run(self, job: Job, piece: Piece | None, data: bytes) -> Outcome:
+        """Have the chat driven, wait when it waits, and end as it ends."""
+        while True:
+            try:
+                await workflow.wait_condition(lambda: self._ordered or _cancelled())
+                outcome = await _drive()
+            except (asyncio.CancelledError, ActivityError) as error:
+                if _cancelled() and is_cancelled_exception(error):
+                    continue  # The log still needs its stop.
+                raise
+            match outcome.status:
+                case "full" if not _cancelled():
+                    following = replace(job, length=0, previous=workflow.info().run_id)
+                    workflow.continue_as_new(args=[following, None, b""])
+                case "full" | "handed_over":
+                    self._ordered = True
+                case "waiting":
+                    pass
+                case "cancelled" if _cancelled():
+                    raise asyncio.CancelledError
+                case "error" | "mistake":
+                    # A payload codec does not cover a failure's message, so it quotes nothing.
+                    kind = "ConfigError" if outcome.status == "mistake" else "ChatError"
+                    raise ApplicationError("The chat failed. Its transcript says why.", type=kind)
+                case _:
+                    return outcome
+
+    @workflow.signal(name=ORDER)
+    def order(self, piece: Piece, data: bytes) -> None:
+        """Note that an order for the log as it stands is in the history."""
+        if piece.last and piece.at == self._length:
+            self._ordered = True
+
+    @workflow.update(name=APPEND)
+    def append(self, piece: Piece, data: bytes) -> Receipt:
+        """Accept events, which puts them in the history."""
+        self._appends += 1
+        if piece.last:
+            self._length += piece.count
+            self._ordered = False
+        return Receipt(_cancelled(), self._appends, workflow.info().get_current_history_size())
+
+    @append.validator
+    def _is_current(self, piece: Piece, data: bytes) -> None:
+        # A worker that was given up for dead may wake. It must append before it does anything,
+        # so refusing it here keeps two workers from taking the same turn or running one tool.
+        if piece.at != self._length:
+            raise ApplicationError(f"The log has {self._length} events, not {piece.at}.")
+
+
+def _cancelled() -> bool:
+    return workflow.cancellation_reason() is not None
+
+
+async def _drive() -> Outcome:
+    outcome: Outcome = await workflow.execute_activity(
+        ACTIVITY,
+        result_type=Outcome,
+        start_to_close_timeout=timedelta(days=365),  # The chat's own limits bound it.
+        heartbeat_timeout=SILENCE,
+        retry_policy=RetryPolicy(
+            maximum_interval=timedelta(seconds=5), non_retryable_error_types=["ConfigError"]
+        ),
+        cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    )
+    return outcome

@@ -1,0 +1,76 @@
+"""Making a run's events durable."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+
+from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError
+from temporalio.service import RPCError
+
+from .._events import Event
+from ._history import PASSING, History
+from ._wire import APPEND, Piece, Receipt, batch_pieces
+
+
+class Writer:
+    """Appends a log's new events to its workflow, in order, in as few batches as it can.
+
+    Only `run` talks to the server. A timeout or a cancellation of the chat therefore never cuts
+    a batch off, and a refusal is not an error that a tool or a strategy could swallow.
+    """
+
+    def __init__(self, history: History) -> None:
+        self.receipt = Receipt(history.cancelled)
+        self._handle = history.handle
+        self._events: Sequence[Event] = ()
+        self._saved = self._offered = history.length
+        self._sealed = False
+        self._wanted, self._moved = asyncio.Event(), asyncio.Event()
+
+    def offer(self, events: Sequence[Event]) -> None:
+        """Have the log saved soon, as far as it goes now."""
+        if not self._sealed:
+            self._events, self._offered = events, len(events)
+            self._wanted.set()
+
+    async def save(self, events: Sequence[Event]) -> None:
+        """Wait until the log is saved as far as it goes now."""
+        self.offer(events)
+        goal = self._offered
+        while self._saved < goal:
+            self._moved.clear()
+            await self._moved.wait()
+
+    def seal(self) -> None:
+        """Take no more: what this worker logs from here on is not part of the chat."""
+        self._sealed = True
+
+    async def run(self) -> None:
+        """Write until cancelled. Raises if another worker has taken the chat over."""
+        while True:
+            await self._wanted.wait()
+            self._wanted.clear()
+            if batch := self._events[self._saved : self._offered]:
+                for piece, data in await asyncio.to_thread(batch_pieces, batch, self._saved):
+                    self.receipt = await self._append(piece, data)
+                self._saved += len(batch)
+                self._moved.set()
+
+    async def _append(self, piece: Piece, data: bytes) -> Receipt:
+        while True:
+            try:
+                receipt: Receipt = await self._handle.execute_update(
+                    APPEND,
+                    args=[piece, data],
+                    id=f"{piece.whole}-{piece.index}",  # So that a second try is not a second copy.
+                    result_type=Receipt,
+                )
+                return receipt
+            except WorkflowUpdateRPCTimeoutOrCancelledError as error:
+                if isinstance(error.__cause__, asyncio.CancelledError):  # The SDK wraps it.
+                    raise error.__cause__ from None
+            except RPCError as error:
+                if error.status not in PASSING:
+                    raise
+            await asyncio.sleep(0.5)
