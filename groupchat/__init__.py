@@ -1,5 +1,8 @@
 """The group chat that knows when to stop and what it cost."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ._agent import Agent, Human
 from ._chat import GroupChat
 from ._errors import ChatError, ConfigError, ModelError
@@ -32,10 +35,53 @@ from ._transcript import Transcript
 from ._usage import Price, Usage
 from ._verdicts import Verdicts
 
+# The leaves are imported on first use, so a program pays only for what it needs.
+_LEAVES = {
+    "Backtest": "_backtest",
+    "Block": "_guards",
+    "Fallback": "_fallback",
+    "MCPServer": "_mcp",
+    "Memory": "_memory",
+    "Redact": "_guards",
+    "Review": "_typed",
+    "ReviewItem": "_typed",
+    "Screen": "_guards",
+    "Store": "_recall",
+    "Tool": "_tools",
+    "ToolContext": "_tools",
+    "ToolUse": "_tools",
+    "backtest": "_backtest",
+    "evaluate": "_evaluation",
+    "tool": "_tools",
+}
+
+if TYPE_CHECKING:
+    from ._backtest import Backtest, backtest
+    from ._evaluation import evaluate
+    from ._fallback import Fallback
+    from ._guards import Block, Redact, Screen
+    from ._mcp import MCPServer
+    from ._memory import Memory
+    from ._recall import Store
+    from ._tools import Tool, ToolContext, ToolUse, tool
+    from ._typed import Review, ReviewItem
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LEAVES:
+            raise AttributeError(f"module 'groupchat' has no attribute {name!r}")
+        return getattr(import_module(f".{_LEAVES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
 __all__ = [
     "Agent",
     "Allowance",
     "Answer",
+    "Backtest",
+    "Block",
     "Call",
     "ChatError",
     "ChatState",
@@ -43,9 +89,12 @@ __all__ = [
     "Delta",
     "Escalate",
     "Event",
+    "Fallback",
     "File",
     "GroupChat",
     "Human",
+    "MCPServer",
+    "Memory",
     "Message",
     "Model",
     "ModelError",
@@ -57,21 +106,32 @@ __all__ = [
     "Pick",
     "Price",
     "Recall",
+    "Redact",
     "Reply",
     "Request",
     "RequestMessage",
+    "Review",
+    "ReviewItem",
+    "Screen",
     "Selection",
     "Start",
     "Stop",
+    "Store",
     "Stream",
     "Summary",
     "Termination",
+    "Tool",
     "ToolCall",
+    "ToolContext",
     "ToolResult",
     "ToolSpec",
     "ToolStart",
+    "ToolUse",
     "Transcript",
     "Trim",
     "Usage",
     "Verdicts",
+    "backtest",
+    "evaluate",
+    "tool",
 ]

@@ -5,18 +5,21 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ._errors import ConfigError, choices, whole
 from ._events import USER, Answer, Message
 from ._model import Model
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from ._guards import Guard
     from ._recall import Store
     from ._state import ChatState
     from ._tools import Tool
 
+T = TypeVar("T", bound="DataclassInstance")
 View = Callable[[Sequence[Message], "Agent"], Sequence[Message]]
 
 
@@ -140,7 +143,7 @@ class Human(Agent):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these arguments changed."""
-        now = {"name": self.name, "ask": self.ask, "description": self.description}
+        now: dict[str, Any] = {"name": self.name, "ask": self.ask, "description": self.description}
         for name in changes.keys() - now.keys():
             raise ConfigError(f"A Human has no {name!r}. {choices(name, now)}")
         return type(self)(**(now | changes))
@@ -171,7 +174,7 @@ def freeze(owner: object, field: str, who: str) -> tuple[Any, ...]:
     return value
 
 
-def replaced(owner: Any, changes: dict[str, Any]) -> Any:
+def replaced(owner: T, changes: dict[str, Any]) -> T:
     """`dataclasses.replace`, with a helpful error for a misspelt argument."""
     names = [field.name for field in dataclasses.fields(owner) if field.init]
     for name in changes.keys() - set(names):

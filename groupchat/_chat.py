@@ -153,7 +153,7 @@ class GroupChat:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these arguments changed."""
-        return replaced(self, changes)  # type: ignore[no-any-return]
+        return replaced(self, changes)
 
     def replace_agent(self, name: str, /, **changes: Any) -> Self:
         """A copy in which these arguments of one agent are changed."""
@@ -267,7 +267,7 @@ class GroupChat:
 
     @cached_property
     def _servers(self) -> bool:
-        return any(hasattr(tool, "connect") for agent in self.agents for tool in agent.tools)
+        return any(hasattr(tool, "_connect") for agent in self.agents for tool in agent.tools)
 
     @cached_property
     def _resolved(self) -> dict[str, Model]:

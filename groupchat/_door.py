@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from ._budget import USEFUL
 from ._drafts import Streamer, spoken
 from ._errors import ModelError, ModelFailure, TooLong, describe
-from ._events import Call, Event, Notice, Purpose
+from ._events import Call, Event, Nested, Notice, Purpose, Recall
 from ._model import Model, Reply, Request
 from ._prompt import Prompt, model_name
 from ._tokens import bound, exact, guess, measure
@@ -54,9 +54,14 @@ class Door:
         self._run, self._record, self._budget = run, run.record, run.budget
         self._caps: dict[str, int] = {}  # Output caps that servers have asked us to lower.
         self.replays: dict[str, deque[Call]] = run.outer.door.replays if run.outer else {}
+        self.recalls: dict[str, deque[Recall]] = run.outer.door.recalls if run.outer else {}
         for event in replay:
+            while isinstance(event, Nested):
+                event = event.event
             if isinstance(event, Call) and event.reply is not None:
                 self.replays.setdefault(event.key, deque()).append(event)
+            elif isinstance(event, Recall):
+                self.recalls.setdefault(event.key, deque()).append(event)
 
     async def call(self, model: Model, errand: Errand) -> Call:
         """Get an answer and log it.
@@ -77,20 +82,16 @@ class Door:
         while True:
             await self._run.gate()
             cap, count = errand.prompt.request.max_tokens, 0
-            if cap or self._budget.metered:
+            if cap or self._budget.metered or name in self._caps:
                 count = self.count(model, errand)
                 cap = self._wanted(model, errand.prompt, count)
                 cap = await self._budget.cap(model, count, cap) if self._budget.metered else cap
             outcome = await self._attempt(model, name, errand, count, cap)
             if isinstance(outcome, Call):
                 return outcome
-            if (
-                isinstance(outcome, ModelError)
-                and outcome.kind == "output_cap"
-                and cap
-                and cap > USEFUL
-            ):
-                self._caps[name], wait = cap // 2, 0.0
+            sent = cap or getattr(model, "max_output_tokens", None) or 4096
+            if getattr(outcome, "kind", None) == "output_cap" and sent > USEFUL:
+                self._caps[name], wait = sent // 2, 0.0
             else:
                 failures += 1
                 wait = _patience(model, errand, outcome, failures)
@@ -204,7 +205,9 @@ def _patience(model: Model, errand: Errand, error: Exception, failures: int) -> 
         what += f" and asked for a wait of {asked:.0f} s, more than {LONGEST_WAIT:.0f}"
     elif failures > 1:
         what += f" {failures} times"
-    raise (TooLong if kind == "context" else ModelFailure)(f"{what}: {describe(error)}") from cause
+    failure = (TooLong if kind == "context" else ModelFailure)(f"{what}: {describe(error)}")
+    failure.refused = kind == "refused"
+    raise failure from cause
 
 
 def _checked(reply: object) -> Reply:

@@ -71,6 +71,8 @@ class Failure(Exception):
 class ModelFailure(Failure):
     """A model gave no usable answer, after every retry."""
 
+    refused = False  # The model or a content filter declined.
+
 
 class TooLong(ModelFailure):
     """A prompt does not fit its model's context window."""

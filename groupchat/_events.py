@@ -61,7 +61,7 @@ class Message(Event):
         truncated: It was cut off, so it is neither a draft nor a verdict.
         data: The reply parsed as the agent's `output_type`.
         tool_calls: The tools that ran without error during the turn.
-        cue: The line that prompted the turn.
+        cue: The line that prompted the turn, if a function gave it.
         siblings: How many of the messages just before it were written in parallel with it.
     """
 
@@ -202,7 +202,11 @@ class ToolStart(Event):
 
 @dataclass(frozen=True)
 class ToolResult(Event):
-    """What a tool call gave back to the model, whether or not the tool ran."""
+    """What a tool call gave back to the model, whether or not the tool ran.
+
+    Attributes:
+        interrupted: The run ended first. If it is resumed, the call counts as unanswered.
+    """
 
     type = "tool_result"
     id: str
@@ -210,6 +214,7 @@ class ToolResult(Event):
     tool: str
     text: str
     is_error: bool = False
+    interrupted: bool = False
 
 
 @dataclass(frozen=True)

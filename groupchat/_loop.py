@@ -56,7 +56,6 @@ class Run:
             outer,
         )
         self.stages = chat._stages
-        self.replay = replay
         self.first_seq = len(record.events)
         self.budget: Budget = Budget(record, outer.budget if outer else None)
         self.door: Door = Door(self, replay)

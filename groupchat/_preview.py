@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from ._turn import cue_of
 
 if TYPE_CHECKING:
     from ._chat import GroupChat
+    from ._guards import Guard
 
 
 class _Nobody:
@@ -31,23 +33,17 @@ class _Rehearsal(Run):
         raise Failure("A preview calls no model, but a cue or a guard asked one.")
 
 
+def _free(guards: Sequence[Guard]) -> list[Guard]:
+    """Guards that ask a model only pass or block, so leaving them out changes no prompt."""
+    return [guard for guard in guards if not hasattr(guard, "model")]
+
+
 async def preview(chat: GroupChat, task: str, options: Options) -> dict[str, Request]:
     """See `GroupChat.preview`."""
     opening = Opening.of(task, options)
-    # Guards that ask a model only pass or block, so leaving them out changes no prompt.
-    chat = (
-        chat.replace(
-            guards=[guard for guard in chat.guards if not hasattr(guard, "model")],
-            agents=[
-                a.replace(guards=[g for g in a.guards if not hasattr(g, "model")])
-                if a.guards
-                else a
-                for a in chat.agents
-            ],
-        )
-        if any(hasattr(g, "model") for owner in (chat, *chat.agents) for g in owner.guards)
-        else chat
-    )  # type: ignore[attr-defined]
+    agents = [a.replace(guards=_free(a.guards)) if a.guards else a for a in chat.agents]
+    if chat.guards or agents != list(chat.agents):
+        chat = chat.replace(guards=_free(chat.guards), agents=agents)
     run = _Rehearsal(chat, Record())
     requests: dict[str, Request] = {}
     try:

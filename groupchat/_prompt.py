@@ -102,6 +102,7 @@ class History(Thread):
     def __init__(self, model: Model, role: Role) -> None:
         super().__init__(model, role.request)
         self._name, self._whole = role.agent.name, role.view is None
+        self._cue = role.agent.cue if isinstance(role.agent.cue, str) else ""
         self._heard: list[str] = []
         self._files: tuple[File, ...] = ()
         for question, answer in role.agent.examples:
@@ -122,7 +123,7 @@ class History(Thread):
             if self._whole and 0 < message.siblings < len(self._heard):
                 later = self._heard[-message.siblings :]
                 del self._heard[-message.siblings :]
-            self.push(self.opening(message.cue if self._whole else ""))
+            self.push(self.opening((message.cue or self._cue) if self._whole else ""))
             self.push(RequestMessage("assistant", _body(message)))
             self._heard, self._files = later, ()
 

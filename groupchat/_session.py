@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
@@ -161,7 +161,7 @@ class Session:
     def __init__(self, chat: GroupChat, task: str | None, options: Options) -> None:
         self._opening, self._options = Opening.of(task, options), options
         resume, replay = options.get("resume"), options.get("replay")
-        record = Record(resume.events if resume else ())
+        record = record_for(chat, resume.events if resume else ())
         if task is None:
             check_resumable(chat, record)
         self.run = Run(
@@ -186,9 +186,7 @@ class Session:
                 async with _cancellable(run.cancel):
                     await prepare(self._models)
                     await self._attach(stack)
-                    await self._opening.log(run)
-                    while record.stop is None:
-                        await run.step()
+                    await self._drive()
                 if record.broken:
                     await run.gate()
             except Halt as halt:
@@ -201,6 +199,11 @@ class Session:
                 run.stop(CANCELLED)
                 error.transcript = self.transcript()  # type: ignore[attr-defined]
                 raise
+
+    async def _drive(self) -> None:
+        await self._opening.log(self.run)
+        while self.run.record.stop is None:
+            await self.run.step()
 
     async def _attach(self, stack: AsyncExitStack) -> None:
         run, journal = self.run, self._options.get("journal")
@@ -244,6 +247,15 @@ class Session:
         return failure  # type: ignore[no-any-return]
 
 
+def record_for(chat: GroupChat, events: Iterable[Event]) -> Record:
+    """The record in which `chat` goes on from `events`."""
+    if any(agent.output_type for agent in chat.agents):
+        from ._typed import revived
+
+        events = revived(events, chat)
+    return Record(events)
+
+
 def check_resumable(chat: GroupChat, record: Record) -> None:
     """Refuse to go on in a phase that `chat` does not have."""
     if record.phase and not chat.phases:
@@ -258,18 +270,23 @@ def check_resumable(chat: GroupChat, record: Record) -> None:
         record.picks = {}
 
 
-def check_models(chat: GroupChat, keys: bool = True) -> list[Model]:
+def check_models(chat: GroupChat, keys: bool = True, priced: bool = False) -> list[Model]:
     """Refuse a missing model, key, extra or price. Returns the models to prepare."""
     users = [(agent.model, agent.name) for agent in chat.agents if not isinstance(agent, Human)]
     users += [(part.model, type(part).__name__) for part in chat._parts if hasattr(part, "model")]
     models = list({id(model): model for model in (chat._model(*user) for user in users)}.values())
-    priced = chat._priced
+    priced = priced or chat._priced
     for model in models:
         if keys and hasattr(model, "check"):
             model.check()
         if priced:
             for one in getattr(model, "models", (model,)):
                 price_of(one)
+    for tool in (tool for agent in chat.agents for tool in agent.tools):
+        if inner := getattr(tool, "_chat", None):
+            from ._subagents import within
+
+            models += check_models(within(inner, chat), keys, priced)
     return models if keys else []
 
 

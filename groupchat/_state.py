@@ -33,7 +33,7 @@ class ChatState:
         self,
         record: Record,
         scope: Scope,
-        agents: tuple[Agent, ...],
+        agents: Sequence[Agent],
         asker: Asker | None = None,
         purpose: Purpose = "termination",
         through: int | None = None,
@@ -67,7 +67,7 @@ class ChatState:
         return self._now[3].name if self._now[3] else None
 
     @property
-    def agents(self) -> tuple[Agent, ...]:
+    def agents(self) -> Sequence[Agent]:
         """The participants in scope, in order."""
         return self._agents
 

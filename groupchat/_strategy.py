@@ -187,7 +187,7 @@ class AnyOf(Group, Termination):
     """`a | b` for terminations: the first `done`, else the first of any other status."""
 
     async def __call__(self, state: ChatState) -> Stop | None:
-        found = None
+        found: Stop | Halt | None = None
         for part in self.parts:
             try:
                 stop = await _decide(part, state)

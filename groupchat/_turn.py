@@ -38,6 +38,7 @@ class Said:
     data: Any = None
     verdict: Verdict | None = None  # One that needs no parsing.
     parting: bool = False  # It came with a tool call that ended the turn.
+    remark: bool = False  # Its text is that tool's, for want of any other.
 
     def log(self, run: Run) -> None:
         """Add the turn to the record, as a draft, a review or neither."""
@@ -45,6 +46,8 @@ class Said:
         is_draft, verdict = classify(
             record, run.chat.verdicts, self.speaker, self.text, self.truncated, self.verdict
         )
+        if self.remark:
+            is_draft, verdict = False, None
         message = Message(
             self.speaker,
             self.text,
@@ -81,7 +84,7 @@ async def take_turn(run: Run, role: Role) -> Said:
         else None
     )
 
-    said = Said(agent.name, "", cue)
+    said = Said(agent.name, "", "" if isinstance(agent.cue, str) else cue)
     exchange: list[RequestMessage] = []  # This turn's tool calls, results and repairs.
     rounds, repaired = 0, False
     stream = run.streaming and not role.guards and agent.output_type is None

@@ -4,9 +4,11 @@ They use only the public API of `groupchat`, as a user's own strategy would.
 """
 
 from ._approval import Approved, Consensus, Converged
+from ._handoff import Handoff
 from ._limits import CostBudget, MaxTurns, Rounds, Timeout, TokenBudget
 from ._llm_selector import LLMSelector
 from ._selection import ParallelReview, RoundRobin, Rule, Rules
+from ._semantic import SemanticSelector
 from ._signals import EndTool, Keyword, StopIf
 from ._summarizer import Summarizer
 from ._views import LatestDraft, Only, Window
@@ -17,6 +19,7 @@ __all__ = [
     "Converged",
     "CostBudget",
     "EndTool",
+    "Handoff",
     "Keyword",
     "LLMSelector",
     "LatestDraft",
@@ -27,6 +30,7 @@ __all__ = [
     "Rounds",
     "Rule",
     "Rules",
+    "SemanticSelector",
     "StopIf",
     "Summarizer",
     "Timeout",

@@ -30,10 +30,15 @@ def text(what: str, value: object) -> None:
         raise ConfigError(f"{what} is {value!r}. Give some text.")
 
 
+def listed(names: Names) -> list[str]:
+    """One name or agent, or several, as a list of names."""
+    many = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+    return [name.name if isinstance(name, Agent) else str(name) for name in many]
+
+
 def keys(names: Names) -> list[str]:
     """One name or several, ready to compare with `key`."""
-    many = [names] if isinstance(names, str | Agent) else names
-    return [key(name.name if isinstance(name, Agent) else name) for name in many]
+    return [key(name) for name in listed(names)]
 
 
 def key(name: str) -> str:

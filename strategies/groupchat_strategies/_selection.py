@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
 
-from ._checks import Names, among, key, keys, reviewers
+from ._checks import Names, among, key, keys, listed, reviewers
 
 
 @dataclass(frozen=True)
@@ -126,16 +126,11 @@ class Rule:
         return bool(await answer if inspect.isawaitable(answer) else answer)
 
     def _reason(self) -> str:
-        after = [self.after] if isinstance(self.after, str) else self.after
         parts = {
-            "after": after
-            and " or ".join(
-                getattr(a, "name", a)
-                for a in (after if isinstance(after, list | tuple) else [after])
-            ),  # type: ignore[arg-type]
+            "after": " or ".join(listed(self.after or ())),
             "verdict": self.verdict,
             "matches": getattr(self.matches, "pattern", self.matches),
-            "when": self.when and getattr(self.when, "__name__", "a function"),
+            "when": str(getattr(self.when, "__name__", "a function")) if self.when else None,
         }
         return ", ".join(f"{name} {value}" for name, value in parts.items() if value) or "always"
 
@@ -159,8 +154,7 @@ class Rules(Selection):
         for number, rule in enumerate(self.rules, 1):
             if not chat.names(rule.then, f"Rule {number}'s then"):
                 raise ConfigError(f"Rule {number}'s then is empty. Name an agent.")
-            after: Any = rule.after if isinstance(rule.after, list | tuple) else [rule.after]
-            named = [name for name in after if name is not None and str(name).lower() != "user"]
+            named = [name for name in listed(rule.after or ()) if key(name) != "user"]
             chat.names(named, f"Rule {number}'s after")
 
     async def __call__(self, state: ChatState) -> Pick | list[Pick] | None:
