@@ -6,6 +6,7 @@ import asyncio
 import functools
 import logging
 import os
+import shlex
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._errors import ConfigError
-from .._events import Event, Start
+from .._events import Event
 from .._transcript import Transcript
 from ._shared import PATH, emit, load, model_option, say
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from ..temporal import Cluster, DurableChat
 
 Command = Callable[..., Any]
+Begin = Callable[["Cluster"], Awaitable["DurableChat"]]
 _PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -43,6 +45,14 @@ class Settings:
     detach: bool | None = None
     id: str | None = None
     model: str | None = None
+
+    def arguments(self) -> list[str]:
+        """The options that reach the same server again, for a command that is suggested."""
+        words = ["--temporal", self.address]
+        for name in ("namespace", "task_queue", "tls_ca", "tls_cert", "tls_key"):
+            if value := getattr(self, name):
+                words += [f"--{name.replace('_', '-')}", str(value)]
+        return words + {True: ["--tls"], False: ["--no-tls"], None: []}[self.tls]
 
     async def connect(self) -> Cluster:
         """The cluster that they name."""
@@ -104,7 +114,10 @@ def temporal_options(command: Command) -> Command:
         _option("--tls-cert", "A client certificate, as PEM.", type=_PEM),
         _option("--tls-key", "That certificate's private key, as PEM.", type=_PEM),
     ]
-    return functools.reduce(lambda inner, add: add(inner), reversed(options), gathered)  # type: ignore[arg-type]
+    decorated: Command = gathered
+    for option in reversed(options):
+        decorated = option(decorated)
+    return decorated
 
 
 def temporal_chat_options(command: Command) -> Command:
@@ -149,10 +162,12 @@ def run_remote(
         from ..temporal._wire import Job, version_of
 
         job, version = Job(Path(team_path).stem, model=settings.model), version_of(chat)
-        if known := await _saved_from(cluster, options.get("resume"), settings.id):
-            await known._go_on(task, options, version, settings.model)
-            return known
-        return await cluster._start(job, task, options, settings.id, version)
+        id = settings.id
+        if resume is not None:
+            id = id or resume._record.team.chat_id or None
+            if id and await _rejoin(cluster.chat(id), task, options, version, settings.model):
+                return cluster.chat(id)
+        return await cluster._start(job, task, options, id, version)
 
     resume = options.get("resume")
     return attend(settings, begin, on_event, len(resume.events) if resume else 0)
@@ -160,7 +175,7 @@ def run_remote(
 
 def attend(
     settings: Settings,
-    begin: Callable[[Cluster], Awaitable[DurableChat]],
+    begin: Begin,
     on_event: Callable[[Event], object] | None,
     skip: int = 0,
 ) -> Transcript | None:
@@ -190,31 +205,35 @@ def attend(
             return asyncio.run(main())
     except KeyboardInterrupt as error:
         if id:
-            say(f"Chat {id} goes on. `groupchat attach` follows it again, or cancels it.")
+            again = shlex.join(["groupchat", "attach", id, *settings.arguments()])
+            say(f"The chat goes on. To follow it or to end it:\n  {again}\n  {again} --cancel")
         error.transcript = Transcript(events)  # type: ignore[attr-defined]
         raise
 
 
-async def _saved_from(
-    cluster: Cluster, saved: Transcript | None, id: str | None
-) -> DurableChat | None:
-    """The chat on the server that `saved` is a copy of, if that is the one to go on with."""
+async def _rejoin(
+    remote: DurableChat, task: str | None, options: Options, version: str, model: str | None
+) -> bool:
+    """Go on with the chat that a saved file came from. False if the server has no such chat."""
     from ..temporal._durable import NoSuchChat
 
-    first = saved.events[0] if saved and saved.events else None
-    if saved is None or not isinstance(first, Start) or not (id := id or first.chat_id):
-        return None
-    known = cluster.chat(id)
     try:
-        now = await known.transcript()
+        history, _ = await remote._read()
     except NoSuchChat:
-        return None
-    if now.events != saved.events:
+        return False
+    saved = list((options["resume"] or Transcript()).events)
+    if history.events == saved and history.settled:
+        await remote._go_on(task, options, version, model)
+    elif history.events[: len(saved)] != saved:
         raise ConfigError(
-            f"Chat {id!r} on the server is not where this file is. `groupchat attach` follows "
-            "or answers it as it stands; --id with a new id goes on from the file as a new chat."
+            f"Chat {remote.id!r} on the server is not the one in this file. Give --id a new id."
         )
-    return known
+    elif task is not None or options.get("answer") is not None:
+        raise ConfigError(
+            f"Chat {remote.id!r} has gone on since this file was saved. Resume it with no answer "
+            "or task to catch up, or give --id a new id to go on from the file."
+        )
+    return True
 
 
 @asynccontextmanager
@@ -222,8 +241,8 @@ async def remote_runner(settings: Settings) -> AsyncIterator[Callable[..., Await
     """Connect, and give a function that runs one chat on the workers, for `eval`.
 
     It is `async (team_path, chat, task, *, draft=None, files=(), id=None, token_budget=None,
-    cost_budget=None) -> Transcript`, and raises as `chat.arun` does. The budgets apply on top of
-    the chat's own termination. An `id` that was used before gives that chat again, so that an
+    cost_budget=None) -> Transcript`, and raises as `chat.arun` does. A run that uses up a budget
+    stops as in a local evaluation. An `id` that was used before gives that chat again, so that an
     interrupted evaluation pays for nothing twice; a new evaluation needs new ids. If the call is
     cancelled, a chat with an `id` goes on, and one without is cancelled too.
     """
@@ -280,9 +299,7 @@ def worker(
     for path in teams:
         if path.stem in served:
             raise ConfigError(f"Two teams are named {path.stem!r}. Rename one of the files.")
-        served[path.stem] = functools.lru_cache(16)(
-            lambda asked, path=path, own=load(path, model): load(path, asked) if asked else own
-        )
+        served[path.stem] = _team(path, model)
 
     async def main() -> None:
         cluster, stop = await temporal.connect(), asyncio.Event()
@@ -301,6 +318,12 @@ def worker(
             say("Finishing the turns under way. Ctrl-C again stops at once.")
 
     asyncio.run(main())
+
+
+def _team(path: Path, model: str | None) -> Callable[[str | None], GroupChat]:
+    """The team in a file, on the model that a client asks for or else on the worker's."""
+    own = load(path, model)
+    return functools.lru_cache(16)(lambda asked: load(path, asked) if asked else own)
 
 
 @contextmanager

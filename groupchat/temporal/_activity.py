@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from temporalio import activity
 
+from .._agent import Human
 from .._chat import GroupChat
 from .._errors import ChatError, ConfigError, describe
 from .._events import Call, Event, Halt, Message, Start, Stop, ToolResult
@@ -81,18 +82,20 @@ class Driver:
         return await session.serve()
 
     def _session(self, history: History, order: Order | None, writer: Writer) -> _Session:
-        from ..strategies import CostBudget, TokenBudget
-
         job, chat = history.job, self._team(history.job.model)
         if order and order.version and order.version != version_of(chat):
             raise ConfigError(
                 f"its team {job.team!r} has other agents, prompts or limits than yours. Restart "
                 "the workers on your file or, if it is another team, give the file another name."
             )
-        if job.token_budget is not None:
-            chat = chat.replace(termination=chat._termination | TokenBudget(job.token_budget))
-        if job.cost_budget is not None:
-            chat = chat.replace(termination=chat._termination | CostBudget(job.cost_budget))
+        for agent in chat.agents:
+            if isinstance(agent, Human) and agent.ask is Human.console:  # Nobody sits at a worker.
+                chat = chat.replace_agent(agent.name, ask=None)
+        if (job.token_budget, job.cost_budget) != (None, None):
+            from .._evaluation._pool import Share
+
+            share = Share(chat, job.token_budget, job.cost_budget)
+            chat = chat.replace(termination=chat._termination | share)
         opening = order.opening if order else Opening()
         options: Options = {
             "draft": opening.draft,

@@ -125,7 +125,7 @@ class DurableChat:
             with explained(self._client):
                 async with aclosing(history.watch()) as changes:
                     async for _ in changes:
-                        for event in history.events[told:]:
+                        for event in () if history.stillborn else history.events[told:]:
                             yield event
                         told = len(history.events)
                         if history.settled:
@@ -195,12 +195,14 @@ class DurableChat:
         if await self._launch(job, pieces, queue, again=False):
             return
         history, _ = await self._read()
-        if history.job.request != job.request:
+        if history.stillborn and history.closed:  # The corrected command will want this id.
+            await self._launch(job, pieces, queue, again=True)
+        elif history.job.request != job.request:
             raise ConfigError(
                 f"The id {self.id!r} belongs to a chat with another team, task or model. "
                 "Give another id."
             )
-        if not (history.orders or history.events or history.closed):
+        elif not (history.orders or history.events or history.closed):
             with explained(self._client):  # Whoever started it was cut off, or is still sending.
                 await self._send(pieces, history.handle.run_id)
 
@@ -238,14 +240,16 @@ def outcome(history: History) -> Transcript:
     transcript, stop = Transcript(history.events), history.stop
     if stop and stop.status != "error" and not (history.closed and stop.status == "waiting"):
         return transcript
+    if history.stillborn:
+        transcript = Transcript()
     kind, message = history.failure
     if stop and stop.status == "error":
         message = stop.detail
     message = message or f"Chat {history.id!r} was {history.closed} on the Temporal server."
     failure: Exception = ConfigError(message)
     if kind != "ConfigError":
-        kept = f"Its {len(transcript.turns)} finished turns are in error.transcript"
-        failure = ChatError(f"{message}\n{kept}; call resume() to go on.")
+        kept = "The finished turns are in error.transcript; call resume() to go on."
+        failure = ChatError(f"{message}\n{kept}")
     failure.transcript = transcript  # type: ignore[attr-defined]
     raise failure
 

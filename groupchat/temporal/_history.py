@@ -13,8 +13,8 @@ from temporalio.client import Client, WorkflowHandle
 from temporalio.converter import WorkflowSerializationContext
 from temporalio.service import RPCError, RPCStatusCode
 
-from .._events import Event, Stop
-from ._wire import APPEND, ORDER, Job, Order, Piece, read_batch
+from .._events import Event, Start, Stop
+from ._wire import ORDER, Job, Order, Piece, read_batch
 
 log = logging.getLogger("groupchat.temporal")
 
@@ -66,6 +66,12 @@ class History:
         return last if isinstance(last, Stop) and len(self.events) not in self.orders else None
 
     @property
+    def stillborn(self) -> bool:
+        """Whether it stopped before a worker could log its team or its task."""
+        first = self.events[0] if self.events else None
+        return isinstance(first, Start) and not first.agents
+
+    @property
     def settled(self) -> bool:
         """Whether nothing more will happen until someone asks for it."""
         waiting = self.stop is not None and self.stop.status == "waiting"
@@ -77,7 +83,7 @@ class History:
         while handle is not self.handle:
             handle = self.handle
             async for event in handle.fetch_history_events():
-                if onward or not event.HasField(_CONTINUED):
+                if onward or _kind(event) != "continued_as_new":
                     await self._take(event)
         if self.job.previous and not self.events:
             before = History(self._client, self.id, self.job.previous)
@@ -106,32 +112,36 @@ class History:
         """Fold in `event`, if it is new and about the chat."""
         if event.event_id <= self._seen:
             return False
-        kind = str(event.WhichOneof("attributes"))
-        about = getattr(event, kind, None)
-        match kind.removeprefix("workflow_execution_").removesuffix("_event_attributes"), about:
-            case "started", started:
+        match kind := _kind(event):
+            case "started":
+                started = event.workflow_execution_started_event_attributes
                 self.job, piece, data = await self._decode(started.input.payloads, Job)
                 self.length = self.job.length
                 if piece:
                     self._order(piece, data)
-            case "signaled", signal if signal.signal_name == ORDER:
-                self._order(*await self._decode(signal.input.payloads))
-            case "update_accepted", update if update.accepted_request.input.name == APPEND:
+            case "signaled":
+                signal = event.workflow_execution_signaled_event_attributes
+                if signal.signal_name == ORDER:
+                    self._order(*await self._decode(signal.input.payloads))
+            case "update_accepted":  # The workflow accepts no update but a batch's pieces.
+                update = event.workflow_execution_update_accepted_event_attributes
                 piece, data = await self._decode(update.accepted_request.input.args.payloads)
                 if (whole := self._join(piece, data)) is not None:
                     self.events[piece.at :] = read_batch(whole)
                     self.length = len(self.events)
-            case "cancel_requested", _:
+            case "cancel_requested":
                 self.cancelled = True
-            case "continued_as_new", continued:
+            case "continued_as_new":
+                continued = event.workflow_execution_continued_as_new_event_attributes
                 self._enter(continued.new_execution_run_id)
                 return True
-            case "failed", failed:
-                cause = failed.failure.cause if failed.failure.HasField("cause") else failed.failure
-                self.closed = "failed"
+            case "failed":
+                failure = event.workflow_execution_failed_event_attributes.failure
+                cause = failure.cause if failure.HasField("cause") else failure
+                self.closed = kind
                 self.failure = (cause.application_failure_info.type, cause.message)
-            case "completed" | "canceled" | "terminated" | "timed_out" as how, _:
-                self.closed = how.replace("_", " ")
+            case "completed" | "canceled" | "terminated" | "timed_out":
+                self.closed = kind.replace("_", " ")
             case _:
                 # Not counted as seen: the server may show a workflow task that it later drops,
                 # and give its number to another event.
@@ -155,4 +165,6 @@ class History:
         return await self._converter.decode(list(payloads), types)
 
 
-_CONTINUED = "workflow_execution_continued_as_new_event_attributes"
+def _kind(event: HistoryEvent) -> str:
+    name = str(event.WhichOneof("attributes"))
+    return name.removeprefix("workflow_execution_").removesuffix("_event_attributes")

@@ -40,7 +40,7 @@ class Job:
         length: How many events the first order brings along, from a transcript that is resumed.
         previous: The run that this one continues, whose log the first batch copies.
         model: Replaces the team file's models.
-        token_budget: Applies on top of the chat's termination. Likewise `cost_budget`.
+        token_budget: The chat's share of an evaluation's budget. Likewise `cost_budget`.
     """
 
     team: str

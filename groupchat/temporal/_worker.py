@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 
 from temporalio.client import Client
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from .._errors import ConfigError, whole
 from .._session import check_models, prepare
@@ -51,6 +51,8 @@ async def serving(
                 task_queue=queue,
                 activities=[Driver(team, deps).drive],
                 max_concurrent_activities=max_chats,
+                # Each open poll of a frozen machine can swallow a chat for a heartbeat's timeout.
+                activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
                 # A cancellation comes as the reply to a heartbeat.
                 max_heartbeat_throttle_interval=timedelta(seconds=2),
                 graceful_shutdown_timeout=GRACE,

@@ -91,7 +91,7 @@ async def _drive() -> Outcome:
         start_to_close_timeout=timedelta(days=365),  # The chat's own limits bound it.
         heartbeat_timeout=SILENCE,
         retry_policy=RetryPolicy(
-            maximum_interval=timedelta(seconds=5), non_retryable_error_types=["ConfigError"]
+            maximum_interval=timedelta(seconds=2), non_retryable_error_types=["ConfigError"]
         ),
         cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     )
