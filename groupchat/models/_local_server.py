@@ -48,6 +48,7 @@ class Server:
         self.address.set_running_or_notify_cancel()  # One caller cannot cancel it for the others.
         self.waiting = 0
         self.ended = False
+        self._has_weights = False
         self._name = settings.source.name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `_follow`)
         self._process = subprocess.Popen(
@@ -69,6 +70,8 @@ class Server:
         """Tell the process to clear up and exit, without waiting for it."""
         self.ended = True
         self._send("\n")
+        if self._has_weights:  # It has nothing to clear up, and is deaf while llama.cpp loads.
+            self._process.kill()
 
     def join(self) -> None:
         """After `stop`, wait until the process is gone."""
@@ -94,6 +97,8 @@ class Server:
                         continue
                     if kind == "ready":
                         self.address.set_result(text)
+                    elif kind == "loading":
+                        self._has_weights = True
                     elif kind == "say":
                         with suppress(OSError, ValueError):
                             print(text, end="", file=sys.stderr, flush=True)

@@ -2,7 +2,8 @@
 
 It reads one JSON line of settings from stdin, and exits at the next byte or the end of stdin, so
 it cannot outlive its parent. It writes JSON lines `[kind, text]` to stdout: any number of `say`,
-then one of `ready` (the address), `config_error` and `model_error`. Stderr is llama.cpp's log.
+`loading` and `ready` (the address), or at any point `config_error` or `model_error`. Its stderr is
+llama.cpp's log.
 """
 
 from __future__ import annotations
@@ -83,6 +84,7 @@ def main() -> None:
     except (ConfigError, ModelError) as error:
         parent.send("config_error" if isinstance(error, ConfigError) else "model_error", str(error))
         return
+    parent.send("loading", "")
     try:
         server = _serve(weights, settings)
     except ImportError as error:
