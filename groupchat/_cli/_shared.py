@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from .._errors import ChatError, ConfigError, describe
+from .._events import plain
 from .._terminal import inert
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
     from .._events import Stop
+    from .._transcript import Transcript
 
 
 class Exit(IntEnum):
@@ -67,6 +69,17 @@ def emit(text: str) -> None:
 def emit_json(data: Any) -> None:
     """Write JSON to standard output, in ASCII: its text is exact, and inert in a terminal."""
     emit(json.dumps(data, indent=2).replace("\x7f", "\\u007f"))
+
+
+def result_of(transcript: Transcript) -> dict[str, Any]:
+    """What `--json` prints: what a script wants first, then `Transcript.to_dict()`."""
+    usage = transcript.usage
+    return {
+        "output": transcript.output,
+        "stop": plain(transcript.stop),
+        "turns": len(transcript.turns),
+        "usage": plain(usage) | {"total_tokens": usage.total_tokens},
+    } | transcript.to_dict()
 
 
 def _write(text: str, file: TextIO) -> None:

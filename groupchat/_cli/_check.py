@@ -1,0 +1,93 @@
+"""`groupchat check` and `groupchat schema`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from .._agent import Agent, Human
+from .._chat import GroupChat
+from .._errors import ConfigError
+from .._model import Request
+from .._session import check_models
+from ._inputs import opening, task_options
+from ._shared import PATH, emit, emit_json, load, model_option, say
+
+
+@click.command("check")
+@click.argument("team", type=PATH)
+@click.argument("task", required=False)
+@task_options
+@model_option
+@click.option("--quiet", "-q", is_flag=True, help="Validate, and print no prompts.")
+def command(
+    team: Path,
+    task: str | None,
+    task_file: Path | None,
+    draft: Path | None,
+    files: tuple[Path, ...],
+    model: str | None,
+    quiet: bool,
+) -> None:
+    """Validate the file TEAM, and print each agent's first prompt for TASK.
+
+    No model is called and no key is needed. Python files that the team names are imported.
+    """
+    chat = load(team, model)
+    task, options = opening(task, task_file, draft, files)
+    requests = chat.preview(
+        "[The task]" if task is None else task, draft=options.get("draft"), files=files
+    )
+    lacking = _lacking(chat)
+    if not quiet:
+        emit("\n\n".join(_section(chat, agent, requests.get(agent.name)) for agent in chat.agents))
+        say("")
+    say(f"{team} is valid.")
+    if lacking:
+        say(f"Before it can run: {lacking}")
+
+
+def _lacking(chat: GroupChat) -> str:
+    """What this computer lacks for a run, such as a key. That is no mistake in the file."""
+    try:
+        check_models(chat, keys=False)
+    except ConfigError as error:
+        if "has no model" not in str(error):
+            raise
+    try:
+        check_models(chat)
+    except ConfigError as error:
+        return str(error)
+    return ""
+
+
+def _section(chat: GroupChat, agent: Agent, request: Request | None) -> str:
+    facts = ["drafter"] * (agent.name in chat.drafters)
+    if isinstance(agent, Human):
+        return f"== {agent.name} ({', '.join([*facts, 'a person'])})"
+    if request is None:
+        return f"== {agent.name} (in no phase)"
+    if model := agent.model or chat.model:
+        facts.append(model if isinstance(model, str) else getattr(model, "name", repr(model)))
+    for setting in ("temperature", "top_p", "max_tokens"):
+        if (value := getattr(request, setting)) is not None:
+            facts.append(f"{setting} {value}")
+    lines = [f"== {agent.name}" + (f" ({', '.join(facts)})" if facts else "")]
+    lines += ["-- system", request.system]
+    for message in request.messages:
+        attached = "".join(f" [{file.name}]" for file in message.files)
+        lines += [f"-- {message.role}{attached}", message.text]
+    tools = [f"{spec.name}: {spec.description}" for spec in request.tools]
+    tools += [
+        f"from an MCP server: {', '.join(t.allow)}" for t in agent.tools if hasattr(t, "allow")
+    ]
+    return "\n".join([*lines, *(["-- tools", *tools] if tools else [])])
+
+
+@click.command("schema")
+def schema() -> None:
+    """Print the JSON Schema of team files, for editors."""
+    from .._team._schema import team_schema
+
+    emit_json(team_schema())

@@ -1,0 +1,84 @@
+"""What commands read: tasks, drafts and saved chats."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .._errors import ConfigError
+from .._journal import LONGEST_LINE
+from .._session import LONGEST_TEXT, Options
+from .._team._text import read_stream, read_text
+from .._transcript import Transcript
+from ._shared import PATH
+
+_STDIN = Path("-")
+
+
+def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add `--task-file`, `--draft` and `--file`, whose values `opening` takes."""
+    options = (
+        click.option("--task-file", type=PATH, help="Read the task from a file; - is stdin."),
+        click.option("--draft", type=PATH, help="Start from the document in this file."),
+        click.option(
+            "--file",
+            "files",
+            type=PATH,
+            multiple=True,
+            help="An image, PDF or text file that belongs to the task. May be repeated.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def opening(
+    task: str | None, task_file: Path | None, draft: Path | None, files: tuple[Path, ...]
+) -> tuple[str | None, Options]:
+    """The task, if one is given, and the options of a run that go with it."""
+    if task is not None and task_file:
+        raise ConfigError("There are both a task and --task-file. Give one.")
+    if task == "-":
+        task, task_file = None, _STDIN
+    if task and re.fullmatch(r"\S{1,200}\.\w+", task) and Path(task).is_file():
+        raise ConfigError(f"The task is the name of a file. To read it, write --task-file {task}")
+    if task_file == draft == _STDIN:
+        raise ConfigError("The task and --draft cannot both come from standard input.")
+    options: Options = {}
+    if draft:
+        options["draft"] = _text(draft, "the document")
+    if files:
+        options["files"] = files
+    return _text(task_file, "the task") if task_file else task, options
+
+
+def _text(path: Path, what: str) -> str:
+    if path == _STDIN:
+        name, text = "Standard input", read_stream(sys.stdin.buffer, "Standard input", LONGEST_TEXT)
+    else:
+        name, text = str(path), read_text(path, LONGEST_TEXT)
+    if not text.strip():
+        raise ConfigError(f"{name} is empty, but should hold {what}.")
+    return text
+
+
+def saved_chat(path: Path) -> Transcript:
+    """The chat that `--save` wrote, or that `--json` printed."""
+    try:
+        with path.open("rb") as file:
+            printed = file.readline(16).strip(b"\xef\xbb\xbf \r\n") == b"{"
+        if not printed:
+            return Transcript.load(path)
+        try:
+            return Transcript.from_dict(json.loads(read_text(path, LONGEST_LINE)))
+        except (ValueError, RecursionError) as error:
+            raise ConfigError(f"{path} is no saved chat: {error}") from None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}. Give a saved chat.") from None

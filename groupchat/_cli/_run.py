@@ -1,0 +1,231 @@
+"""`groupchat run` and `groupchat resume`."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .._chat import GroupChat
+from .._display import Display
+from .._errors import ChatError, ConfigError
+from .._events import Answer, Delta, Event
+from .._record import Record
+from .._session import Options
+from .._transcript import Transcript
+from ._inputs import opening, saved_chat, task_options
+from ._saving import Saver
+from ._shared import PATH, Exit, emit, emit_json, load, model_option, result_of, say
+from ._temporal import Settings, run_remote, temporal_chat_options
+
+_JSON = click.option(
+    "--json", "as_json", is_flag=True, help="Print the output, stop, usage and events as JSON."
+)
+_QUIET = click.option("--quiet", "-q", is_flag=True, help="Do not show the chat as it happens.")
+
+
+@click.command("run")
+@click.argument("team", type=PATH)
+@click.argument("task", required=False)
+@task_options
+@model_option
+@click.option("--save", type=PATH, help="Write the chat to this new file, as it happens.")
+@click.option("--replay", type=PATH, help="Answer unchanged calls from this saved chat, for free.")
+@_JSON
+@_QUIET
+@temporal_chat_options
+def run(
+    task: str | None,
+    task_file: Path | None,
+    draft: Path | None,
+    files: tuple[Path, ...],
+    replay: Path | None,
+    **job: Any,
+) -> None:
+    """Run the team in the file TEAM on TASK, which may also come from standard input.
+
+    The chat is shown on standard error, and the document alone goes to standard output. The exit
+    code is 0 when done, 1 for a failure, 2 for a mistake in set-up, 3 at a limit, 4 when waiting
+    for a person, and 130 when cancelled.
+    """
+    chat = load(job["team"], job["model"])
+    if task is None and task_file is None:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise ConfigError("There is no task. Give it after the team, or with --task-file.")
+        task = "-"
+    task, options = opening(task, task_file, draft, files)
+    if replay:
+        options["replay"] = saved_chat(replay)
+    Job(**job).conduct(chat, task, options)
+
+
+@click.command("resume")
+@click.argument("team", type=PATH)
+@click.argument("saved", metavar="CHAT", type=PATH)
+@click.argument("task", required=False)
+@click.option("--answer", metavar="TEXT", help="What the person says whom the chat waits for.")
+@click.option("--approve/--reject", default=None, help="Their verdict on the draft or tool call.")
+@click.option("--by", metavar="NAME", help="Who answers, for the record.")
+@click.option("--to", metavar="ID", help="Refuse the answer unless the chat waits for this id.")
+@task_options
+@model_option
+@click.option("--save", type=PATH, help="Write to this new file, and leave CHAT as it is.")
+@_JSON
+@_QUIET
+@temporal_chat_options
+def resume(
+    saved: Path,
+    task: str | None,
+    answer: str | None,
+    approve: bool | None,
+    by: str | None,
+    to: str | None,
+    task_file: Path | None,
+    draft: Path | None,
+    files: tuple[Path, ...],
+    **job: Any,
+) -> None:
+    """Go on with the saved CHAT where it ended, with the team in the file TEAM.
+
+    What happens is appended to CHAT. A TASK, such as "Shorter.", starts a new run on the same
+    history and draft. Output and exit codes are as for `run`.
+    """
+    chat, earlier = load(job["team"], job["model"]), saved_chat(saved)
+    task, options = opening(task, task_file, draft, files)
+    if task is None and options:
+        raise ConfigError("--draft and --file open a new run. Give a task with them.")
+    options["resume"] = earlier
+    if answer is not None or approve is not None:
+        if earlier.pending is None:
+            raise ConfigError(f"{saved} is not waiting for an answer. Give a message as the task.")
+        if task is not None:
+            raise ConfigError("A task starts a new run, and an answer continues one. Give one.")
+        options["answer"] = Answer(answer or "", approve, by, to)
+    elif by or to:
+        raise ConfigError("--by and --to go with an answer. Add --answer, --approve or --reject.")
+    job["save"] = job["save"] or saved
+    Job(**job).conduct(chat, task, options)
+
+
+@dataclass(frozen=True)
+class Job:
+    """The arguments that `run` and `resume` share."""
+
+    team: Path
+    model: str | None
+    save: Path | None
+    as_json: bool
+    quiet: bool
+    temporal: Settings | None
+
+    def conduct(self, chat: GroupChat, task: str | None, options: Options) -> None:
+        """Run the chat, print its result, and exit with its code."""
+        if self.temporal and self.temporal.detach and self.save and "resume" not in options:
+            raise ConfigError("--detach does not wait, so there is nothing to --save. Give one.")
+        earlier = options.get("resume")
+        so_far = earlier.events if earlier else ()
+        with Saver(self.save, so_far) as saver:
+            try:
+                with self._display(so_far) as show:
+                    transcript = self._run(chat, task, options, saver, show)
+            except (ChatError, KeyboardInterrupt) as error:
+                if transcript := getattr(error, "transcript", None):
+                    self._report(transcript, saver)
+                raise
+            if transcript is not None:
+                self._report(transcript, saver)
+        sys.exit(Exit.DONE if transcript is None else Exit.of(transcript.stop))
+
+    @contextmanager
+    def _display(self, so_far: tuple[Event, ...]) -> Iterator[Callable[[Event | Delta], None]]:
+        record = Record(so_far)
+        with ExitStack() as stack:
+            display = None if self.quiet else Display(record, sys.stderr, document=False)
+            if display:
+                stack.enter_context(display)
+
+            def show(item: Event | Delta) -> None:
+                if display:
+                    if isinstance(item, Event):
+                        record.fold(item)
+                    display(item)
+
+            yield show
+
+    def _run(
+        self,
+        chat: GroupChat,
+        task: str | None,
+        options: Options,
+        saver: Saver,
+        show: Callable[[Event | Delta], None],
+    ) -> Transcript | None:
+        def on_event(event: Event) -> None:
+            saver(event)
+            show(event)
+
+        if self.temporal:
+            return run_remote(chat, self.team, task, options, self.temporal, on_event)
+        with _set_by_sigterm() as cancel:
+            options = options | Options(cancel=cancel, journal=saver)
+            if self.quiet:
+                return chat.run(task, **options)
+            with chat.stream(task, **options) as stream:
+                for item in stream:
+                    show(item)
+            return stream.transcript
+
+    def _report(self, transcript: Transcript, saver: Saver) -> None:
+        stop = transcript.stop
+        ended = stop is not None and stop.status in ("done", "limit")
+        if stop and self.quiet and stop.status in ("limit", "waiting", "cancelled"):
+            say(f"Stopped ({stop.reason}): {stop.detail}")
+        if not ended and (path := saver.keep(transcript)):
+            say(self._advice(transcript, path))
+        if self.as_json:
+            emit_json(result_of(transcript))
+        elif ended and transcript.output is not None:
+            if sys.stdout.isatty() and not self.quiet:
+                say("")
+            emit(transcript.output)
+
+    def _advice(self, transcript: Transcript, path: Path) -> str:
+        words = ["groupchat", "resume", str(self.team), str(path)]
+        words += ["--model", self.model] if self.model else []
+        words += ["--temporal", self.temporal.address] if self.temporal else []
+        command = shlex.join(words)
+        if self.temporal and transcript.stop is None:  # It goes on without us.
+            return f"The chat so far is saved in {path}."
+        if transcript.pending is None:
+            return f"The chat is saved in {path}. To go on:\n  {command}"
+        other = "--reject" if transcript.pending.tool else '--reject --answer "What to change."'
+        return (
+            f"The chat is saved in {path}. To answer:\n  {command} --approve\n  {command} {other}"
+        )
+
+
+@contextmanager
+def _set_by_sigterm() -> Iterator[threading.Event]:
+    """So that `kill`, `timeout` and a container's end wind a run up as Ctrl-C does."""
+    cancel = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield cancel
+        return
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A second one does not wait.
+        cancel.set()
+
+    before = signal.signal(signal.SIGTERM, handle)
+    try:
+        yield cancel
+    finally:
+        signal.signal(signal.SIGTERM, before)

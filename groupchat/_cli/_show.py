@@ -1,0 +1,51 @@
+"""`groupchat show`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from .._display import replay_to
+from .._errors import ConfigError
+from ._inputs import saved_chat
+from ._shared import PATH, emit, emit_json, result_of, say
+
+
+@click.command("show")
+@click.argument("saved", metavar="CHAT", type=PATH)
+@click.option(
+    "--html",
+    "page",
+    type=PATH,
+    is_flag=False,
+    flag_value="-",
+    metavar="[PATH]",
+    help="Write a self-contained page, to PATH or else to standard output.",
+)
+@click.option("--document", is_flag=True, help="Print the document alone.")
+@click.option("--json", "as_json", is_flag=True, help="Print what `run --json` does.")
+def command(saved: Path, page: Path | None, document: bool, as_json: bool) -> None:
+    """Show the saved CHAT: its turns, its document, why it stopped and what it cost."""
+    if (page is not None) + document + as_json > 1:
+        raise ConfigError("--html, --document and --json are alternatives. Give one.")
+    transcript = saved_chat(saved)
+    if as_json:
+        emit_json(result_of(transcript))
+    elif document:
+        if transcript.output is None:
+            raise ConfigError(f"{saved} has no document yet. Leave out --document to see why.")
+        emit(transcript.output)
+    elif page is None:
+        replay_to(transcript, sys.stdout)
+    elif str(page) == "-":
+        emit(transcript.to_html())
+    elif page.exists() and page.samefile(saved):
+        raise ConfigError(f"The page would replace the chat in {saved}. Give --html another path.")
+    else:
+        try:
+            transcript.to_html(page)
+        except OSError as error:
+            raise ConfigError(f"{page} cannot be written: {error.strerror}.") from None
+        say(f"Wrote {page}.")
