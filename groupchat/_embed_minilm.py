@@ -68,7 +68,7 @@ def _load(folder: Path | None) -> Any:
         return TextEmbedding(_registered(), cache_dir=path, specific_model_path=path, cuda=False)
     except Exception as error:
         raise ModelError(
-            f"The embedding model in {path} cannot be loaded: {describe(error)}. "
+            f"The embedding model in {path} cannot be loaded: {describe(error).rstrip('.')}. "
             "Delete that copy and download it again."
         ) from error
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
 from ._errors import ConfigError, ModelError
@@ -68,13 +69,17 @@ class OpenAIEmbeddings:
             key, headers = await account._authorize(url)
         except ConfigError as error:
             raise ConfigError(str(error).replace(repr(account), repr(self))) from None
+        body = {"model": account.name, "input": texts, "encoding_format": "float"}
+        options = {"headers": headers, "max_retries": account.max_retries}
         try:
             async with borrow(account._server(url)) as client:
-                patient = client.with_options(
-                    api_key=key or "unset", max_retries=account.max_retries, timeout=account.timeout
-                )
-                answer = await patient.embeddings.with_raw_response.create(
-                    model=account.name, input=texts, encoding_format="float", extra_headers=headers
+                # Not `with_options`: the copy that it makes reads the environment's headers anew.
+                client.api_key = key or "unset"
+                answer = await client.post(
+                    "/embeddings",
+                    cast_to=bytes,
+                    body=body,
+                    options={**options, "timeout": account.timeout},
                 )
         except openai.APIError as error:
             hide_key(error, key)
@@ -90,7 +95,7 @@ class OpenAIEmbeddings:
                 f"{who} answered {status}: {said[:500].rstrip('.') or 'no reason given'}. {remedy}"
             ) from error
         try:
-            rows = sorted(answer.http_response.json()["data"], key=lambda row: row.get("index", 0))
+            rows = sorted(json.loads(answer)["data"], key=lambda row: row.get("index", 0))
             return [row["embedding"] for row in rows]
         except (AttributeError, LookupError, TypeError, ValueError):
             raise ModelError(

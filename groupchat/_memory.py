@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from . import _memory_words
 from ._errors import ConfigError, whole
@@ -120,10 +120,11 @@ class Memory:
                         (expires, entry),
                     )
                 else:
-                    entry = db.execute(
+                    cursor = db.execute(
                         "INSERT INTO entries (space, digest, expires, text) VALUES (?, ?, ?, ?)",
                         (space, digest, expires, text),
-                    ).lastrowid
+                    )
+                    entry = cast(int, cursor.lastrowid)
                     _memory_words.index(db, space, entry, text)
                 ids.append(entry)
         if self._vectors:

@@ -69,7 +69,8 @@ class Space:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, _PATIENCE, isolation_level=None)) as db:
+            db = sqlite3.connect(self.path, timeout=_PATIENCE, isolation_level=None)
+            with closing(db):
                 db.execute(begin)
                 if self._is_new(db):
                     # A reader that asks for the write lock may be refused without any waiting.

@@ -22,6 +22,7 @@ _WORD = regex.compile(
     rf"({_UNSPACED}+)|([[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]{{1,64}}|\p{{So}})", regex.V1
 )
 _ACCENTS = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\u00ad]+")
+_PILES = regex.compile(r"[\p{M}\uff9e\uff9f]{30,}")  # Normalizing these takes quadratic time.
 # BM25 discounts these only once a memory is large, and most memories are small.
 _COMMON = frozenset(
     regex.findall(
@@ -66,7 +67,7 @@ def matches(db: sqlite3.Connection, space: int, query: str, limit: int) -> dict[
 
 def _terms(text: str, asking: bool) -> Iterator[str]:
     """Words without case or accents; of a script without spaces, each character and each pair."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", _PILES.sub("", text)).casefold())
     for run, word in _WORD.findall(unicodedata.normalize("NFC", bare)):
         if word or (asking and len(run) <= 2):
             yield word or run
