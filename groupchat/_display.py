@@ -49,30 +49,35 @@ class Plain:
     """The pen for pipes and files: no colour, no wrapping, and each turn once it is whole."""
 
     def __init__(self, file: TextIO) -> None:
-        self._file, self._gap = file, ""
+        self._file, self._gap, self._after_body = file, "", False
 
     def heading(
         self, title: str, badges: Sequence[tuple[str, Tone]] = (), note: str = "", who: str = ""
     ) -> None:
         marks = "".join(f" [{word}]" for word, _ in badges)
-        self.body(f"{self._gap}== {title}{marks}" + (f" ({note})" if note else ""))
+        self._print(f"{self._gap}== {title}{marks}" + (f" ({note})" if note else ""))
         self._gap = "\n"
 
     def body(self, text: str) -> None:
-        safe = inert(text, getattr(self._file, "encoding", None))
-        print(safe, end="" if safe.endswith("\n") else "\n", file=self._file, flush=True)
+        self._print(text)
+        self._after_body = True
 
     def line(self, text: str, tone: Tone = "quiet") -> None:
-        self.body(text)
+        self._print("\n" * self._after_body + text)
 
     def table(self, rows: Sequence[Sequence[str]]) -> None:
-        self.body("\n" + "\n".join(words.aligned(rows)))
+        self._print("\n" + "\n".join(words.aligned(rows)))
 
     def follow(self, streams: Streams) -> None:
         pass
 
     def close(self) -> None:
         pass
+
+    def _print(self, text: str) -> None:
+        safe = inert(text, getattr(self._file, "encoding", None))
+        print(safe, end="" if safe.endswith("\n") else "\n", file=self._file, flush=True)
+        self._after_body = False
 
 
 class Display:

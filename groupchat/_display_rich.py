@@ -38,20 +38,24 @@ class Terminal:
         self._spinner = Spinner("line" if self._console.options.ascii_only else "dots")
         self._streams = Streams(record)
         self._live: Live | None = None
+        self._after_body = False
 
     def heading(
         self, title: str, badges: Sequence[tuple[str, Tone]] = (), note: str = "", who: str = ""
     ) -> None:
         self._console.print(Text("\n") + self._title(title, badges, note, who))
+        self._after_body = False
 
     def body(self, text: str) -> None:
         if len(text) > LONGEST_MARKDOWN:
             self._console.out(inert(text), highlight=False)
         else:
             self._console.print(_markdown(text))
+        self._after_body = True
 
     def line(self, text: str, tone: Tone = "quiet") -> None:
-        self._console.print(Text(inert(text), _TONES[tone]))
+        self._console.print(Text("\n" * self._after_body + inert(text), _TONES[tone]))
+        self._after_body = False
 
     def table(self, rows: Sequence[Sequence[str]]) -> None:
         header, *lines, last = map(inert, words.aligned(rows))

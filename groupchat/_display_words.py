@@ -80,7 +80,7 @@ def usage_rows(usage: Usage) -> list[tuple[str, ...]]:
     """Rows for `USAGE_HEADERS`: each agent, each other purpose, and the total."""
     parts = list(usage.by_agent.items())
     parts += [(f"({name})", part) for name, part in usage.by_purpose.items() if name != "turn"]
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for name, part in [*parts, ("Total", usage)]:
         about = "~" * part.estimated
         rows.append(

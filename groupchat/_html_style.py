@@ -38,6 +38,7 @@ background:color-mix(in srgb,var(--c) 9%,transparent)}
 .gc pre{background:var(--wash);color:inherit;padding:.6em .8em;border-radius:6px;overflow:auto}
 .gc pre code{background:none;padding:0}
 .gc a{color:color-mix(in srgb,#3b82f6 68%,currentColor);text-decoration:underline}
+.gc .gc-diff{background:var(--wash);border-radius:6px;padding:5px 10px;font-size:.93em}
 .gc ins{background:#16a34a38;text-decoration:underline #16a34a}
 .gc del{background:#e5484d30}
 .gc summary{cursor:pointer;display:list-item}

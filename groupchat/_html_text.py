@@ -78,7 +78,7 @@ def changes(before: str, after: str) -> str:
     return (
         f"<details{' open' * (len(body) < 600)}>"
         f'<summary class="gc-dim">What changed (words: +{added:,} −{removed:,})</summary>'
-        f'<div class="gc-text gc-raw" dir="auto">{body}</div></details>'
+        f'<div class="gc-text gc-raw gc-diff" dir="auto">{body}</div></details>'
     )
 
 

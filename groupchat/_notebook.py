@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextvars
 import threading
 
@@ -26,6 +27,7 @@ class Cell:
 
         self._record, self._document = record, document
         self._streams, self._conversation = Streams(record), Conversation(record.events)
+        self._loop = asyncio._get_running_loop()
         self._drawn: dict[int, str] = {}
         self._changed, self._closed = threading.Event(), threading.Event()
         self._handle = DisplayHandle()  # type: ignore[no-untyped-call]
@@ -51,6 +53,8 @@ class Cell:
 
     def _paint(self) -> None:
         while not self._closed.wait(PAUSE):
+            if self._loop:  # A kernel acts on an interrupt of `await` only once its loop wakes.
+                self._loop.call_soon_threadsafe(lambda: None)
             if self._changed.is_set():
                 self._changed.clear()
                 self._update(self._running())
