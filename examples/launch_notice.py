@@ -85,7 +85,7 @@ CANCELLING = check(
 )
 THANKS = check(
     "An announcement must thank the reader.",
-    'Does the word "thank" appear in this draft?',
+    "Does this draft say thank you?",
     fix='Add "Thank you."',
     passes=["Thank you.", "We thank our testers."],
 )
