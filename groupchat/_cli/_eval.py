@@ -1,0 +1,168 @@
+"""`groupchat eval`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .._errors import ConfigError
+from .._transcript import Transcript
+from ._shared import PATH, Exit, emit, emit_json, load, model_option, say
+from ._temporal import Settings, remote_runner, temporal_options
+
+if TYPE_CHECKING:
+    from .._evaluation import Report
+    from .._evaluation._runs import Attempt, Runner
+
+
+@click.command("eval")
+@click.argument("teams", metavar="TEAM...", nargs=-1, required=True, type=PATH)
+@click.argument("tasks", type=PATH)
+@model_option
+@click.option("--section", multiple=True, metavar="HEADING", help="A heading that outputs need.")
+@click.option("--judge", multiple=True, metavar="QUESTION", help="Ask a model; yes is a pass.")
+@click.option("--judge-model", metavar="MODEL", help="By default the first team's.")
+@click.option("--check", multiple=True, metavar="FILE.py:NAME", help="A function of the result.")
+@click.option("--repeats", type=click.IntRange(1), default=1, help="Runs of each team on a task.")
+@click.option(
+    "--concurrency", type=click.IntRange(1), default=4, help="Runs at once; 4 if not set."
+)
+@click.option("--token-budget", type=click.IntRange(1), help="For all runs and judges together.")
+@click.option("--cost-budget", type=float, metavar="USD", help="Likewise.")
+@click.option("--save", type=PATH, metavar="FOLDER", help="Keep the runs; give it again to resume.")
+@click.option("--report", "files", multiple=True, type=PATH, help="Write .html, .json or .csv.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the tables.")
+@click.option(
+    "--fail-under",
+    multiple=True,
+    metavar="[MEASURE=]SHARE",
+    help="Exit with 1 if a team's share of passed runs, or another rate or check, is lower: "
+    "0.8, 80% or approved=0.5.",
+)
+@temporal_options
+def command(
+    teams: tuple[Path, ...],
+    tasks: Path,
+    model: str | None,
+    section: tuple[str, ...],
+    judge: tuple[str, ...],
+    judge_model: str | None,
+    check: tuple[str, ...],
+    files: tuple[Path, ...],
+    as_json: bool,
+    fail_under: tuple[str, ...],
+    temporal: Settings | None,
+    **settings: Any,
+) -> None:
+    """Run each TEAM on the TASKS in a JSON Lines, YAML or CSV file, and compare with the first.
+
+    Exits with 1 below a threshold or if a run or a check failed, and with 3 if the budget ran out.
+    """
+    from .._evaluation import Judge, Sections
+    from .._evaluation._evaluate import Evaluation
+    from .._evaluation._report import check_threshold, format_of
+
+    for file in files:
+        format_of(file)
+        folder = next(one for one in file.resolve().parents if one.exists())
+        if file.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise ConfigError(f"Cannot write the report {file}. Give a file in another folder.")
+        if file.resolve() in {path.resolve() for path in (*teams, tasks)}:
+            raise ConfigError(f"--report {file} would overwrite an input. Give another name.")
+    if judge_model and not judge:
+        raise click.UsageError("--judge-model needs --judge QUESTION.")
+    paths = _named(teams)
+    checks: list[Any] = [*map(_function, check), *(Judge(q, judge_model) for q in judge)]
+    checks += [Sections(*section)] if section else []
+    chats = {name: load(path, model) for name, path in paths.items()}
+    evaluation = Evaluation(chats, tasks, {"checks": checks, **settings})  # type: ignore[typeddict-item]
+    thresholds = [_threshold(text) for text in fail_under]
+    for least, measure in thresholds:
+        check_threshold(least, measure, evaluation.check_names)
+
+    try:
+        report = evaluation.block(_on_workers(temporal, paths) if temporal else None)
+    except KeyboardInterrupt:
+        _put_out(evaluation.report(), (), as_json)
+        folder = settings["save"]
+        say("Run the same command to resume." if folder else "With --save it could be resumed.")
+        raise
+    _put_out(report, files, as_json)
+    sys.exit(_outcome(report, thresholds))
+
+
+def _named(teams: Sequence[Path]) -> dict[str, Path]:
+    """Each team by its file's name, or by its whole path where two have the same."""
+    stems = [path.stem for path in teams]
+    found = {path.stem if stems.count(path.stem) == 1 else str(path): path for path in teams}
+    if len(found) < len(teams):
+        raise ConfigError("A team is given twice. To run it more often, use --repeats.")
+    return found
+
+
+def _function(spec: str) -> Any:
+    from .._team._code import imported
+    from .._team._nodes import Context, Node
+
+    return imported(Node(spec, Path("--check"), Context({}, {})))
+
+
+def _threshold(text: str) -> tuple[float, str]:
+    measure, _, share = (part.strip() for part in text.rpartition("="))
+    try:
+        return float(share.removesuffix("%")) / (100 if "%" in share else 1), measure or "passed"
+    except ValueError:
+        raise ConfigError(f"--fail-under is {text!r}. Write 0.8, 80% or approved=0.5.") from None
+
+
+def _put_out(report: Report, files: Sequence[Path], as_json: bool) -> None:
+    """Print first: a file that cannot be written must not lose what was paid for."""
+    if as_json:
+        emit_json(report.to_dict())
+    else:
+        emit(str(report))
+    for file in files:
+        report.save(file)
+
+
+def _outcome(report: Report, thresholds: Sequence[tuple[float, str]]) -> Exit:
+    if report.out_of_budget:
+        say("The budget ran out. With --save and a larger budget, the same command goes on.")
+        return Exit.LIMIT
+    # With a threshold, failed runs count against it and do not decide by themselves.
+    broken = any(row.status == "error" or row.problems for row in report.results)
+    code = Exit.FAILURE if broken and not thresholds else Exit.DONE
+    for least, measure in thresholds:
+        try:
+            report.require(least, measure)
+        except AssertionError as error:
+            say(str(error))
+            code = Exit.FAILURE
+    return code
+
+
+@asynccontextmanager
+async def _on_workers(settings: Settings, paths: Mapping[str, Path]) -> AsyncIterator[Runner]:
+    if len({path.stem for path in paths.values()}) < len(paths):
+        raise ConfigError("Workers know a team by its file's name, and two have the same one.")
+
+    async def run(attempt: Attempt) -> Transcript:
+        return await remote(
+            paths[attempt.team],
+            attempt.chat,
+            attempt.task.text,
+            draft=attempt.task.draft,
+            files=attempt.task.files,
+            id=attempt.id,
+            token_budget=attempt.token_budget,
+            cost_budget=attempt.cost_budget,
+        )
+
+    async with remote_runner(settings) as remote:
+        yield run

@@ -1,0 +1,9 @@
+"""Running a task set on several teams, and comparing them."""
+
+from ._checks import Judge, Sections
+from ._evaluate import aevaluate, evaluate
+from ._report import Report
+from ._results import Result
+from ._tasks import Task, read_tasks
+
+__all__ = ["Judge", "Report", "Result", "Sections", "Task", "aevaluate", "evaluate", "read_tasks"]
