@@ -1,0 +1,288 @@
+"""OpenTelemetry spans for every chat, by the GenAI conventions. Needs the `otel` extra."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ._agent import expect
+from ._events import (
+    USER,
+    Call,
+    Event,
+    Message,
+    Nested,
+    Notice,
+    PhaseStart,
+    Pick,
+    Start,
+    Stop,
+    ToolResult,
+    ToolStart,
+    plain,
+)
+from ._prompt import model_name
+from ._session import observers
+
+try:
+    from opentelemetry import context, trace
+except ImportError as error:
+    raise ImportError(
+        "groupchat.otel needs the 'otel' extra. In your clone of groupchat, run: "
+        'pip install ".[otel]"'
+    ) from error
+
+if TYPE_CHECKING:
+    from ._chat import GroupChat
+    from ._loop import Run
+
+__all__ = ["instrument", "uninstrument"]
+
+_PROVIDERS = {"azure": "azure.ai.openai"}  # Where the conventions have another name than ours.
+
+
+def instrument(
+    tracer_provider: trace.TracerProvider | None = None, *, content: bool = False
+) -> None:
+    """Trace every run that starts from now on. A second call replaces the first.
+
+    Args:
+        tracer_provider: By default the global one.
+        content: Also record tasks, replies, tools' arguments and results, and error messages.
+    """
+    expect("content", content, bool, "True or False")
+    uninstrument()
+    observers.append(_Observer(trace.get_tracer("groupchat", None, tracer_provider), content))
+
+
+def uninstrument() -> None:
+    """Trace no further runs. Those under way finish their spans."""
+    observers[:] = [one for one in observers if not isinstance(one, _Observer)]
+
+
+@dataclass(frozen=True)
+class _Observer:
+    tracer: trace.Tracer
+    content: bool
+
+    def __call__(self, run: Run) -> None:
+        spans = _Spans(self, run, trace.get_current_span(), "groupchat")
+
+        def listen(event: Event) -> None:
+            try:
+                spans.take(event)
+            except Exception:  # A listener's error would end the run, and a trace is not worth it.
+                logging.getLogger("groupchat.otel").exception("A span could not be recorded.")
+
+        run.record.listeners.append(listen)
+
+
+class _Spans:
+    """The open spans of one run, or of one subagent's."""
+
+    def __init__(self, observer: _Observer, run: Run, parent: trace.Span, name: str) -> None:
+        self._observer, self._run, self._parent, self._name = observer, run, parent, name
+        self._root, self._id, self._phase, self._output = parent, "", "", ""
+        self._turns: dict[str, trace.Span] = {}
+        self._tools: dict[str, tuple[trace.Span, Any, _Spans]] = {}
+
+    def take(self, event: Event, path: str | None = None) -> None:
+        """`path` is what is left of a subagent's call's `parent`."""
+        path = event.parent if path is None and isinstance(event, Call | Nested) else path
+        if path:
+            first, _, rest = path.partition("/")
+            if first in self._tools:
+                nested = isinstance(event, Nested)
+                self._tools[first][2].take(*((event.event, None) if nested else (event, rest)))  # type: ignore[attr-defined]
+            return
+        match event:
+            case Start():
+                self._id = event.chat_id
+                attributes = {"gen_ai.workflow.name": self._name, "groupchat.agents": event.agents}
+                self._root = self._open("invoke_workflow", self._name, self._parent, event.time)
+                self._root.set_attributes(attributes | {"groupchat.resumed": not event.opens})
+            case PhaseStart():
+                self._close_turns(event)
+                self._phase = event.name
+            case Pick():
+                self._turn(event.speaker, event.time)
+            case Message():
+                self._message(event)
+            case Call():
+                self._call(event)
+            case ToolStart():
+                span = self._tool(event)
+                self._reveal(span, "gen_ai.tool.call.arguments", event.arguments)
+                # We are in the tool's own task, so spans that the tool makes will nest under this.
+                token = context.attach(trace.set_span_in_context(span))
+                inner = _Spans(self._observer, self._run, span, event.tool)
+                self._tools[event.id] = (span, token, inner)
+            case ToolResult():
+                self._tool_result(event)
+            case Notice():
+                self._notice(event)
+            case Stop():
+                self._stop(event)
+
+    def _open(self, operation: str, name: str, parent: trace.Span, time: float) -> trace.Span:
+        return self._observer.tracer.start_span(
+            f"{operation} {name}",
+            trace.set_span_in_context(parent),
+            trace.SpanKind.CLIENT if operation == "chat" else trace.SpanKind.INTERNAL,
+            {"gen_ai.operation.name": operation, "gen_ai.conversation.id": self._id},
+            start_time=_ns(time),
+        )
+
+    def _turn(self, agent: str, time: float) -> trace.Span:
+        """An agent's span. After resuming, a turn may go on without a new `Pick`."""
+        if agent not in self._turns:
+            span = self._turns[agent] = self._open("invoke_agent", agent, self._root, time)
+            span.set_attribute("gen_ai.agent.name", agent)
+            if self._phase:
+                span.set_attribute("groupchat.phase", self._phase)
+        return self._turns[agent]
+
+    def _message(self, message: Message) -> None:
+        if message.is_draft:
+            self._output = message.text
+        if message.speaker == USER:
+            if not message.is_draft:
+                self._reveal(self._root, "gen_ai.input.messages", _said("user", message.text))
+            return
+        span = self._turn(message.speaker, message.time)
+        span.set_attribute("groupchat.is_draft", message.is_draft)
+        if message.verdict:
+            span.set_attribute("groupchat.verdict", message.verdict)
+        finish = "length" if message.truncated else "stop"
+        self._reveal(span, "gen_ai.output.messages", _said("assistant", message.text, finish))
+        self._turns.pop(message.speaker).end(_ns(message.time))
+
+    def _call(self, call: Call) -> None:
+        began, usage = call.time - call.seconds, call.usage
+        parent = self._turn(call.agent, began) if call.agent else self._root
+        span = self._open("chat", call.model, parent, began)
+        finish = "length" if call.truncated else "tool_call" if call.tool_calls else "stop"
+        attributes: dict[str, Any] = {
+            "gen_ai.provider.name": _provider(self._run, call.model),
+            "gen_ai.request.model": call.model,
+            "gen_ai.request.max_tokens": call.max_tokens,
+            "gen_ai.response.finish_reasons": [finish] if call.key else None,
+            "groupchat.purpose": call.purpose,
+            "groupchat.replayed": call.replayed,
+        }
+        if not call.replayed:  # Backends add these up as a bill.
+            attributes |= {
+                "gen_ai.usage.input_tokens": usage.input_tokens,
+                "gen_ai.usage.output_tokens": usage.output_tokens,
+                "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+                "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens,
+                "groupchat.usage.cost": usage.cost,
+                "groupchat.usage.estimated": usage.estimated,
+            }
+        span.set_attributes({key: value for key, value in attributes.items() if value is not None})
+        if not call.key:
+            self._fail(span, "interrupted")
+        if call.reply:
+            self._reveal(span, "gen_ai.output.messages", _said("assistant", call.reply, finish))
+        span.end(_ns(call.time))
+
+    def _tool(self, event: ToolStart | ToolResult) -> trace.Span:
+        name = event.tool[:64]  # A model can make one up.
+        span = self._open("execute_tool", name, self._turn(event.agent, event.time), event.time)
+        ids = {"gen_ai.tool.name": name, "gen_ai.tool.call.id": event.id}
+        span.set_attributes(ids | {"gen_ai.tool.type": "function"})
+        return span
+
+    def _tool_result(self, result: ToolResult) -> None:
+        if started := self._tools.pop(result.id, None):
+            span, token, inner = started
+            inner._abandon(result)
+            context.detach(token)
+        else:
+            span = self._tool(result)
+        self._reveal(span, "gen_ai.tool.call.result", result.text)
+        if result.is_error:
+            self._fail(span, "tool_error" if started else "tool_refused", result.text)
+        span.end(_ns(result.time))
+
+    def _notice(self, notice: Notice) -> None:
+        span = self._turns.get(notice.agent, self._root)
+        attributes: dict[str, Any] = {"groupchat.attempt": notice.attempt} if notice.attempt else {}
+        if self._observer.content:
+            attributes["groupchat.detail"] = _text(notice.detail)
+        span.add_event(f"groupchat.{notice.kind}", attributes, _ns(notice.time))
+        if notice.kind == "skip" and notice.agent in self._turns:
+            self._fail(span, "turn_skipped", notice.detail)
+            self._turns.pop(notice.agent).end(_ns(notice.time))
+
+    def _stop(self, stop: Stop) -> None:
+        root = self._root
+        if root is self._parent:  # It ended before it began.
+            return
+        root.set_attribute("groupchat.stop.reason", stop.reason)
+        root.set_attribute("groupchat.stop.status", stop.status)
+        if self._output:
+            self._reveal(root, "gen_ai.output.messages", _said("assistant", self._output, "stop"))
+        for span in (*self._turns.values(), root) if stop.status == "error" else ():
+            self._fail(span, "ChatError", stop.detail)
+        self._abandon(stop)
+
+    def _abandon(self, event: Event) -> None:
+        """End every span that is still open."""
+        self._close_turns(event)
+        if self._root is not self._parent:
+            self._root.end(_ns(event.time))
+            self._root = self._parent
+
+    def _close_turns(self, event: Event) -> None:
+        for span, _, inner in self._tools.values():
+            inner._abandon(event)
+            span.end(_ns(event.time))
+        for span in self._turns.values():
+            span.end(_ns(event.time))
+        self._tools, self._turns = {}, {}
+
+    def _fail(self, span: trace.Span, kind: str, detail: str = "") -> None:
+        span.set_attribute("error.type", kind)
+        span.set_status(trace.StatusCode.ERROR, _text(detail) if self._observer.content else None)
+
+    def _reveal(self, span: trace.Span, key: str, value: object) -> None:
+        if self._observer.content:
+            text = value if isinstance(value, str) else json.dumps(plain(value), ensure_ascii=False)
+            span.set_attribute(key, _text(text))
+
+
+def _ns(seconds: float) -> int:
+    return int(seconds * 1e9)
+
+
+def _text(text: str) -> str:
+    """A lone surrogate would make an exporter drop the attribute, or its whole batch."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _said(role: str, text: str, finish: str = "") -> list[dict[str, Any]]:
+    message = {"role": role, "parts": [{"type": "text", "content": text}]}
+    return [message | {"finish_reason": finish} if finish else message]
+
+
+def _provider(run: Run, name: str) -> str:
+    """Whose API the model of this name speaks. The log has only its name."""
+    for model in _models(run.chat):
+        for one in getattr(model, "models", (model,)):
+            if one is not None and not isinstance(one, str) and model_name(one) == name:
+                local = type(one).__name__ == "Local"
+                vendor = getattr(one, "_vendor", "llama.cpp" if local else "custom")
+                return _PROVIDERS.get(vendor, vendor)
+    return "custom"
+
+
+def _models(chat: GroupChat) -> Iterator[Any]:
+    yield from list(chat._resolved.values())
+    yield from (getattr(part, "model", None) for part in (chat, *chat.agents, *chat._parts))
+    for tool in (tool for agent in chat.agents for tool in agent.tools):
+        if inner := getattr(tool, "_chat", None):
+            yield from _models(inner)
