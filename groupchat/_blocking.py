@@ -8,7 +8,7 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
@@ -28,7 +28,8 @@ class Blocking:
 
     def close(self) -> None:
         """Cancel what is left, wait for it, and close the loop."""
-        self._call(self._runner.close)
+        if not self._loop.is_running():  # It is, after a second Ctrl-C.
+            self._call(self._runner.close)
 
     def __enter__(self) -> Self:
         return self
@@ -39,13 +40,16 @@ class Blocking:
     def _call(self, function: Callable[[], T]) -> T:
         if asyncio._get_running_loop() is None:
             return function()
-        with ThreadPoolExecutor(1, "groupchat") as pool:
-            try:
-                return pool.submit(function).result()
-            except KeyboardInterrupt:
+        future: Future[T] = Future()
+        try:
+            _start(future, function)
+            return future.result()
+        except KeyboardInterrupt:
+            if not future.cancel() and not future.done():
                 with suppress(RuntimeError):  # The loop has closed meanwhile.
                     self._loop.call_soon_threadsafe(self._cancel)
-                raise
+                wait([future])
+            raise
 
     def _cancel(self) -> None:
         for task in asyncio.all_tasks(self._loop):
@@ -53,29 +57,34 @@ class Blocking:
 
 
 def off_loop(function: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
-    """`function` as a coroutine function. A blocking one gets a thread of its own.
-
-    That thread is a daemon, unlike an executor's: a call that never returns must keep neither a
-    cancelled run nor the program from ending.
-    """
+    """`function` as a coroutine function. A blocking one gets a thread of its own."""
 
     @functools.wraps(function, updated=())
     async def call(*args: Any, **kwargs: Any) -> Any:
         if inspect.iscoroutinefunction(function):
             return await function(*args, **kwargs)
         future: Future[Any] = Future()
-        future.set_running_or_notify_cancel()
-
-        def work() -> None:
-            try:
-                future.set_result(function(*args, **kwargs))
-            except StopIteration as error:  # A future cannot carry this one.
-                future.set_exception(RuntimeError(repr(error)))
-            except BaseException as error:
-                future.set_exception(error)
-
-        threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+        _start(future, lambda: function(*args, **kwargs))
         result = await asyncio.wrap_future(future)
         return await result if inspect.isawaitable(result) else result
 
     return call
+
+
+def _start(future: Future[T], function: Callable[[], T]) -> None:
+    """Settle `future` on a new thread.
+
+    It is a daemon, unlike an executor's: a call that never returns must keep neither a cancelled
+    run nor the program from ending.
+    """
+
+    def work() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function())
+            except StopIteration as error:  # An asyncio future cannot carry this one.
+                future.set_exception(RuntimeError(repr(error)))
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()

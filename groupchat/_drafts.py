@@ -127,7 +127,7 @@ def is_aside(record: Record, text: str) -> bool:
     if not 3 <= len(said) <= min(25, len(draft) / 4):
         return False
     pairs = set(pairwise(draft))
-    return sum(pair in pairs for pair in pairwise(said)) * 4 < len(said) - 1
+    return sum(pair in pairs for pair in pairwise(said)) * 3 < len(said) - 1
 
 
 def _words(text: str) -> list[str]:

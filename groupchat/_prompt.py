@@ -192,7 +192,9 @@ def _visible(record: Record, start: int, stop: int) -> Sequence[Message]:
     shown = [record.messages[at] for at in record.asides if at < start]
     if record.summary:
         shown.append(Message(USER, f"Summary of the chat so far:\n{record.summary.text}"))
-    if not record.summary or record.summary.through < start:
+    covered = record.summary.through if record.summary else 0
+    kept = sum(covered <= at < start for at in (*record.asides, record.draft_at))
+    if start - covered > kept:
         shown.append(Message(USER, "[Earlier turns are left out, to fit the context window.]"))
     if record.draft and record.draft_at < start:
         shown.append(replace(record.draft, siblings=0, cue=""))

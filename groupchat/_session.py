@@ -223,7 +223,9 @@ class Session:
             display = stack.enter_context(Display(run.record))
             run.record.listeners.append(display)
             run.on_delta.append(display)
-        for observe in observers:
+        from . import _logging
+
+        for observe in (_logging.observe, *observers):
             observe(run)
 
     def _failed(self, error: Exception) -> Exception:

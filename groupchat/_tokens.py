@@ -55,8 +55,10 @@ def bound(size: Size, last: Call | None, extends: bool = False) -> int:
         base = max(0.0, billed - _cautious(*known))
     new = _cautious(*size) * max(1.0, billed / _cautious(*known))
     if not (known[2] or size[2]):
-        denser = max(0.0, size[1] - known[1] * size[0] / known[0])
-        new = min(new, size[0] * max(billed / known[0], 0.2) * 1.15 + denser * 0.75)
+        # The rate covers text as dense as that prompt was, so far as its density was billed.
+        rate = max(billed / known[0], 0.2)
+        covered = min(known[1] / known[0], (rate - 0.2) / 0.8) * size[0]
+        new = min(new, size[0] * rate * 1.15 + max(0.0, size[1] - covered) * 0.8)
     return int(base + new) + 8
 
 

@@ -42,7 +42,7 @@ class _Job:
         role, name = self.role, self.call.name
         if role.guards:
             text = await screened(self.run, role.guards, text, f"tool:{name}")
-        most = role.tools[name].max_chars if name in role.tools else 1000
+        most = max(role.tools[name].max_chars if name in role.tools else 0, 1000 * is_error)
         if len(text) > most:
             text = f"{text[:most]}\n[Cut: {len(text) - most:,} more characters.]"
         text = text if text.strip() else "[No output.]"

@@ -33,7 +33,7 @@ class _Reviewed(Termination):
             warnings.warn(
                 f"{what} needs at least {fewest} turns in this chat, but the limit is {limit}, so "
                 "the chat can never end as approved. Raise the limit or ask for fewer approvals.",
-                stacklevel=6,
+                stacklevel=7,  # The line that builds the chat.
             )
 
     def _fewest(self, chat: GroupChat, team: Sequence[Agent]) -> int:

@@ -1,0 +1,17 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_SETTINGS = ("OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_", "OLLAMA_", "GROUPCHAT_MODEL")
+
+
+@pytest.fixture(autouse=True)
+def no_keys(request, monkeypatch):
+    """No test may reach a paid service by way of the developer's own environment."""
+    if request.node.get_closest_marker("live") is None:
+        for name in [name for name in os.environ if name.startswith(_SETTINGS)]:
+            monkeypatch.delenv(name)

@@ -1,0 +1,36 @@
+"""An MCP server for the tests: over stdio or, given a listening socket's number, over HTTP."""
+
+import os
+import socket
+import sys
+
+from mcp.server import MCPServer
+
+server = MCPServer("notes", log_level="ERROR")
+
+
+@server.tool()
+def add(a: int, b: int) -> int:
+    """Add two numbers."""
+    return a + b
+
+
+@server.tool()
+def variable(name: str) -> str:
+    """Read an environment variable."""
+    return os.environ.get(name, "unset")
+
+
+@server.tool()
+def wipe() -> str:
+    """Delete everything."""
+    return "wiped"
+
+
+if len(sys.argv) > 1:
+    import uvicorn
+
+    config = uvicorn.Config(server.streamable_http_app(), log_level="error")
+    uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
+else:
+    server.run()

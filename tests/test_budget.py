@@ -1,0 +1,154 @@
+import random
+import statistics
+
+import pytest
+from teams import Billing, calling, of, prose, speakers, steady, team, text_of, who
+
+from groupchat import Agent, Call, ConfigError, ModelError, Price, Reply, Usage
+from groupchat.strategies import (
+    CostBudget,
+    LatestDraft,
+    LLMSelector,
+    MaxTurns,
+    ParallelReview,
+    TokenBudget,
+)
+from groupchat.testing import ScriptedModel
+
+TEXT = prose(3000)
+
+
+def test_no_overshoot_in_1000_seeded_chats_and_the_budget_is_used():
+    used = []
+    for seed in range(1000):
+        rng = random.Random(seed)
+        budget = rng.randint(500, 50_000)
+
+        def script(request, rng=rng):
+            return (
+                TEXT[: rng.randint(200, 1200)]
+                if who(request)
+                else text_of(request).rsplit(" ", 1)[1]
+            )
+
+        model = Billing(rng.uniform(2.5, 5), script, overhead=rng.choice([0, 4]))
+        selection = LLMSelector() if seed % 2 else None
+
+        result = team(model, selection=selection, termination=TokenBudget(budget)).run("Write.")
+
+        assert result.usage.total_tokens == model.billed <= budget, seed
+        assert result.stop.reason == "token_budget"
+        used.append(model.billed / budget)
+    assert statistics.median(used) >= 0.9
+
+
+@pytest.mark.slow
+def test_no_overshoot_in_1000_seeded_chats_with_tools_subagents_and_parallel_turns():
+    def lookup(size: int) -> str:
+        return TEXT[:size]
+
+    helper = Agent("Helper", tools=[lookup]).as_tool()
+    agents = [Agent(name, tools=[lookup, helper]) for name in ("Writer", "A", "B", "C")]
+    purposes = set()
+    for seed in range(1000):
+        rng = random.Random(seed)
+        budget = rng.randint(500, 30_000)
+
+        def script(request, rng=rng):
+            calls = [
+                calling("lookup", size=rng.randint(1, 3000)),
+                calling("Helper", task=TEXT[:300]),
+            ]
+            some = [call.tool_calls[0] for call in rng.choices(calls, k=rng.choice([0, 0, 1, 3]))]
+            return Reply(TEXT[: rng.randint(0, 3000)], tool_calls=tuple(some))
+
+        model = Billing(rng.uniform(2.5, 5), script)
+        chat = team(model, agents, selection=ParallelReview(), termination=TokenBudget(budget))
+
+        result = chat.run("Write.")
+
+        assert result.usage.total_tokens == model.billed <= budget, seed
+        purposes |= set(result.usage.by_agent)
+    assert purposes == {"Writer", "A", "B", "C", "Helper"}
+
+
+@pytest.mark.parametrize("view", [None, LatestDraft()])
+@pytest.mark.parametrize(
+    "dense", ["备份服务每晚运行，文件保存三十天。" * 30, "1,024.50 | 7,731.09 | " * 30]
+)
+def test_the_budget_holds_when_the_text_turns_dense(dense, view):
+    class ByScript(Billing):
+        def count(self, request):
+            return int(
+                sum(
+                    0.22 if c.isascii() and (c.isalpha() or c == " ") else 1 if c.isascii() else 1.6
+                    for c in text_of(request)
+                )
+            )
+
+    for budget in range(600, 6000, 137):
+        replies = iter([TEXT[:600], TEXT[:600], dense, TEXT[:600], dense])
+        model = ByScript(script=lambda request, replies=replies: next(replies, TEXT * 9))
+
+        team(model, view=view, termination=TokenBudget(budget)).run("Write.")
+
+        assert model.billed <= budget
+
+
+def test_a_cost_budget_holds():
+    for seed in range(50):
+        rng = random.Random(seed)
+        model = Billing(rng.uniform(2.5, 5), price=Price(3, 15))
+        budget = rng.uniform(0.002, 0.1)
+
+        result = team(model, termination=CostBudget(budget)).run("Write.")
+
+        assert result.stop.reason == "cost_budget"
+        assert result.usage.cost == pytest.approx(sum(map(model.price, model.bills)))
+        assert budget / 2 < result.usage.cost <= budget
+
+
+def test_a_cost_budget_refuses_an_unknown_price_and_cannot_bound_a_free_model():
+    with pytest.raises(ConfigError, match=r"needs a price for 'scripted'.*price=Price"):
+        team(steady, termination=CostBudget(1)).run("Write.")
+
+    free = ScriptedModel(steady, price=Price(0, 0))
+    assert team(free, termination=CostBudget(1)).run("Write.").stop.reason == "turn_cap"
+
+
+def test_if_no_reply_fits_no_call_is_made():
+    chat = team(steady, termination=TokenBudget(50))
+
+    result = chat.run("Write.")
+
+    assert (result.stop.reason, result.output, chat.model.requests) == ("token_budget", None, [])
+    assert "no room for a reply" in result.stop.detail
+
+
+def test_a_large_allowance_is_not_sent_as_the_cap_and_a_refused_cap_is_lowered():
+    def script(request):
+        return (
+            ModelError("max_tokens is too large", "output_cap")
+            if request.max_tokens > 1500
+            else "Hi."
+        )
+
+    chat = team(script, termination=TokenBudget(5_000_000) | MaxTurns(2))
+
+    assert speakers(chat.run("Write.")) == ["Writer", "Reviewer"]
+    assert [request.max_tokens for request in chat.model.requests] == [4096, 2048, 1024, 1024]
+
+
+def test_a_server_that_ignores_the_cap_is_reported_truthfully_and_not_called_again():
+    result = team([Reply("Long.", Usage(50, 900))], termination=TokenBudget(500)).run("Write.")
+
+    assert (result.usage.total_tokens, len(of(result, Call))) == (950, 1)
+    assert "ignored the output cap" in result.stop.detail
+
+
+def test_a_raised_budget_goes_on():
+    chat = team(Billing(), termination=TokenBudget(1000))
+
+    result = chat.replace(termination=TokenBudget(5000)).run(resume=chat.run("Write."))
+
+    assert 3000 < result.usage.total_tokens == chat.model.billed <= 5000
