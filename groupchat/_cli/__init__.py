@@ -21,6 +21,7 @@ _COMMANDS = {
     "backtest": ("_backtest:command", "Try a stop rule on saved chats, with no model call."),
     "eval": ("_eval:command", "Run a task set on teams, and compare them."),
     "worker": ("_temporal:worker", "Serve a team's chats on Temporal."),
+    "attach": ("_attach:command", "Follow, answer or cancel a chat on Temporal, by its id."),
     "schema": ("_check:schema", "Print the JSON Schema of team files, for editors."),
 }
 

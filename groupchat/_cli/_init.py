@@ -44,9 +44,8 @@ _AGENTS = """\
 """
 _SMALL_AGENTS = """\
   - name: Writer # The first agent writes the document.
-    instructions: >-
-      Use only the given facts, in plain words. Reply with the announcement only.
-    cue: Write the announcement, with any sentence that the Reviewer asked for.
+    instructions: Use only the given facts, in plain words. Reply with the announcement only.
+    cue: Write the whole announcement. Add any sentence that the Reviewer asked for.
     temperature: 0.3
     max_tokens: 200
 
@@ -54,20 +53,31 @@ _SMALL_AGENTS = """\
   # `groupchat init other.yaml --model openai:NAME` writes a team for a capable model.
   - name: Reviewer
     instructions: An announcement must thank the reader.
-    cue: Does this draft thank the reader?
+    cue: Does the word "thank" appear in this draft?
     view: {window: 1}
     temperature: 0
     max_tokens: 60
     examples:
-      - prompt: "Fitly tracks your runs. It arrives in May.\\n\\nDoes this draft thank the reader?"
-        reply: "No. Add \\"Thank you.\\"\\nREVISE"
-      - prompt: "Snapo edits photos. Thank you.\\n\\nDoes this draft thank the reader?"
-        reply: "Yes, \\"Thank you.\\"\\nAPPROVED"
-      - prompt: "We move on Monday. Thanks for reading.\\n\\nDoes this draft thank the reader?"
-        reply: "Yes, \\"Thanks for reading.\\"\\nAPPROVED"
-      - prompt: "Tunely plays music. It starts on 9 June.\\n\\nDoes this draft thank the reader?"
-        reply: "No. Add \\"Thank you.\\"\\nREVISE"
 """
+_EXAMPLE = """\
+      - prompt: |-
+          Announce {0}.
+
+          <turn from="Writer">
+          {0} {1}
+          </turn>
+
+          Does the word "thank" appear in this draft?
+        reply: |-
+          {2}
+          {3}
+"""
+_EXAMPLES = (
+    ("Snapo", "edits photos. Thank you.", 'Yes, "Thank you."', "APPROVED"),
+    ("Fitly", "is a running app. It launches on 5 May.", 'No. Add "Thank you."', "REVISE"),
+    ("Mailo", "sorts email. We thank our testers.", 'Yes, "We thank our testers."', "APPROVED"),
+    ("Tunely", "plays music offline. It starts on 9 June.", 'No. Add "Thank you."', "REVISE"),
+)
 
 
 @click.command("init")
@@ -82,9 +92,10 @@ def command(path: Path, model: str | None) -> None:
     if path.is_dir() or not path.suffix:
         path /= "team.yaml"
     small = model.casefold() == "local"
+    examples = "".join(_EXAMPLE.format(*example) for example in _EXAMPLES)
     text = _TEAM.format(
         model=model if re.fullmatch(r"[\w./:-]*\w", model) else json.dumps(model),
-        agents=_SMALL_AGENTS if small else _AGENTS,
+        agents=_SMALL_AGENTS + examples if small else _AGENTS,
         approved="{times: 1, instruct: false}" if small else "{times: 2}",
         budget=8_000 if small else 30_000,
     )

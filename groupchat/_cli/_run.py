@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -174,7 +174,8 @@ class Job:
 
         if self.temporal:
             return run_remote(chat, self.team, task, options, self.temporal, on_event)
-        with _set_by_sigterm() as cancel:
+        # What a tool prints is no part of the document.
+        with _set_by_sigterm() as cancel, redirect_stdout(sys.stderr):
             options = options | Options(cancel=cancel, journal=saver)
             if self.quiet:
                 return chat.run(task, **options)
@@ -200,7 +201,9 @@ class Job:
     def _advice(self, transcript: Transcript, path: Path) -> str:
         words = ["groupchat", "resume", str(self.team), str(path)]
         words += ["--model", self.model] if self.model else []
-        words += ["--temporal", self.temporal.address] if self.temporal else []
+        if self.temporal:
+            words += self.temporal.arguments()
+            words += ["--id", self.temporal.id] if self.temporal.id else []
         command = shlex.join(words)
         if self.temporal and transcript.stop is None:  # It goes on without us.
             return f"The chat so far is saved in {path}."

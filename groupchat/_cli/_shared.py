@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -53,7 +53,8 @@ def load(path: str | os.PathLike[str], model: str | None = None) -> GroupChat:
     """The team in a file. `model` replaces every model that it names, so none of those bills."""
     from .._team import load_team
 
-    return load_team(path, {}, {}, model=model)
+    with redirect_stdout(sys.stderr):  # The code that it imports may print.
+        return load_team(path, {}, {}, model=model)
 
 
 def say(text: str) -> None:

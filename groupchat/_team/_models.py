@@ -139,7 +139,7 @@ def _fallback(arguments: Json) -> Any:
 def _model() -> Kind:
     from .. import Fallback
 
-    one = kinds.defined("model", _model, "a model")
+    one = replace(MODEL, read=lambda node: shared(node, _model()))
     described = Kind(
         "a mapping with a provider",
         {"anyOf": [_provider(name).schema for name in _PROVIDERS]},

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -110,4 +111,4 @@ class Node:
 
 def fold(name: str) -> str:
     """`RoundRobin`, `round_robin` and `Round-Robin` are one name."""
-    return re.sub("[-_ ]", "", name).casefold()
+    return re.sub("[-_ ]", "", unicodedata.normalize("NFKC", name)).casefold()

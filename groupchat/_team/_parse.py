@@ -21,6 +21,8 @@ MOST_CHARACTERS = 20_000_000
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 _QUOTE = "Put text that holds ': ', or opens with a sign, in quotes or under a line ending in |."
 _TABS = "Indent with spaces, not tabs."
+_SPACES = "It holds no-break spaces, as text from a web page does. Use ordinary ones."
+_TOO_DEEP = f"This is nested more than {DEEPEST} deep, which no team needs."
 
 
 def parse(path: Path, context: Context) -> Node:
@@ -33,6 +35,8 @@ def parse_text(text: str, path: Path, context: Context) -> Node:
     root = Node("", path, context)
     if not text.strip():
         raise root.mistake("The file is empty.")
+    if text.lstrip().startswith("```"):
+        raise root.mistake("The file opens with a Markdown fence. Remove the ``` lines.")
     if path.suffix.lower() == ".json":
         return _Json(root).read(text)
     return _Yaml(root, text).read()
@@ -50,7 +54,7 @@ class _Reader:
         self.values += values
         self.characters += characters
         if depth > DEEPEST:
-            raise node.mistake(f"This is nested more than {DEEPEST} deep, which no team needs.")
+            raise node.mistake(_TOO_DEEP)
         if self.values > MOST_VALUES or self.characters > MOST_CHARACTERS:
             raise node.mistake(
                 f"With its aliases written out, the file has more than {MOST_VALUES:,} values or "
@@ -144,11 +148,13 @@ class _Yaml(_Reader):
     def invalid(self, error: Any) -> Mistake:
         line, began = error.problem_mark.line, (error.context_mark or error.problem_mark).line
         near = "\n".join(self.lines[began : line + 1])
-        hint = f"Check the indentation. {_QUOTE}"
+        hint = f"Check the indentation, and the space after each colon and dash. {_QUOTE}"
         if re.search(r"^ *\t", near, re.MULTILINE):
             hint = _TABS
-        elif "\xa0" in near:
-            hint = "It holds no-break spaces, as text from a web page does. Use ordinary ones."
+        elif "\xa0" in "".join([*self.lines[max(0, began - 1) : began], near]):
+            hint = _SPACES
+        elif "depth" in error.problem:  # Some builds of libyaml look that far ahead.
+            hint = _TOO_DEEP
         elif "escape" in error.problem or "hex" in error.problem:
             hint = "A backslash is special in double quotes. Use single quotes."
         context = f" {error.context} from line {began + 1}" if began != line else ""
@@ -202,6 +208,8 @@ class _Yaml(_Reader):
             name = self.build(event, key, depth)
             if name.shape != "scalar":
                 raise name.mistake(f"A key is a {name.shape} here. {_QUOTE}")
+            if name.plain and "\xa0" in name.value:
+                raise name.mistake(f"This is no key. {_SPACES}")
             value = self.build(next(self.events), _join(key, name.value), depth, name.line)
             pairs.append((name.value, value))
         own = self.mapping(pairs)

@@ -273,7 +273,7 @@ def check_mentions(context: Context, agents: list[Agent]) -> None:
         if (name := node.value.strip().casefold()) not in names and name != USER:
             hint = " Several names go in a list: [A, B]." if "," in name else ""
             raise node.mistake(
-                f"There is no agent {node.value!r:.80}. {choices(name, names.values())}{hint}"
+                f"There is no agent {node.value!r:.80}. {choices(fold(name), names.values())}{hint}"
             )
 
 

@@ -118,7 +118,7 @@ def _subagent(node: Node) -> Agent:
 
     mentions = node.context.mentions
     count = len(mentions)
-    agent: Agent = AGENT(node)
+    agent: Agent = shared(node, AGENT)
     del mentions[count:]  # It is in a chat of its own.
     return agent
 
