@@ -17,7 +17,7 @@ from rich.text import Text
 
 from . import _display_words as words
 from ._display_stream import Streams
-from ._display_words import DEEPEST_MARKDOWN, LONGEST_MARKDOWN, Tone
+from ._display_words import DEEPEST_MARKDOWN, Tone
 from ._record import Record
 from ._terminal import inert
 
@@ -47,7 +47,7 @@ class Terminal:
         self._after_body = False
 
     def body(self, text: str) -> None:
-        if len(text) > LONGEST_MARKDOWN:
+        if words.verbatim(text):
             self._console.out(inert(text), highlight=False)
         else:
             self._console.print(_markdown(text))

@@ -53,6 +53,11 @@ def brief(text: str, most: int = 200) -> str:
     return line if len(line) <= most and len(text) <= most * 4 else f"{line[:most]}..."
 
 
+def verbatim(text: str) -> bool:
+    """Whether to show `text` as it was typed. Markdown would eat the escapes in JSON."""
+    return len(text) > LONGEST_MARKDOWN or (text.startswith("{") and text.endswith("}"))
+
+
 def dollars(cost: float | None) -> str:
     """A cost. Neither an unknown nor a tiny one reads as zero."""
     if cost is None:

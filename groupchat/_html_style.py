@@ -20,8 +20,7 @@ font:14px/1.5 Inter,system-ui,sans-serif;max-width:56em;overflow-wrap:anywhere;t
 padding:.1em .7em;font-size:.85em}
 .gc .gc-head{display:flex;flex-wrap:wrap;align-items:baseline;gap:0 .6em}
 .gc .gc-end{margin-left:auto}
-.gc .gc-turn{border-left:3px solid var(--c);border-radius:0 6px 6px 0;margin:8px 0;
-padding:7px 12px;background:color-mix(in srgb,var(--c) 6%,transparent)}
+.gc .gc-turn{border-radius:0 6px 6px 0;background:color-mix(in srgb,var(--c) 6%,transparent)}
 .gc .gc-card{border:1px solid var(--line);border-radius:8px;margin:10px 0;padding:10px 14px}
 .gc .gc-stop{border-color:color-mix(in srgb,var(--c) 55%,transparent);
 background:color-mix(in srgb,var(--c) 9%,transparent)}
@@ -47,9 +46,9 @@ background:color-mix(in srgb,var(--c) 9%,transparent)}
 .gc table{border-collapse:collapse;margin:8px 0;font-size:.93em;color:inherit;table-layout:auto;
 font-variant-numeric:tabular-nums;overflow-wrap:break-word}
 .gc table tbody tr:nth-child(n){background:none}
-.gc table :is(th,td){border-bottom:1px solid var(--line);padding:3px 10px;text-align:left;
+.gc.gc table tr :is(th,td){border-bottom:1px solid var(--line);padding:3px 10px;text-align:left;
 vertical-align:top}
-.gc table .gc-figure{text-align:right;white-space:nowrap}
+.gc.gc table tr .gc-figure{text-align:right;white-space:nowrap}
 .gc svg{display:block;width:100%;max-width:720px;height:auto;margin:4px 0}
 """
 

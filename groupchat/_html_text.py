@@ -11,7 +11,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ._display_words import DEEPEST_MARKDOWN, LONGEST_MARKDOWN
+from ._display_words import DEEPEST_MARKDOWN, verbatim
 from ._html_parts import escape
 from ._terminal import inert
 
@@ -37,7 +37,9 @@ def _image(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
 
 
 # HTML is off in this preset. A reference is off because its line would vanish.
-_PARSER = _Parser("js-default", {"breaks": True}).disable("reference")
+_PARSER = _Parser("js-default", {"breaks": True, "maxNesting": DEEPEST_MARKDOWN + 4}).disable(
+    "reference"
+)
 _PARSER.add_render_rule("link_open", _link)
 _PARSER.add_render_rule("image", _image)
 
@@ -49,7 +51,7 @@ def raw(text: str) -> str:
 
 def markdown(text: str) -> str:
     """`text` rendered, with no script, no image and no link other than to the web or to mail."""
-    if len(text) > LONGEST_MARKDOWN:
+    if verbatim(text):
         return raw(text)
     tokens = _PARSER.parse(inert(text))
     if any(token.level > DEEPEST_MARKDOWN for token in tokens):

@@ -74,7 +74,7 @@ class Conversation:
             case Pick():
                 self._picks[event.speaker] = event
             case Call():
-                caller = self._callers.get(event.parent, event.agent)
+                caller = self._callers.get(event.parent.partition("/")[0], event.agent)
                 self._calls.setdefault(caller, []).append(event)
             case ToolStart():
                 self._callers[event.id] = event.agent
@@ -112,7 +112,7 @@ class Conversation:
 
 def dim(text: str, kind: str = "") -> str:
     """A remark in small print."""
-    return f'<span class="gc-dim {kind}">{escape(text)}</span>'
+    return f'<small class="gc-dim {kind}">{escape(text)}</small>'
 
 
 def ending(stop: Stop | None, note: str = "") -> str:
@@ -133,14 +133,15 @@ def _badge(word: str, tone: Tone) -> str:
 
 
 def _card(colour: str, head: str, body: str) -> str:
-    style = f' style="--c:{colour}"' if colour else ""
-    return f'<div class="gc-turn"{style}><div class="gc-head">{head}</div>{body}</div>\n'
+    # Inline, since a notebook that is not yet trusted loses its style sheets.
+    style = f"border-left:3px solid {colour};margin:8px 0;padding:7px 12px;--c:{colour}"
+    return f'<div class="gc-turn" style="{style}"><div class="gc-head">{head}</div>{body}</div>\n'
 
 
 def _from_user(message: Message, before: str | None) -> str:
     head = [_name("Starting draft" if message.is_draft else "Task")]
     head += [_badge(file.name, "quiet") for file in message.files]
-    return _card("", " ".join(head), _body(message, before))
+    return _card("#8a8f98", " ".join(head), _body(message, before))
 
 
 def _turn(

@@ -18,6 +18,7 @@ from groupchat import (
     ToolCall,
     Transcript,
     Usage,
+    tool,
 )
 from groupchat._display import Display, replay_to
 from groupchat._record import Record
@@ -206,8 +207,6 @@ def test_nothing_is_redrawn_while_a_person_types(screen, monkeypatch):
 
 
 def test_nothing_is_redrawn_while_an_approver_is_asked(screen):
-    from groupchat import tool
-
     out, seen = screen(), []
 
     @tool(risk="external")

@@ -27,6 +27,7 @@ from groupchat import (
     Start,
     Stop,
     Summary,
+    ToolCall,
     ToolResult,
     ToolStart,
     Transcript,
@@ -45,8 +46,8 @@ HOSTILE = [
     "\ud800 \x00",
 ]
 TAGS = (
-    "div style b span p br details summary ins del table thead tbody tr th td svg path text rect "
-    "title a code pre em strong s ul ol li blockquote hr h1 h2 h3 h4 h5 h6"
+    "div style b small span p br details summary ins del table thead tbody tr th td svg path text "
+    "rect title a code pre em strong s ul ol li blockquote hr h1 h2 h3 h4 h5 h6"
 )
 
 
@@ -153,6 +154,18 @@ def test_phases_summaries_and_typed_replies_are_shown():
         assert said in text
 
 
+def test_a_subagent_is_shown_and_its_tokens_count_for_the_turn_that_called_it():
+    finder = Agent("Finder", "Find facts.", model=ScriptedModel([Reply("It is $4.", Usage(5, 2))]))
+    asks = Reply("", Usage(100, 0), tool_calls=(ToolCall("1", "find", {"task": "Price?"}),))
+    model = ScriptedModel([asks, Reply("Four dollars.", Usage(200, 0))])
+    writer = Agent("Writer", model=model, tools=[finder.as_tool("find")])
+
+    html = GroupChat([writer], termination=MaxTurns(1)).run("Write.")._repr_html_()
+
+    assert 'find(task="Price?")' in Parsed(html).text and "Finder It is $4." in Parsed(html).text
+    assert marked("title", html) == ["1: 307"]
+
+
 def test_each_run_of_a_resumed_chat_says_why_it_stopped():
     chat = GroupChat([Agent("A")], model=ScriptedModel(["1", "2"]), termination=MaxTurns(1))
     result = chat.run("Again.", resume=chat.run("Go."))
@@ -182,7 +195,8 @@ def test_no_mixture_of_markup_becomes_active(pieces):
 
 
 @pytest.mark.parametrize(
-    "text", ["<b>x</b>", "<!-- x -->", "[x]: https://example.com", ">" * 150 + " x"]
+    "text",
+    ["<b>x</b>", "<!-- x -->", "[x]: https://example.com", ">" * 150 + " x", r'{"a": "\"*b*"}'],
 )
 def test_no_text_vanishes(text):
     assert text in Parsed(drafts(text)._repr_html_()).text

@@ -1,8 +1,10 @@
 """The web example, over HTTP and in a browser."""
 
+import asyncio
 import json
 import re
 import runpy
+import socket
 import subprocess
 import sys
 import uuid
@@ -11,9 +13,10 @@ from pathlib import Path
 import pytest
 from chromium import browser_page
 
+from groupchat import Transcript
 from groupchat.testing import ScriptedModel
 
-pytest.importorskip("uvicorn")
+uvicorn = pytest.importorskip("uvicorn")
 TestClient = pytest.importorskip("fastapi.testclient").TestClient
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "web_service.py"
@@ -69,6 +72,31 @@ def test_a_failed_chat_reports_the_error_and_can_be_continued(serve):
     assert items(serve("APPROVED").post(url))[-1]["status"] == "waiting"
 
 
+async def test_a_browser_that_goes_away_cancels_the_run(tmp_path):
+    example, called = runpy.run_path(str(EXAMPLE)), asyncio.Event()
+
+    async def stalls(request):
+        called.set()
+        await asyncio.Event().wait()
+
+    app = example["make_app"](example["make_chat"](ScriptedModel(stalls)), tmp_path)
+    server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        serving = asyncio.create_task(server.serve([listener]))
+        _, browser = await asyncio.open_connection(*listener.getsockname())
+        browser.write(
+            b"POST /chats HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            b'Content-Length: 14\r\n\r\n{"task":"Go."}'
+        )
+        async with asyncio.timeout(20):
+            await called.wait()
+            browser.close()
+            server.should_exit = True  # It waits for the request to end.
+            await serving
+
+    assert Transcript.load(next(tmp_path.glob("*.jsonl"))).stop.status == "cancelled"
+
+
 def test_bad_requests_are_refused(serve):
     client = serve()
     assert client.post("/chats", json={"task": " "}).status_code == 422
@@ -77,8 +105,7 @@ def test_bad_requests_are_refused(serve):
 
 
 @pytest.fixture
-def address(tmp_path, monkeypatch):
-    monkeypatch.delenv("GROUPCHAT_MODEL", raising=False)
+def address(tmp_path):
     command = [sys.executable, "-u", EXAMPLE, "--port", "0", "--folder", tmp_path]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, **pipes) as server:
@@ -102,7 +129,7 @@ def test_a_person_objects_reloads_and_approves_in_a_browser(address):
         page.get_by_text("waiting for Editor").wait_for()
         page.reload()
         page.get_by_role("button", name="Approve").click()
-        page.get_by_text("done: approved").wait_for()
+        page.get_by_text("approved by Reviewer and Editor (done)").wait_for()
 
         assert page.locator("article p").first.inner_text() == markup
         assert page.locator("article").count() == 7 and page.locator("img").count() == 0
