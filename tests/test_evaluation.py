@@ -148,12 +148,14 @@ def test_a_task_asks_for_its_own_checks():
     tasks = [
         Task("It costs $4 a month", contains=["$4", "A  MONTH"], max_words=5),
         Task("It costs $4 a month", contains="cancel", max_words=4),
+        Task("It costs $40 a month", contains="$4"),
         Task("Steps: none", sections=["Steps"]),
     ]
 
     assert [row.scores for row in evaluate(solo(), tasks).results] == [
         {"contains": 1, "max_words": 1},
         {"contains": 0, "max_words": 0},
+        {"contains": 0},
         {"sections": 1},
     ]
 
@@ -289,6 +291,8 @@ def test_ctrl_c_gives_the_finished_runs_and_resuming_repeats_only_the_call_it_cu
     assert [row.status for row in caught.value.report.results] == ["done", *["unfinished"] * 2]
     assert [row.turns for row in report.results] == [4, 4, 4]
     assert len(asked) == 13
+    assert report.results[0].tokens == report.results[1].tokens
+    assert report.spent_tokens > sum(row.tokens for row in report.results)
 
 
 def test_a_failed_run_goes_on_from_its_last_turn_next_time(tmp_path):

@@ -52,6 +52,11 @@ def test_every_form_gives_the_same_tasks(tmp_path, name, text, line_end):
     assert read(tmp_path, name, text.replace("\n", line_end)) == CLEAN
 
 
+@pytest.mark.parametrize("cell", ["1200", "1200.0", "1.2E+03", '"1,200"', "1\xa0200"])
+def test_a_count_is_read_as_spreadsheets_write_it(tmp_path, cell):
+    assert read(tmp_path, "t.csv", f"task,max_words\nOne.,{cell}\n")[0].max_words == 1200
+
+
 def test_other_columns_are_kept_for_checks(tmp_path):
     (task,) = read(tmp_path, "t.csv", "task,Expected\nAdd 2 and 2.,4\n")
 
@@ -74,6 +79,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         ("t.csv", "task,Task\nOne.,Two.\n", "two columns have the same name"),
         ("t.csv", "task,max_word\nOne.,5\n", "Did you mean 'max_words'"),
         ("t.csv", "task,max_words\nOne.,few\n", "line 2: max_words is 'few'"),
+        ("t.csv", "task,max_words\nOne.,1.000\n", "line 2: max_words is '1.000'"),
         ("t.csv", "task\n", "has no tasks"),
         ("t.csv", "task\ncafé\n".encode("cp1252"), "line 2: This is not UTF-8"),
         ("t.csv", "task\nOne.\n".encode("utf-16"), "UTF-8"),

@@ -166,7 +166,10 @@ async def score(check: Callable[..., Any], result: Transcript, task: Task) -> fl
 
 def _contains(result: Transcript, task: Task) -> bool:
     output = " ".join(_folded(result.output or "").split())
-    return all(" ".join(_folded(phrase).split()) in output for phrase in task.contains)
+    phrases = (" ".join(_folded(phrase).split()) for phrase in task.contains)
+    # "$9" is not in "$90", though "cancel" is in "cancelled".
+    edge = r"(?:(?<!\d)|(?!\d))"
+    return all(re.search(edge + re.escape(phrase) + edge, output) for phrase in phrases)
 
 
 def _sections(result: Transcript, task: Task) -> bool:

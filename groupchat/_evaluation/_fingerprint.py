@@ -71,6 +71,8 @@ def _parts(thing: Any) -> Iterator[object]:
         yield from (thing.func, thing.args, thing.keywords)
     elif hasattr(thing, "complete"):
         yield from (getattr(thing, name, None) for name in _OF_A_MODEL)
+        if not _is_ours(type(thing)):
+            yield {k: v for k, v in _attributes(thing, str | float).items() if "key" not in k}
     else:
         yield from _instance(thing)
 
@@ -80,12 +82,22 @@ def _instance(thing: Any) -> Iterator[object]:
         yield os.environ.get("GROUPCHAT_MODEL", "").strip()
     if dataclasses.is_dataclass(thing):
         yield from (getattr(thing, field.name, None) for field in dataclasses.fields(thing))
-    elif _is_ours(type(thing)) or not _is_library(type(thing)):
-        yield {k: v for k, v in getattr(thing, "__dict__", {}).items() if not k.startswith("_")}
+    elif _is_ours(type(thing)):
+        # One that keeps all to itself, as a memory does, says in its repr what it stands for.
+        yield _attributes(thing, object) or re.sub(r" at 0x\w+", "", repr(thing))
+    elif not _is_library(type(thing)):
+        yield getattr(thing, "__dict__", None)
     else:
+        yield _attributes(thing, str | int | float | tuple | list | frozenset | set)
         yield getattr(thing, "__wrapped__", None) or getattr(thing, "__name__", None)
     if not _is_library(type(thing)):
         yield [part for part in vars(type(thing)).values() if isinstance(part, FunctionType)]
+
+
+def _attributes(thing: object, kinds: Any) -> dict[str, object]:
+    """The public ones of these kinds."""
+    found = getattr(thing, "__dict__", {}).items()
+    return {k: v for k, v in found if not k.startswith("_") and isinstance(v, kinds)}
 
 
 def _function(function: FunctionType) -> Iterator[object]:

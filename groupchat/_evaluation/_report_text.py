@@ -31,7 +31,10 @@ def label(measure: str) -> str:
 def figure(measure: str, value: float, signed: bool = False) -> str:
     """A value of a measure. A difference of rates is in percentage points."""
     if measure == "cost":
-        text = dollars(abs(value))
+        # One run of a cheap model costs less than `dollars` shows.
+        text = f"${abs(value):.6f}" if 0 < abs(value) < 0.001 else dollars(abs(value))
+    elif measure == "seconds" and abs(value) < 0.1:
+        text = f"{abs(value):.3f}"
     elif measure in AMOUNTS:
         text = f"{abs(value):,.{0 if measure == 'tokens' else 1}f}"
     else:
@@ -67,11 +70,15 @@ def summary_table(report: Report) -> Table:
     rows += [measured(name) for name in ("turns", "tokens", "cost")]
     rows += [
         row("Total tokens", lambda team: f"{team.total_tokens:,}"),
-        row("Total cost", lambda team: dollars(team.total_cost)),
+        row("Total cost", lambda team: _total(team.total_cost)),
         row("Median time", lambda team: f"{team.median_seconds:,.1f} s"),
         row("95th percentile", lambda team: f"{team.p95_seconds:,.1f} s"),
     ]
     return ["", *report.teams], rows
+
+
+def _total(cost: float | None) -> str:
+    return "unknown" if cost is None else figure("cost", cost)
 
 
 def difference_tables(report: Report) -> list[Table]:
@@ -90,7 +97,7 @@ def _difference(name: str, found: Estimate) -> list[str]:
     if found.low is None or found.high is None:
         return [label(name), mean, "-", "1", "too few tasks"]
     span = f"{figure(name, found.low, signed=True)} to {figure(name, found.high, signed=True)}"
-    reading = "higher" if found.low > 0 else "lower" if found.high < 0 else "may be chance"
+    reading = "higher" if found.low > 0 else "lower" if found.high < 0 else "no clear change"
     same = found.low == found.high == 0
     return [label(name), mean, span, f"{found.tasks:,}", "the same" if same else reading]
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from .._events import Call, Stop
 from .._transcript import Transcript
+from .._usage import Usage
 from ._tasks import Task
 
 UNFINISHED = "unfinished"
@@ -70,7 +72,7 @@ def result_of(
     """The row for a run, or for one that was not finished."""
     if run is None or run.stop is None:
         return Result(team, task.id, repeat)
-    stop, usage = run.stop, run.usage
+    stop, usage = run.stop, _own_usage(run)
     good = min(scores.values()) >= PASS_MARK if scores else stop.status == "done"
     return Result(
         team,
@@ -90,3 +92,12 @@ def result_of(
         run.output,
         run,
     )
+
+
+def _own_usage(run: Transcript) -> Usage:
+    """Without the calls that Ctrl-C cut: they are spent, but are not the team's doing."""
+    stops = (e.seq for e in run.events if isinstance(e, Stop) and e.status == "cancelled")
+    if not (last := max(stops, default=0)):
+        return run.usage
+    calls = (event for event in run.events if isinstance(event, Call))
+    return Transcript(call for call in calls if call.key or call.seq > last).usage

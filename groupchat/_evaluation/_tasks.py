@@ -109,17 +109,15 @@ def _task(row: object, folder: Path) -> Task:
         raise ConfigError(f"{row!r:.80} is no task. Give a text, or a mapping with the key 'task'.")
     known, data = _split(row)
     if "text" not in known:
-        raise ConfigError(
-            f"There is no text under 'task', only {', '.join(map(repr, [*known, *data])):.200}. "
-            "Give one. In YAML, quote a text that has a colon in it."
-        )
+        # `- Note: be brief` is a mapping to YAML, and a text to whoever typed it.
+        hint = " In YAML, quote a text that has a colon in it." * (len(row) == 1 == len(data))
+        found = ", ".join(map(repr, [*known, *data])) or "blanks"
+        raise ConfigError(f"There is no text under 'task', only {found:.200}. Give one.{hint}")
     for name in _LISTS:
         known[name] = _items(known.get(name, ()))
     known["files"] = [folder / f if isinstance(f, str) else f for f in known["files"]]
     if isinstance(words := known.get("max_words"), str | float):
-        known["max_words"] = (
-            int(m[1]) if (m := re.fullmatch(r"(\d{1,9})(\.0)?", str(words))) else words
-        )
+        known["max_words"] = _count(str(words))
     if isinstance(known.get("id"), int | float):
         known["id"] = str(known["id"])
     return Task(**known, data=data)
@@ -146,6 +144,16 @@ def _split(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         else:
             data[str(key).strip()] = value
     return known, data
+
+
+def _count(text: str) -> int | str:
+    """A whole number as a spreadsheet may write it, or else the text, for the error."""
+    grouped = re.fullmatch(r"\d{1,3}([,.\s]\d{3})+", text)
+    try:
+        number = float(re.sub(r"\D", "", text) if grouped and "." not in text else text)
+    except ValueError:
+        return text
+    return int(number) if number.is_integer() and not (grouped and "." in text) else text
 
 
 def _items(value: object) -> list[Any]:
