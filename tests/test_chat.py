@@ -172,12 +172,14 @@ def test_f08_roles_alternate_from_user_and_others_are_labelled():
     assert [(m.role, m.text) for m in last.messages] == [
         (
             "user",
-            'Write.\n\n<turn from="Writer">\nDraft one.\n</turn>\n\n<turn from="Reviewer">\nREVISE\n</turn>',
+            'Write.\n\n<turn from="Writer">\nDraft one.\n</turn>\n\n'
+            '<turn from="Reviewer">\nREVISE\n</turn>',
         ),
         ("assistant", "APPROVED"),
         (
             "user",
-            '<turn from="Writer">\nDraft two.\n</turn>\n\n<turn from="Reviewer">\nAPPROVED\n</turn>',
+            '<turn from="Writer">\nDraft two.\n</turn>\n\n'
+            '<turn from="Reviewer">\nAPPROVED\n</turn>',
         ),
     ]
     assert [turn.text for turn in result.turns] == APPROVAL
@@ -340,7 +342,7 @@ from groupchat import Agent, GroupChat
 from groupchat.strategies import Summarizer, TokenBudget
 from groupchat.testing import ScriptedModel
 for name in ("my-local-model", "gpt-6-luna"):
-    model = ScriptedModel(lambda r: "word " * (100 if r.system else 5), name=name, context_size=2000)
+    model = ScriptedModel(lambda r: "ab " * (150 if r.system else 5), name=name, context_size=2000)
     chat = GroupChat([Agent("A"), Agent("B")], model=model, termination=TokenBudget(9000),
                      summarizer=Summarizer(over_tokens=300))
     result = chat.run("Go.")

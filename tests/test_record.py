@@ -68,7 +68,8 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
 try: result.save(sys.argv[1] + "/chat")
 except OSError: print("save failed")
 try: chat.run("Write.", journal=sys.argv[1] + "/journal")
-except ChatError as error: print(len(error.transcript.turns) == len(chat.model.requests) - 30 > 0, error)
+except ChatError as error:
+    print(len(error.transcript.turns) == len(chat.model.requests) - 30 > 0, error)
 """
     earlier = team(steady, termination=MaxTurns(1)).run("Write.")
     earlier.save(tmp_path / "chat")
