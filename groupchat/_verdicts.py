@@ -93,8 +93,16 @@ _DEMAND = (
 )
 _OPTIONAL = (
     r"\b(?:consider|optional\w*|could|might|suggest\w*|no[nt].blocking|feel free|nits?|let me know"
-    r"|you (?:like|want|wish)|nothing|none|no changes|pourr\w+|könnte\w*)\b|建议|可以|可选|[:：]无"
+    r"|you (?:like|want|wish)|nothing|none|no (?:\w+ )?(?:changes|edits|fixes)|pourr\w+"
+    r"|könnte\w*)\b|建议|可以|可选|[:：]无"
 )
+# A remark after the word must open like a statement or hold praise. What opens in any other way
+# may be a condition that no list has.
+_STATEMENT = (
+    r"(?:the|this|that|these|it|its|you|your|i|we|my|our|there|an?|each|because|since|and|ready"
+    r"|see|thanks?|yes|true|le|la|les|ce|c'est|merci|der|die|das|danke|el)\b|[^a-z]"
+)
+_CONNECTIVE = r"(?:should|given|depend\w+|following|barring|before|whenever|in case|modulo|minus)\b"
 _RETRACTION = (
     r"(?:wait|actually,? no|just kidding|scratch that|on second thought|correction|not really"
     r"|(?:no|not|not yet)$|(?:that|this) (?:is|was)(?: what| the \w+'s|, if)"
@@ -201,6 +209,8 @@ def _readings(lines: list[str], stressed: bool) -> Iterator[_Reading]:
     above = ""  # The line that introduces this one: for a list item, the list's heading.
     for index, line in enumerate(lines):
         listed = bool(bullet(line))
+        if above.startswith("|") and "|" not in line:  # A table introduces nothing after it.
+            above = ""
         parts = sentences(line) if "A" in line or "R" in line else []
         for at, sentence in enumerate(parts):
             if not (word := regex("[AR]").search(sentence)):
@@ -261,6 +271,8 @@ def _read_approval(lead: str, tail: str, listed: bool) -> _Reading | None:
         return "doubt"
     if not complete or "?" in remark:
         return None
+    if remark and not regex(rf"^(?:{_STATEMENT})|{_FINDING}|{_PRAISE}|{_OPTIONAL}").search(remark):
+        return None
     # `Approved: $5,000` and `- Approved (finance)` say what was approved, or by whom.
     names_a_thing = listed or (pause == ":" and not regex(r"\D\S* \S+ |[^ -ɏ]{6}").match(remark))
     if remark not in ("", "yes", "true") and form != "label" and names_a_thing:
@@ -314,9 +326,13 @@ def _lead_form(lead: str) -> Literal["label", "statement"] | None:
 def _hedges(remark: str) -> bool:
     """Whether the rest of an approval's sentence limits it."""
     opening = rf"{_IF}|(?:by|or|means|not(?! a )|last round|previous\w*)\b|{_RETRACTION}$"
-    if regex(opening).match(remark) or regex(rf"{_CONDITION}|\bR$").search(remark):
+    if regex(f"{opening}|{_CONNECTIVE}").match(remark) or regex(rf"{_CONDITION}|\bR$").search(
+        remark
+    ):
         return True
-    limits = regex(rf"(?:^|, ?){_BUT}|{_DEMAND}|\b(?:if|once|until|si|wenn)\b|如果|^with (?!no)")
+    limits = regex(
+        rf"(?:^|, ?){_BUT}|{_DEMAND}|\b(?:if|once|until|would|si|wenn)\b|如果|^with (?!no)"
+    )
     return bool(limits.search(remark)) and not regex(_OPTIONAL).search(remark)
 
 
