@@ -22,10 +22,18 @@ class Asker:
 
     def __init__(self, run: Run) -> None:
         self._run, self._work = run, run.record.work
+        # A skipped turn used up the selection's answers before it.
+        skips = (
+            e.seq for e in reversed(run.record.events) if isinstance(e, Notice) and e.kind == "skip"
+        )
+        since = next(skips) if run.record.skipped else -1
         self._recorded = [
             call
             for call in self._work
-            if isinstance(call, Call) and call.reply is not None and call.purpose != "turn"
+            if isinstance(call, Call)
+            and call.reply is not None
+            and call.purpose != "turn"
+            and (call.purpose != "selection" or call.seq > since)
         ]
 
     async def ask(
