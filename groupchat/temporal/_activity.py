@@ -151,7 +151,7 @@ class _Session(Session):
         run, record, writer = self.run, self.run.record, self._writer
         # The opening is saved in one batch or not at all, so an order is never half carried out.
         await self._opening.log(run, self._id)
-        record.listeners.append(lambda _: writer.offer(record.events))
+        record.listeners.append(self._offer)
         run.pace = self._pace
         while record.stop is None:
             if writer.receipt.cancelled:
@@ -159,6 +159,10 @@ class _Session(Session):
             await run.step()
             if record.stop is None:
                 await self._between_steps()
+
+    def _offer(self, event: Event) -> None:
+        if not isinstance(event, Stop):  # `serve` tells the chat's end from this worker's.
+            self._writer.offer(self.run.record.events)
 
     async def _pace(self) -> None:
         await self._writer.save(self.run.record.events)
@@ -190,7 +194,8 @@ def _losses(events: Sequence[Event]) -> int:
     """How many attempts have begun since the chat last got anywhere."""
     count = 0
     for event in reversed(events):
-        if isinstance(event, Call | Message | ToolResult | Stop):
+        answered = isinstance(event, Call) and event.reply is not None
+        if answered or isinstance(event, Message | ToolResult | Stop):
             break
         count += isinstance(event, Start)
     return count

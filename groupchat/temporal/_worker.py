@@ -42,7 +42,9 @@ async def serving(
                 task_queue=queue,
                 workflows=[ChatWorkflow],
                 workflow_runner=UnsandboxedWorkflowRunner(),
-                sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+                # How long a chat waits for the worker that last had its workflow. Any shorter,
+                # and a busy worker spends its time replaying histories.
+                sticky_queue_schedule_to_start_timeout=timedelta(seconds=5),
             )
             await stack.enter_async_context(keeper)
         drivers = [

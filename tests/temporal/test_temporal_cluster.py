@@ -2,9 +2,11 @@
 
 import asyncio
 import dataclasses
+import re
 import ssl
 import subprocess
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -176,3 +178,19 @@ async def test_a_schedule_starts_a_chat_daily_at_nine_in_its_time_zone(cluster, 
 async def test_a_schedule_that_cannot_be_read_is_refused(cluster, queue, cron, zone, named):
     with pytest.raises(ConfigError, match=named):
         await cluster.schedule("count", "Go.", id=queue, cron=cron, time_zone=zone)
+
+
+async def test_the_examples_in_the_docs_run(server, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "temporal.md").read_text()
+    docs = {}
+
+    with FakeServer(["Backups are here."]) as provider:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{provider.url}/v1")
+        exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), docs)
+        worker = asyncio.create_task(docs["work"](server.address))
+        result = await asyncio.wait_for(docs["announce"](server.address), 60)
+        await (await docs["every_morning"](server.address)).delete()
+        worker.cancel()
+        await asyncio.wait([worker])
+
+    assert (result.output, result.stop.reason) == ("Backups are here.", "approved")
