@@ -251,6 +251,13 @@ def test_a_key_comes_from_the_named_variable_and_only_a_run_needs_it(load, monke
     assert [request.headers["authorization"] for request in server.requests] == ["Bearer sk-mine"]
 
 
+def test_an_mcp_server_whose_key_is_missing_stops_the_run_before_any_call(load):
+    pytest.importorskip("mcp")
+    chat = load(AGENTS + "    tools: {mcp: [python, server.py], allow: a, pass_env: UNSET_KEY}")
+    with pytest.raises(ConfigError, match=r"line 4.*UNSET_KEY is not set"):
+        chat.replace(model=ScriptedModel([])).run("Go.")
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -42,10 +42,10 @@ _AGENTS = """\
     instructions: Find overclaims and unsourced figures.
     temperature: 0.1
 """
-_SMALL_AGENTS = """\
+_SMALL_AGENTS = r"""
   - name: Writer # The first agent writes the document.
     instructions: Use only the given facts, in plain words. Reply with the announcement only.
-    cue: Write the whole announcement. Add any sentence that the Reviewer asked for.
+    cue: {python: "small_model.py:revise"}
     temperature: 0.3
     max_tokens: 200
 
@@ -53,31 +53,38 @@ _SMALL_AGENTS = """\
   # `groupchat init other.yaml --model openai:NAME` writes a team for a capable model.
   - name: Reviewer
     instructions: An announcement must thank the reader.
-    cue: Does the word "thank" appear in this draft?
-    view: {window: 1}
+    cue: Does this draft say thank you?
+    view: small_model.py:only_the_draft
     temperature: 0
     max_tokens: 60
     examples:
-"""
-_EXAMPLE = """\
-      - prompt: |-
-          Announce {0}.
+      - prompt: "Draft: Snapo edits photos. Thank you.\n\nDoes this draft say thank you?"
+        reply: "Yes, \"Thank you.\"\nAPPROVED"
+      - prompt: "Draft: Fitly launches on 5 May.\n\nDoes this draft say thank you?"
+        reply: "No. Add \"Thank you.\"\nREVISE"
+      - prompt: "Draft: Tunely plays music. It starts on 9 June.\n\nDoes this draft say thank you?"
+        reply: "No. Add \"Thank you.\"\nREVISE"
+      - prompt: "Draft: Mailo sorts email. We thank our testers.\n\nDoes this draft say thank you?"
+        reply: "Yes, \"We thank our testers.\"\nAPPROVED"
+""".removeprefix("\n")
+# Shown the task and the discussion as well, the small model approves whatever it is given.
+_SMALL_CODE = '''\
+"""What a team needs on the small local model. A capable model needs neither function."""
 
-          <turn from="Writer">
-          {0} {1}
-          </turn>
+from groupchat import Message
 
-          Does the word "thank" appear in this draft?
-        reply: |-
-          {2}
-          {3}
-"""
-_EXAMPLES = (
-    ("Snapo", "edits photos. Thank you.", 'Yes, "Thank you."', "APPROVED"),
-    ("Fitly", "is a running app. It launches on 5 May.", 'No. Add "Thank you."', "REVISE"),
-    ("Mailo", "sorts email. We thank our testers.", 'Yes, "We thank our testers."', "APPROVED"),
-    ("Tunely", "plays music offline. It starts on 9 June.", 'No. Add "Thank you."', "REVISE"),
-)
+
+def only_the_draft(messages, agent):
+    drafts = [message.text for message in messages if message.is_draft]
+    return [Message("user", f"Draft: {drafts[-1]}")] if drafts else messages
+
+
+def revise(state):
+    if state.last is None or state.last.verdict != "revise":
+        return ""
+    fix = state.last.text.removeprefix("No.").removesuffix("REVISE").strip()
+    return f"Write the whole announcement again. {fix}"
+'''
 
 
 @click.command("init")
@@ -92,10 +99,9 @@ def command(path: Path, model: str | None) -> None:
     if path.is_dir() or not path.suffix:
         path /= "team.yaml"
     small = model.casefold() == "local"
-    examples = "".join(_EXAMPLE.format(*example) for example in _EXAMPLES)
     text = _TEAM.format(
         model=model if re.fullmatch(r"[\w./:-]*\w", model) else json.dumps(model),
-        agents=_SMALL_AGENTS + examples if small else _AGENTS,
+        agents=_SMALL_AGENTS if small else _AGENTS,
         approved="{times: 1, instruct: false}" if small else "{times: 2}",
         budget=8_000 if small else 30_000,
     )
@@ -103,14 +109,18 @@ def command(path: Path, model: str | None) -> None:
         import yaml
 
         text = json.dumps(yaml.safe_load(text), indent=2) + "\n"
-    if os.path.lexists(path):
-        raise ConfigError(f"{path} exists already. Give another path: groupchat init PATH")
+    files, code = {path: text}, path.with_name("small_model.py")
+    if small and not (code.is_file() and code.read_bytes() == _SMALL_CODE.encode()):
+        files[code] = _SMALL_CODE
+    for file in filter(os.path.lexists, files):
+        raise ConfigError(f"{file} exists already. Give another path: groupchat init FOLDER")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
+        for file, content in files.items():
+            file.write_bytes(content.encode())
     except OSError as error:
         raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None
-    say(f'Wrote {path}. Try it:\n  groupchat run {shlex.quote(str(path))} "{_TASK}"')
+    say(f"Wrote {' and '.join(map(str, files))}. Try it:")
+    say(f'  groupchat run {shlex.quote(str(path))} "{_TASK}"')
     if small:
         say("The local model needs no key. Its first run downloads 3.4 GB.")

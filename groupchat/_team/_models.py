@@ -49,7 +49,7 @@ def secret(variable: Node) -> str:
 
 
 class Keyless:
-    """A model, embedder or MCP server whose key is missing, which it says when it is needed.
+    """A model or an embedder whose key is missing, which it says when it is needed.
 
     A check, a backtest and the client of a remote worker read the file, but have no keys.
     """
@@ -69,7 +69,7 @@ class Keyless:
     async def _refuse(self, *_: object) -> Any:
         self.check()
 
-    complete = __call__ = _connect = _refuse
+    complete = __call__ = _refuse
 
 
 def keyed_by_environment(make: Callable[..., Any], arguments: Json) -> Any:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from .._agent import Agent
 from .._errors import ConfigError, choices
+from .._mcp import MCPServer
 from . import _kinds as kinds
 from ._code import imported
 from ._kinds import TEXT, Json, Kind, either, fields, list_of, mapping_of
-from ._models import VARIABLE, Keyless, secret, shared
+from ._models import VARIABLE, secret, shared
 from ._nodes import Node, fold
 from ._signatures import settings, shorthand
 
@@ -69,9 +70,17 @@ def _public(node: Node) -> Json:
     return mapping_of(TEXT)(node)  # type: ignore[no-any-return]
 
 
-def _server(node: Node) -> Any:
-    from .. import MCPServer
+@dataclass(frozen=True)
+class _KeylessServer(MCPServer):
+    """As with a model, a missing key stops a run and not the reading of the file."""
 
+    problem: str = field(kw_only=True)
+
+    async def _connect(self, stack: object) -> Any:
+        raise ConfigError(self.problem)
+
+
+def _server(node: Node) -> Any:
     found = _mcp()(node)
     target = found.pop("mcp")
     if not isinstance(target, str):
@@ -87,7 +96,7 @@ def _server(node: Node) -> Any:
         headers = {name: secret(variable) for name, variable in (headers or {}).items()}
         headers |= {"Authorization": f"Bearer {secret(bearer)}"} if bearer else {}
     except ConfigError as error:
-        return Keyless(server, str(error))
+        return _KeylessServer(**vars(server), problem=str(error))
     return replace(
         server,
         env={**(server.env or {}), **env} or None,
@@ -97,8 +106,6 @@ def _server(node: Node) -> Any:
 
 @cache
 def _mcp() -> Kind:
-    from .. import MCPServer
-
     public = replace(mapping_of(TEXT), read=_public)
     more = {
         "mcp": either(TEXT, list_of(TEXT)).about("A URL, or a command as a list."),
