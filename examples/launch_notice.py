@@ -103,7 +103,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     try:
         if args.model.partition(":")[0] == "local":
-            print("The small local model can answer only narrow questions: each reviewer gets one.")
+            print("The small local model can answer only narrow questions.", flush=True)
             chat = local_chat(args.model, args.task)
         else:
             chat = hosted_chat(args.model)

@@ -88,6 +88,7 @@ class Server:
     def _follow(self) -> None:
         assert self._process.stdout
         failure: Exception | None = None
+        in_a_bar = False
         with self._log:
             with self._process:
                 for line in self._process.stdout:
@@ -100,11 +101,13 @@ class Server:
                     elif kind == "loading":
                         self._has_weights = True
                     elif kind == "say":
-                        with suppress(OSError, ValueError):
-                            print(text, end="", file=sys.stderr, flush=True)
+                        _show(text)
+                        in_a_bar = text.startswith("\r")
                     else:
                         failure = ConfigError(text) if kind == "config_error" else ModelError(text)
             failure = failure or self._explain_exit()
+        if in_a_bar:
+            _show("\n")
         self.ended = True
         if not self.address.done():
             self.address.set_exception(failure)
@@ -119,6 +122,11 @@ class Server:
             "Check that it is a complete GGUF chat model and that it fits in memory; a smaller "
             f"context_size needs less.\n{log[-1500:]}".strip()
         )
+
+
+def _show(text: str) -> None:
+    with suppress(OSError, ValueError):  # A closed stderr must not fail the download.
+        print(text, end="", file=sys.stderr, flush=True)
 
 
 def _environment() -> dict[str, str]:
