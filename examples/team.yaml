@@ -16,7 +16,8 @@ agents:
   - name: Writer
     instructions: Use only the given facts, in plain words. Reply with the announcement only.
     cue: {python: "launch_notice.py:revise"}
-    temperature: 0 # Above this, the small model sometimes loses the thread.
+    view: {only: Writer} # It would echo the reviews. Its cue passes on what they ask for.
+    temperature: 0
     max_tokens: 200
 
   - name: Reviewer
