@@ -225,5 +225,7 @@ def _reason(error: Exception) -> str:
     """The innermost cause, out of the debugging text that the SDK's Rust core gives."""
     if isinstance(error, TimeoutError):
         return f"no answer in {_PATIENCE} s"
+    if "InvalidContentType" in str(error):
+        return "it does not speak TLS"
     found = re.findall(r'(?:message|error): "([^"]+)"|(InvalidCertificate\(\w+)', str(error))
     return "".join(found[-1]).replace("(", ": ") if found else str(error)[:300]

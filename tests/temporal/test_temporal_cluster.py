@@ -38,7 +38,9 @@ async def test_an_unreachable_server_is_a_clear_error(connect):
         await connect(f"http://{address}")
 
 
-async def test_an_unknown_namespace_or_chat_is_named(connect, server, cluster):
+async def test_a_wrong_setting_or_id_is_named(connect, server, cluster):
+    with pytest.raises(ConfigError, match="with TLS: it does not speak TLS"):
+        await connect(server.address, tls=True)
     with pytest.raises(ConfigError, match="Namespace prod is not found"):
         await connect(server.address, namespace="prod")
     with pytest.raises(ConfigError, match="There is no chat 'nope' in namespace 'default'"):
