@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,8 @@ from ._verdicts import Verdicts
 if TYPE_CHECKING:
     from ._loop import Run
     from ._plan import Role
+
+_JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+(?:"|\\?\Z))', re.S)
 
 
 @dataclass(frozen=True)
@@ -113,9 +116,35 @@ async def _apply(run: Run, guards: Sequence[Guard], text: str, source: str) -> s
     return text
 
 
-async def screened(run: Run, guards: Sequence[Guard], text: str, source: str) -> str:
-    """A reply or a tool's result as the guards leave it: if blocked, a notice."""
+async def _apply_to_json(run: Run, guards: Sequence[Guard], text: str, source: str) -> str | Block:
+    """Also guard each JSON string as it will be read: an escape can hide text from a pattern."""
     outcome = await _apply(run, guards, text, source)
+    if isinstance(outcome, Block) or "\\" not in outcome:
+        return outcome
+    pieces = _JSON_STRING.split(outcome)
+    for at in range(1, len(pieces), 2):
+        try:
+            decoded = json.loads(pieces[at], strict=False) if "\\" in pieces[at] else ""
+        except ValueError:
+            continue
+        cleaned = await _apply(run, free(guards), decoded, source)
+        if isinstance(cleaned, Block):
+            return cleaned
+        if cleaned != decoded:
+            pieces[at] = json.dumps(cleaned, ensure_ascii=False)
+    return "".join(pieces)
+
+
+def free(guards: Sequence[Guard]) -> list[Guard]:
+    """The guards that ask no model. Those that do only pass or block, and each text is paid for."""
+    return [guard for guard in guards if not hasattr(guard, "model")]
+
+
+async def screened(
+    run: Run, guards: Sequence[Guard], text: str, source: str, is_json: bool = False
+) -> str:
+    """A reply or a tool's result as the guards leave it: if blocked, a notice."""
+    outcome = await (_apply_to_json if is_json else _apply)(run, guards, text, source)
     if isinstance(outcome, str):
         return outcome
     speaker = source if source in run.record.team.agents else ""
@@ -151,27 +180,32 @@ def vetter(run: Run, role: Role) -> Callable[[Call], Awaitable[Call]]:
     """Guards a reply of `role`'s: its text, and each text in the arguments of its tool calls."""
 
     async def vet(call: Call) -> Call:
-        notices: list[str] = []
+        name, typed = role.agent.name, role.agent.output_type is not None
+        reply = await screened(run, role.guards, call.reply or "", name, typed)
+        notices = [reply] if reply.startswith(BLOCKED) else []
 
-        async def clean(value: Any) -> Any:
-            if isinstance(value, Mapping):
-                return {key: await clean(item) for key, item in value.items()}
+        async def clean(
+            value: Any, guards: Sequence[Guard] = role.guards, top: bool = False
+        ) -> Any:
+            if isinstance(value, Mapping):  # The outermost keys are the tool's own parameters.
+                return {
+                    key if top else await clean(key, free(guards)): await clean(item)
+                    for key, item in value.items()
+                }
             if isinstance(value, list | tuple):
                 return [await clean(item) for item in value]
-            # A long number may be a card's or an account's.
-            if notices or not (isinstance(value, str) or len(str(value)) > 5):
+            if notices or value is None or isinstance(value, bool):
                 return value
-            text = await screened(run, role.guards, str(value), role.agent.name)
-            if text == str(value):
-                return value
+            text = await screened(
+                run, guards if isinstance(value, str) else free(guards), str(value), name
+            )
             if text.startswith(BLOCKED):
                 notices.append(text)
-            return text
+            return value if text == str(value) else text
 
-        reply = await clean(call.reply or "")
-        calls = [replace(one, arguments=await clean(one.arguments)) for one in call.tool_calls]
+        calls = [replace(c, arguments=await clean(c.arguments, top=True)) for c in call.tool_calls]
         if notices:
-            return replace(call, reply=notices[0], tool_calls=(), truncated=False)
+            return replace(call, reply=notices[0], tool_calls=(), truncated=False, carry=None)
         return replace(call, reply=reply, tool_calls=tuple(calls))
 
     return vet

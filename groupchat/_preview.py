@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ._agent import Human
 from ._errors import ConfigError, Failure
 from ._events import Halt, Message
+from ._guards import free
 from ._loop import Run
 from ._model import Reply, Request
 from ._phases import enter_phase
@@ -18,7 +18,6 @@ from ._turn import cue_of
 
 if TYPE_CHECKING:
     from ._chat import GroupChat
-    from ._guards import Guard
 
 
 class _Nobody:
@@ -33,17 +32,12 @@ class _Rehearsal(Run):
         raise Failure("A preview calls no model, but a cue or a guard asked one.")
 
 
-def _free(guards: Sequence[Guard]) -> list[Guard]:
-    """Guards that ask a model only pass or block, so leaving them out changes no prompt."""
-    return [guard for guard in guards if not hasattr(guard, "model")]
-
-
 async def preview(chat: GroupChat, task: str, options: Options) -> dict[str, Request]:
     """See `GroupChat.preview`."""
     opening = Opening.of(task, options)
-    agents = [a.replace(guards=_free(a.guards)) if a.guards else a for a in chat.agents]
+    agents = [a.replace(guards=free(a.guards)) if a.guards else a for a in chat.agents]
     if chat.guards or agents != list(chat.agents):
-        chat = chat.replace(guards=_free(chat.guards), agents=agents)
+        chat = chat.replace(guards=free(chat.guards), agents=agents)
     run = _Rehearsal(chat, Record())
     requests: dict[str, Request] = {}
     try:

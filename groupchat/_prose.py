@@ -103,6 +103,8 @@ def _json_fields(run: re.Match[str]) -> str:
             for key, value in fields:
                 if regex(r"(?:final.?)?(?:verdict|decision)").fullmatch(key):
                     lines.append(" ".join(value.split()) if isinstance(value, str) else "")
+                elif key == "must_fix" and isinstance(value, list) and value and "A" in source:
+                    lines.append("R")
                 elif key == "A" and value is False:
                     lines.append("not A")
     except (ValueError, RecursionError):

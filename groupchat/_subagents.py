@@ -110,13 +110,16 @@ async def _delegate(
             raise Halt(stop)
         if stop.reason not in ("error", "subagent_timeout"):
             break
-    usage = total(record.tally)
+    usage, summary = total(record.tally), record.output
+    if record.turns and record.turns[-1].truncated and summary == record.turns[-1].text:
+        summary += "\n[Cut off before its end.]"
+        stop = Stop("cut_off", "its reply reached the output cap", "limit")
     report = {
         "status": stop.status,
         "reason": stop.reason,
         "detail": stop.detail,
         "usage": {"total_tokens": usage.total_tokens, "cost": usage.cost},
-        "summary": record.output,
+        "summary": summary,
     }
     if stop.status == "error":
         raise Refused(json.dumps(report, ensure_ascii=False))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_json
 
 from ._blocking import off_loop
-from ._errors import choices, describe
+from ._errors import Failure, choices, describe
 from ._events import Answer, Call, Halt, Pending, Stop, ToolResult, ToolStart
 from ._guards import screened
 from ._model import RequestMessage, ToolCall
@@ -41,7 +41,7 @@ class _Job:
         """Log the result, once the guards have seen it."""
         role, name = self.role, self.call.name
         if role.guards:
-            text = await screened(self.run, role.guards, text, f"tool:{name}")
+            text = await screened(self.run, role.guards, text, f"tool:{name}", is_json=True)
         most = max(role.tools[name].max_chars if name in role.tools else 0, 1000 * is_error)
         if len(text) > most:
             text = f"{text[:most]}\n[Cut: {len(text) - most:,} more characters.]"
@@ -111,6 +111,10 @@ async def _cleared(job: _Job) -> Callable[[], Any]:
     if not isinstance(call.arguments, Mapping):
         raise Refused("Error: the arguments are not a JSON object.")
     draft = run.record.draft
+    if run.record.draft_at >= run.record.seen:  # Written in parallel: the caller has not read it.
+        draft = next(
+            (m for m in reversed(run.record.messages[: run.record.seen]) if m.is_draft), None
+        )
     context = ToolContext(draft.text if draft else None, job.id, run.deps, role.agent.name, run)
     try:
         bound = tool._bind(call.arguments, context)
@@ -128,7 +132,10 @@ async def _permission(job: _Job, tool: Tool, arguments: Mapping[str, Any]) -> No
     asked = f"{job.id}-{starts}" if starts else job.id
     use = ToolUse(job.id, tool.name, arguments, name, tool.risk, bool(starts))
     if tool.risk == "write" and chat.tool_policy and not starts:
-        if not _yes(await consult(chat.tool_policy, use, run.state("turn")), run):
+        allowed = await consult(chat.tool_policy, use, run.state("turn"))
+        if allowed and not isinstance(allowed, bool | str | Answer):  # Such as Decision.DENY.
+            raise Failure(f"tool_policy returned {allowed!r:.80}. Return True or False.")
+        if not _yes(allowed, run):
             raise Refused("Not run: the chat's tool policy does not allow this call.")
         return
     if (answer := run.answer(asked)) is None:
@@ -153,7 +160,7 @@ def _yes(answer: object, run: Run) -> bool:
     if isinstance(answer, str):
         words = ("y", "yes", "ok", "approve", "approved", run.chat.verdicts.approved.casefold())
         return answer.strip(" \t\r\n.!").casefold() in words
-    return bool(answer)
+    return answer is True
 
 
 async def _execute(job: _Job, bound: Callable[[], Any]) -> None:

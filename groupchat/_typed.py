@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from ._chat import GroupChat
     from ._verdicts import Verdicts
 
+_HEDGE = re.compile(r"(?i)n['’]t\b|\b(?:not|cannot|never|if|once|when|unless|until|would|will)\b")
 _MOST_TRIES = 50  # Each try may read the whole reply, so their number must not grow with it.
 
 
@@ -83,21 +85,30 @@ def describe_schema(schema: dict[str, Any]) -> str:
 
 
 def parse(kind: type[BaseModel], text: str) -> BaseModel:
-    """The last valid object in `text`, be it bare, fenced or inside prose.
+    """The valid object in `text`, be it bare, fenced or inside prose.
 
     Raises:
-        ValueError: There is none. The message is for the model to read.
+        ValueError: There is none, or it is unclear which is meant. The message is for the model.
     """
-    why = "it holds no complete JSON object"
-    for number, candidate in enumerate(reversed(list(_objects(text)))):
+    why, found = "it holds no complete JSON object", []
+    for start, end in _objects(text):
         try:
-            return kind.model_validate_json(candidate)
+            data = kind.model_validate_json(text[start:end])
         except ValidationError as error:
-            why = why if number else problems(error)
-    raise ValueError(why)
+            why = problems(error)
+            continue
+        sentence = re.split(r"[.!?]\s", text[max(0, start - 200) : start].rstrip())[-1]
+        if isinstance(data, Review) and data.verdict == "approved" and _HEDGE.search(sentence):
+            raise ValueError("it only mentions an approval")
+        found.append(data)
+    if any(data != found[0] for data in found):
+        raise ValueError("it holds several objects that differ")
+    if not found:
+        raise ValueError(why)
+    return found[0]
 
 
-def _objects(text: str) -> Iterator[str]:
+def _objects(text: str) -> Iterator[tuple[int, int]]:
     decoder, at = json.JSONDecoder(), 0
     for _ in range(_MOST_TRIES):
         if (at := text.find("{", at)) < 0:
@@ -109,7 +120,7 @@ def _objects(text: str) -> Iterator[str]:
         except (RecursionError, ValueError):
             return
         else:
-            yield text[at:end]
+            yield at, end
             at = end
 
 

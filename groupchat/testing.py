@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import re
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -49,7 +48,6 @@ class ScriptedModel:
         self.context_size, self.max_retries = context_size, max_retries
         self.requests: list[Request] = []
         self._script = replies if callable(replies) else iter(replies)
-        self._lock = threading.Lock()
 
     async def complete(self, request: Request) -> Reply:
         """Play the next reply."""
@@ -58,8 +56,7 @@ class ScriptedModel:
             reply = self._script(request)
             reply = await reply if inspect.isawaitable(reply) else reply
         else:
-            with self._lock:
-                reply = next(self._script, self)
+            reply = next(self._script, self)
             if reply is self:
                 raise ModelError(f"The script has no reply left for call {len(self.requests)}.")
         if isinstance(reply, BaseException | type):

@@ -19,6 +19,7 @@ from groupchat import (
     Price,
     Redact,
     Reply,
+    Review,
     Screen,
     Usage,
 )
@@ -253,3 +254,22 @@ def test_past_a_loop_or_the_hop_limit_the_fallback_or_a_person_takes_over(
 
     last = of(result, Pick)[-1]
     assert (last.speaker, last.fallback) == (rescuer, True) and words in last.reason
+
+
+def test_no_json_escape_key_or_number_hides_text_from_a_guard():
+    def lookup(where: dict, pin: str) -> dict:
+        return {"note": "ID:\n123-45"}
+
+    call = calling("lookup", where={"123-45": "x"}, pin=4321)
+    review = '{"verdict": "revise", "must_fix": ["Drop\\n123-45 and Zo\\u00eb."]}'
+    agents = [Agent("Reviewer", tools=[lookup], output_type=Review)]
+    guards = [Redact(r"\b123-45\b", "^4321$", "Zoë")]
+
+    result = team([call, review], agents, guards=guards, termination=MaxTurns(1)).run("Go.")
+
+    assert result.turns[0].data.must_fix[0].text == "Drop\n[redacted] and [redacted]."
+    assert result.turns[0].tool_calls[0].arguments == {
+        "where": {"[redacted]": "x"},
+        "pin": "[redacted]",
+    }
+    assert "123-45" not in json.dumps(result.to_dict())

@@ -230,3 +230,11 @@ def test_a_subagent_spends_the_outer_budget():
         result.stop.reason == "token_budget"
         and 3500 < result.usage.total_tokens == model.billed <= 5000
     )
+
+
+def test_a_subagents_cut_off_reply_is_reported_as_such():
+    replies = [calling("Helper", task="Go."), Reply("It is safe for", truncated=True), "Done."]
+
+    told = report(boss(replies, Agent("Helper").as_tool()).run("Go."))
+
+    assert told["status"] == "limit" and "Cut off" in told["summary"]

@@ -12,6 +12,7 @@ from teams import NAMES, Billing, calling, hang, of, prose, speakers, team, text
 from groupchat import (
     Agent,
     Answer,
+    ChatError,
     ConfigError,
     Notice,
     Reply,
@@ -386,3 +387,28 @@ def test_other_agents_see_the_reply_and_not_the_results():
     chat.run("Go.")
 
     assert "1.5" not in text_of(chat.model.requests[2])
+
+
+def test_a_policy_that_returns_neither_yes_nor_no_runs_nothing():
+    publish, published = publisher("write")
+    chat = solo(
+        [calling("publish", channel="blog")], publish, tool_policy=lambda call, state: (False, "no")
+    )
+
+    with pytest.raises(ChatError, match="Return True or False"):
+        chat.run("Go.")
+
+    assert published == []
+
+
+def test_a_yes_publishes_the_draft_that_the_caller_read_and_not_one_written_beside_it():
+    publish, published = publisher()
+    agents = ["Writer", Agent("Publisher", tools=[publish])]
+    replies = ["Unreviewed.", calling("publish", channel="blog"), "Done."]
+    chat = team(
+        replies, agents, selection=lambda state: ["Writer", "Publisher"], termination=MaxTurns(2)
+    )
+
+    chat.run(resume=chat.run("Go.", draft="Reviewed."), answer="yes")
+
+    assert published[0][1] == "Reviewed."

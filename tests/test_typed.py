@@ -31,7 +31,7 @@ def scorer(replies):
     [
         '{"points": 7}',
         '```json\n{"points": 7}\n```',
-        'Using {braces}, not {"points": 1} but {"points": 7}. OK?',
+        'Using {braces} and {"other": 1}, I give {"points": 7}. OK?',
     ],
 )
 def test_json_is_found_bare_fenced_or_in_prose(reply):
@@ -142,3 +142,20 @@ def test_a_file_that_cannot_be_sent_is_refused(tmp_path, data, words):
 
     with pytest.raises(ConfigError, match=words):
         team([]).run("Go.", files=[tmp_path / "f"])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'I cannot give {"verdict": "approved"}: the claim is false.',
+        '{"verdict": "revise"} After that: {"verdict": "approved"}',
+    ],
+)
+def test_a_typed_approval_that_is_only_mentioned_or_contradicted_is_asked_for_again(reply):
+    agents = ["Writer", Agent("Reviewer", output_type=Review)]
+
+    result = team(["One.", reply, '{"verdict": "revise"}'], agents, termination=MaxTurns(2)).run(
+        "Go."
+    )
+
+    assert result.turns[1].verdict == "revise"
