@@ -18,6 +18,7 @@ MODULES = [
     ".otel",
     ".temporal",
 ]
+GIVEN = {"ChatState", "Stream", "DurableChat", "Backtest", "Report"}  # Users never build these.
 SECTION = re.compile(r"(Args|Attributes|Raises|Returns|Yields):")
 
 
@@ -68,11 +69,11 @@ def entries():
         for name in sorted(module.__all__, key=str.lower):
             thing = getattr(module, name)
             real = inspect.isclass(thing) or inspect.isfunction(thing)
-            protocol = getattr(thing, "_is_protocol", False)
+            built = not (getattr(thing, "_is_protocol", False) or name in GIVEN)
             yield (
                 module,
                 name,
-                signature(thing) if real and not protocol else "",
+                signature(thing) if real and built else "",
                 thing if real else None,
             )
             for key, member in members(thing).items() if inspect.isclass(thing) else ():

@@ -40,19 +40,19 @@ _LEAVES = {
     "Backtest": "_backtest",
     "Block": "_guards",
     "Fallback": "_fallback",
-    "MCPServer": "_mcp",
-    "Memory": "_memory",
+    "MCPServer": "_tools._mcp",
+    "Memory": "_memory._store",
     "Redact": "_guards",
     "Review": "_typed",
     "ReviewItem": "_typed",
     "Screen": "_guards",
-    "Store": "_recall",
-    "Tool": "_tools",
-    "ToolContext": "_tools",
-    "ToolUse": "_tools",
+    "Store": "_memory._recall",
+    "Tool": "_tools._tool",
+    "ToolContext": "_tools._tool",
+    "ToolUse": "_tools._tool",
     "backtest": "_backtest",
     "evaluate": "_evaluation",
-    "tool": "_tools",
+    "tool": "_tools._tool",
 }
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ if TYPE_CHECKING:
     from ._evaluation import evaluate
     from ._fallback import Fallback
     from ._guards import Block, Redact, Screen
-    from ._mcp import MCPServer
-    from ._memory import Memory
-    from ._recall import Store
-    from ._tools import Tool, ToolContext, ToolUse, tool
+    from ._memory._recall import Store
+    from ._memory._store import Memory
+    from ._tools._mcp import MCPServer
+    from ._tools._tool import Tool, ToolContext, ToolUse, tool
     from ._typed import Review, ReviewItem
 else:
 

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
     from ._guards import Guard
-    from ._recall import Store
+    from ._memory._recall import Store
     from ._state import ChatState
-    from ._tools import Tool
+    from ._tools._tool import Tool
 
 T = TypeVar("T", bound="DataclassInstance")
 View = Callable[[Sequence[Message], "Agent"], Sequence[Message]]
@@ -88,7 +88,7 @@ class Agent:
         if self.memory is not None and not hasattr(self.memory, "search"):
             raise ConfigError(f"{who} memory is {self.memory!r}. Give a Memory(path).")
         if freeze(self, "tools", who):
-            from ._tools import as_tools
+            from ._tools._tool import as_tools
 
             object.__setattr__(self, "tools", as_tools(self.tools, self.name))
         if self.output_type is not None:
@@ -113,7 +113,7 @@ class Agent:
 
         See `GroupChat.as_tool`.
         """
-        from ._subagents import agent_tool
+        from ._tools._subagents import agent_tool
 
         return agent_tool(self, name, description, max_steps, timeout, retries)
 
@@ -151,7 +151,7 @@ class Human(Agent):
     @staticmethod
     def console(state: ChatState) -> str:
         """An `ask` that shows the draft and reads one line from the keyboard."""
-        from ._display import ask_at_console
+        from ._display._live import ask_at_console
 
         return ask_at_console(state)
 

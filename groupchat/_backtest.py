@@ -106,7 +106,7 @@ class Backtest(Sequence[BacktestRow]):
         return heads, cells
 
     def __repr__(self) -> str:
-        from ._terminal import inert
+        from ._display._terminal import inert
 
         heads, cells = self._table()
         rows = [heads, *([inert(cell) for cell in row] for row in cells)]
@@ -115,7 +115,7 @@ class Backtest(Sequence[BacktestRow]):
         return "\n".join([*lines, str(self.summary)])
 
     def _repr_html_(self) -> str:
-        from ._html_parts import styled, table
+        from ._html._parts import styled, table
 
         return styled(f"{table(*self._table())}<p>{self.summary}</p>")
 

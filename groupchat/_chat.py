@@ -24,7 +24,7 @@ from ._verdicts import Verdicts
 if TYPE_CHECKING:
     from ._guards import Guard
     from ._state import ChatState
-    from ._tools import Tool, ToolUse
+    from ._tools._tool import Tool, ToolUse
 
 
 @dataclass(frozen=True)
@@ -213,7 +213,7 @@ class GroupChat:
             timeout: Seconds for each attempt.
             retries: How often it goes on after a failure or a timeout.
         """
-        from ._subagents import chat_tool
+        from ._tools._subagents import chat_tool
 
         return chat_tool(self, name, description, max_steps, timeout, retries)
 

@@ -17,7 +17,7 @@ from ._strategy import Allowance, AnyOf, FirstOf, SelectionLike, TerminationLike
 if TYPE_CHECKING:
     from ._chat import GroupChat
     from ._guards import Guard
-    from ._tools import Tool
+    from ._tools._tool import Tool
 
 Names = str | Agent | Sequence[str | Agent]
 
@@ -169,7 +169,7 @@ def _role(
     lent = [tool for tools in from_hook("tools") for tool in tools or ()]
     tools: dict[str, Tool] = {}
     if lent or agent.tools:
-        from ._tools import Tool, as_tools
+        from ._tools._tool import Tool, as_tools
 
         # An MCP server's tools are not known until a run connects to it.
         every = as_tools([*agent.tools, *lent], agent.name)

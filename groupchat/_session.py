@@ -208,7 +208,7 @@ class Session:
     async def _attach(self, stack: AsyncExitStack) -> None:
         run, journal = self.run, self._options.get("journal")
         if run.chat._servers:
-            from ._mcp import connect
+            from ._tools._mcp import connect
 
             await connect(run, stack)
         if callable(journal):
@@ -218,7 +218,7 @@ class Session:
 
             run.record.listeners.append(stack.enter_context(Journal(journal, run.record.events)))
         if self._options.get("show"):
-            from ._display import Display
+            from ._display._live import Display
 
             display = stack.enter_context(Display(run.record))
             run.record.listeners.append(display)
@@ -286,7 +286,7 @@ def check_models(chat: GroupChat, keys: bool = True, priced: bool = False) -> li
                 price_of(one)
     for tool in (tool for agent in chat.agents for tool in agent.tools):
         if inner := getattr(tool, "_chat", None):
-            from ._subagents import within
+            from ._tools._subagents import within
 
             models += check_models(within(inner, chat), keys, priced)
     return models if keys else []

@@ -144,12 +144,12 @@ class Transcript:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The notebook view as one self-contained page, also written to `path` if given."""
-        from ._html import page
+        from ._html._page import page
 
         return page(self, path)
 
     def _repr_html_(self) -> str:
-        from ._html import fragment
+        from ._html._page import fragment
 
         return fragment(self)
 

@@ -71,7 +71,7 @@ async def take_turn(run: Run, role: Role) -> Said:
     cue = agent.cue if isinstance(agent.cue, str) else await cue_of(run, role)
     recalled = ""
     if agent.memory is not None:
-        from ._recall import recall
+        from ._memory._recall import recall
 
         recalled = await recall(run, role)
     recorded = (
@@ -99,7 +99,7 @@ async def take_turn(run: Run, role: Role) -> Said:
         )
         said.text, said.truncated = call.reply or "", call.truncated
         if call.tool_calls and rounds < agent.max_tool_rounds:
-            from ._toolrun import run_tools
+            from ._tools._run import run_tools
 
             rounds += 1
             if not await run_tools(run, role, call, exchange, said):

@@ -3,8 +3,8 @@
 Any function from a list of texts to a vector for each, sync or async, is an embedder too.
 """
 
-from ._embed import Embedder, EmbedderLike
-from ._embed_minilm import MiniLM
-from ._embed_openai import OpenAIEmbeddings
+from ._embed._embedder import Embedder, EmbedderLike
+from ._embed._minilm import MiniLM
+from ._embed._openai import OpenAIEmbeddings
 
 __all__ = ["Embedder", "EmbedderLike", "MiniLM", "OpenAIEmbeddings"]

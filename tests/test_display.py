@@ -20,7 +20,7 @@ from groupchat import (
     Usage,
     tool,
 )
-from groupchat._display import Display, replay_to
+from groupchat._display._live import Display, replay_to
 from groupchat._record import Record
 from groupchat.strategies import Approved, MaxTurns, ParallelReview, TokenBudget
 from groupchat.testing import ScriptedModel

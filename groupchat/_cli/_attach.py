@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .._display import Display
+from .._display._live import Display
 from .._errors import ChatError
 from .._events import Answer, Event
 from .._record import Record

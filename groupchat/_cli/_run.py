@@ -15,7 +15,7 @@ from typing import Any
 import click
 
 from .._chat import GroupChat
-from .._display import Display
+from .._display._live import Display
 from .._errors import ChatError, ConfigError
 from .._events import Answer, Delta, Event
 from .._record import Record

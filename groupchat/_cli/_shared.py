@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from .._display._terminal import inert
 from .._errors import ChatError, ConfigError, describe
 from .._events import plain
-from .._terminal import inert
 
 if TYPE_CHECKING:
     from .._chat import GroupChat

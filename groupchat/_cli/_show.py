@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from .._display import replay_to
+from .._display._live import replay_to
 from .._errors import ConfigError
 from ._inputs import saved_chat
 from ._shared import PATH, emit, emit_json, result_of, say

@@ -14,9 +14,9 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from .._display_words import counted
+from .._display._terminal import inert
+from .._display._words import counted
 from .._errors import ConfigError, choices
-from .._terminal import inert
 from ._results import UNFINISHED, Result
 from ._statistics import mean_interval, percentile, rate_difference_interval, rate_interval
 

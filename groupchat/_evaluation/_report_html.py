@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._display_words import brief
-from .._html_parts import document, escape, styled, table
-from .._html_style import COLOURS
+from .._display._words import brief
+from .._html._parts import document, escape, styled, table
+from .._html._style import COLOURS
 from ._report import Report
 from ._report_text import difference_tables, figure, label, notes, summary_table, title
 from ._results import UNFINISHED, Result

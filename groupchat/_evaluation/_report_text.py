@@ -6,8 +6,8 @@ import shutil
 from collections import Counter
 from collections.abc import Callable
 
-from .._display_words import brief, counted, dollars
-from .._terminal import inert
+from .._display._terminal import inert
+from .._display._words import brief, counted, dollars
 from ._report import AMOUNTS, RATES, Estimate, Report, TeamSummary
 
 MOST_NOTES = 5

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._agent import Agent
 from .._errors import ConfigError, choices
-from .._mcp import MCPServer
+from .._tools._mcp import MCPServer
 from . import _kinds as kinds
 from ._code import imported
 from ._kinds import TEXT, Json, Kind, either, fields, list_of, mapping_of

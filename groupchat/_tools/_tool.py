@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints, overload
 
-from ._blocking import off_loop
-from ._errors import ConfigError, choices, name_of, whole
-from ._model import ToolCall, ToolSpec
+from .._blocking import off_loop
+from .._errors import ConfigError, choices, name_of, whole
+from .._model import ToolCall, ToolSpec
 
 if TYPE_CHECKING:
-    from ._chat import GroupChat
-    from ._loop import Run
+    from .._chat import GroupChat
+    from .._loop import Run
 
 Risk = Literal["read", "write", "external"]
 
@@ -160,7 +160,7 @@ def _inspect(
     import docstring_parser
     from pydantic import ConfigDict, Field, ValidationError, create_model
 
-    from ._typed import problems
+    from .._typed import problems
 
     inner: Any = getattr(function, "func", function)
     inner = inner if inspect.isroutine(inner) else inner.__call__

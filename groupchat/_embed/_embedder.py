@@ -7,10 +7,10 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
 
-from ._blocking import Blocking, off_loop
-from ._embed_minilm import MiniLM
-from ._embed_openai import OpenAIEmbeddings
-from ._errors import ConfigError, name_of
+from .._blocking import Blocking, off_loop
+from .._errors import ConfigError, name_of
+from ._minilm import MiniLM
+from ._openai import OpenAIEmbeddings
 
 EmbedderLike: TypeAlias = "Embedder | Callable[[list[str]], Any] | str"
 

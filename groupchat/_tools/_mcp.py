@@ -13,16 +13,16 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import urlsplit
 
-from ._errors import ConfigError, choices, describe
-from ._model import ToolSpec
-from ._toolrun import Refused
-from ._tools import Risk, Tool, ToolContext, as_tools, check_timeout, wire_name
+from .._errors import ConfigError, choices, describe
+from .._model import ToolSpec
+from ._run import Refused
+from ._tool import Risk, Tool, ToolContext, as_tools, check_timeout, wire_name
 
 if TYPE_CHECKING:
     from mcp import Client
 
-    from ._loop import Run
-    from ._plan import Role
+    from .._loop import Run
+    from .._plan import Role
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol, Self, TextIO
 
-from . import _display_words as words
-from ._display_stream import Streams
-from ._display_words import Tone
-from ._errors import Failure
-from ._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
-from ._record import Record
+from .._errors import Failure
+from .._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
+from .._record import Record
+from .._usage import total
+from . import _words as words
+from ._stream import Streams
 from ._terminal import inert
-from ._usage import total
+from ._words import Tone
 
 if TYPE_CHECKING:
+    from .._state import ChatState
+    from .._transcript import Transcript
     from ._notebook import Cell
-    from ._state import ChatState
-    from ._transcript import Transcript
 
 
 class Pen(Protocol):
@@ -177,7 +177,7 @@ def _in_notebook() -> bool:
 def _pen(file: TextIO, record: Record) -> Pen:
     if not file.isatty():
         return Plain(file)
-    from ._display_rich import Terminal
+    from ._rich import Terminal
 
     return Terminal(file, record)
 

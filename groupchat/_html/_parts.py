@@ -6,8 +6,8 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from ._html_style import COLOURS, CSS, PAGE_CSS
-from ._terminal import inert
+from .._display._terminal import inert
+from ._style import COLOURS, CSS, PAGE_CSS
 
 MOST_BARS = 120
 

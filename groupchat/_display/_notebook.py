@@ -6,14 +6,14 @@ import asyncio
 import contextvars
 import threading
 
-from . import _display_words as words
-from ._display_stream import Streams
-from ._events import Delta, Event
-from ._html import CELL_FOLDS, view
-from ._html_parts import styled
-from ._html_turns import Conversation, dim
-from ._record import Record
-from ._transcript import Transcript
+from .._events import Delta, Event
+from .._html._page import CELL_FOLDS, view
+from .._html._parts import styled
+from .._html._turns import Conversation, dim
+from .._record import Record
+from .._transcript import Transcript
+from . import _words as words
+from ._stream import Streams
 
 LATEST = 30  # The blocks that are shown during a run, so that a redraw takes constant time.
 PAUSE = 0.2  # Seconds between redraws.

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ._errors import ConfigError, ModelError, describe
+from .._errors import ConfigError, ModelError, describe
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "tokenizer_config.json", "onnx/model.onnx")

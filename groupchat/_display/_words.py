@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from ._events import (
+from .._events import (
     USER,
     Answer,
     Call,
@@ -23,8 +23,8 @@ from ._events import (
     Trim,
     plain,
 )
-from ._record import Record
-from ._usage import Usage, total
+from .._record import Record
+from .._usage import Usage, total
 
 Tone = Literal["good", "warn", "bad", "quiet"]
 USAGE_HEADERS = ("Usage", "Input", "Cached", "Output", "Total", "Cost")

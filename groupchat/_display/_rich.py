@@ -15,11 +15,11 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from . import _display_words as words
-from ._display_stream import Streams
-from ._display_words import DEEPEST_MARKDOWN, Tone
-from ._record import Record
+from .._record import Record
+from . import _words as words
+from ._stream import Streams
 from ._terminal import inert
+from ._words import DEEPEST_MARKDOWN, Tone
 
 # No green, yellow or red: those are verdicts.
 _COLOURS = ("dodger_blue1", "magenta", "dark_cyan", "medium_purple", "dark_orange3", "hot_pink3")

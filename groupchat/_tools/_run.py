@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
-from ._blocking import off_loop
-from ._errors import Failure, choices, describe
-from ._events import Answer, Call, Halt, Pending, Stop, ToolResult, ToolStart
-from ._guards import screened
-from ._model import RequestMessage, ToolCall
-from ._strategy import consult
-from ._tools import Tool, ToolContext, ToolUse
-from ._turn import Said, stable_id
+from .._blocking import off_loop
+from .._errors import Failure, choices, describe
+from .._events import Answer, Call, Halt, Pending, Stop, ToolResult, ToolStart
+from .._guards import screened
+from .._model import RequestMessage, ToolCall
+from .._strategy import consult
+from .._turn import Said, stable_id
+from ._tool import Tool, ToolContext, ToolUse
 
 if TYPE_CHECKING:
-    from ._loop import Run
-    from ._plan import Role
+    from .._loop import Run
+    from .._plan import Role
 
 MOST_CALLS = 64  # In one reply.
 

@@ -7,15 +7,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import _display_words as words
-from ._html_parts import bar_chart, document, styled, table
-from ._html_text import markdown
-from ._html_turns import Conversation, dim, ending
-from ._record import Record
-from ._usage import total
+from .._display import _words as words
+from .._record import Record
+from .._usage import total
+from ._parts import bar_chart, document, styled, table
+from ._text import markdown
+from ._turns import Conversation, dim, ending
 
 if TYPE_CHECKING:
-    from ._transcript import Transcript
+    from .._transcript import Transcript
 
 FOLD = 50  # Turns to a fold. A browser lays out only the folds that are open.
 CELL_FOLDS = 10  # A cell's output is saved in the notebook, so it leaves out the middle.

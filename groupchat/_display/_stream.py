@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ._events import Call, Delta, Event, Message, Notice, Pick, Stop
-from ._record import Record
+from .._events import Call, Delta, Event, Message, Notice, Pick, Stop
+from .._record import Record
 
 TAIL = 6_000  # The characters kept of an unfinished reply, so that a redraw takes constant time.
 

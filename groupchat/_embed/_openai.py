@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from ._errors import ConfigError, ModelError
+from .._errors import ConfigError, ModelError
 
 # OpenAI takes 8,192 tokens for a text and 300,000 for a request. No token is shorter than a byte.
 _BYTES = 8_000
@@ -33,7 +33,7 @@ class OpenAIEmbeddings:
         timeout: float | None = 60,
         max_retries: int = 2,
     ) -> None:
-        from .models import OpenAIChat
+        from ..models import OpenAIChat
 
         if not isinstance(name, str) or not name.strip():
             raise ConfigError(f"OpenAIEmbeddings needs a model's name, but got {name!r}.")
@@ -59,8 +59,8 @@ class OpenAIEmbeddings:
     async def _send(self, texts: list[str]) -> list[list[float]]:
         import openai
 
-        from .models._clients import borrow
-        from .models._failures import Complaint, connection_error, hide_key
+        from ..models._clients import borrow
+        from ..models._failures import Complaint, connection_error, hide_key
 
         account = self._account
         url = account.base_url

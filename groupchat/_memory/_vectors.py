@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ._embed import Embedder
-from ._errors import ConfigError
-from ._memory_file import Space
+from .._embed._embedder import Embedder
+from .._errors import ConfigError
+from ._file import Space
 
 _FLOAT = np.dtype("<f4")
 _BATCH = 128

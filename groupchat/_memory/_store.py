@@ -12,14 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
-from . import _memory_words
-from ._errors import ConfigError, whole
-from ._memory_file import Space
+from .._errors import ConfigError, whole
+from . import _words
+from ._file import Space
 
 if TYPE_CHECKING:
-    from ._embed import EmbedderLike
-    from ._memory_vectors import Vectors
-    from ._tools import Tool
+    from .._embed._embedder import EmbedderLike
+    from .._tools._tool import Tool
+    from ._vectors import Vectors
 
 _LONGEST = 1_000_000  # Characters of a text, a key, or a value as JSON.
 _LONGEST_NOTE = 2_000  # Characters that a model may remember at once: they return in its prompts.
@@ -125,7 +125,7 @@ class Memory:
                         (space, digest, expires, text),
                     )
                     entry = cast(int, cursor.lastrowid)
-                    _memory_words.index(db, space, entry, text)
+                    _words.index(db, space, entry, text)
                 ids.append(entry)
         if self._vectors:
             self._vectors.fill()
@@ -151,7 +151,7 @@ class Memory:
             vectors.fill()
             meaning = vectors.of(query)
         with self._space.reading() as (db, space):
-            scores = _memory_words.matches(db, space, query, max(limit, 100) if vectors else limit)
+            scores = _words.matches(db, space, query, max(limit, 100) if vectors else limit)
             if vectors:
                 scores = vectors.nearest(db, space, meaning, scores, limit)
             select = "SELECT text FROM entries WHERE id = ? AND space = ?"
@@ -239,7 +239,7 @@ class Memory:
                 permission. With `"write"`, the chat's `tool_policy` or a person decides each time.
             ttl: How long what the model remembers is kept.
         """
-        from ._tools import tool
+        from .._tools._tool import tool
 
         _expiry(ttl)
 
@@ -274,8 +274,8 @@ def _vectors(space: Space, embedder: EmbedderLike) -> Vectors:
         raise ConfigError(
             'Search by meaning needs NumPy. In a clone, run: pip install ".[semantic]"'
         )
-    from ._embed import Embedder
-    from ._memory_vectors import Vectors
+    from .._embed._embedder import Embedder
+    from ._vectors import Vectors
 
     return Vectors(space, Embedder(embedder))
 

@@ -9,19 +9,19 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ._chat import GroupChat
-from ._errors import Failure, describe, whole
-from ._events import Call, Event, Halt, Nested, Stop
-from ._loop import Run
-from ._model import ToolSpec
-from ._record import Record
-from ._session import Opening
-from ._toolrun import Refused
-from ._tools import Tool, ToolContext, check_timeout, wire_name
-from ._usage import total
+from .._chat import GroupChat
+from .._errors import Failure, describe, whole
+from .._events import Call, Event, Halt, Nested, Stop
+from .._loop import Run
+from .._model import ToolSpec
+from .._record import Record
+from .._session import Opening
+from .._usage import total
+from ._run import Refused
+from ._tool import Tool, ToolContext, check_timeout, wire_name
 
 if TYPE_CHECKING:
-    from ._agent import Agent
+    from .._agent import Agent
 
 DEEPEST = 4  # Levels of subagents below the chat that the user runs.
 _PARAMETERS = {

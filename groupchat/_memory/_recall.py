@@ -7,14 +7,14 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from ._blocking import off_loop
-from ._errors import Failure, describe
-from ._events import Recall
-from ._guards import screened
+from .._blocking import off_loop
+from .._errors import Failure, describe
+from .._events import Recall
+from .._guards import screened
 
 if TYPE_CHECKING:
-    from ._loop import Run
-    from ._plan import Role
+    from .._loop import Run
+    from .._plan import Role
 
 MOST_TEXTS, MOST_CHARS = 5, 2000
 

@@ -11,9 +11,9 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ._display_words import DEEPEST_MARKDOWN, verbatim
-from ._html_parts import escape
-from ._terminal import inert
+from .._display._terminal import inert
+from .._display._words import DEEPEST_MARKDOWN, verbatim
+from ._parts import escape
 
 _CONTEXT = 80  # The characters shown on each side of a change.
 _SENTENCE = re.compile(r"[^.!?。\n]*[.!?。\n]\s*|[^.!?。\n]+")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from . import _display_words as words
-from ._display_words import Tone
-from ._events import (
+from .._display import _words as words
+from .._display._words import Tone
+from .._events import (
     USER,
     Call,
     Event,
@@ -22,9 +22,9 @@ from ._events import (
     ToolStart,
     plain,
 )
-from ._html_parts import escape, table
-from ._html_style import COLOURS
-from ._html_text import changes, markdown, raw
+from ._parts import escape, table
+from ._style import COLOURS
+from ._text import changes, markdown, raw
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""The live display, in a terminal or a notebook."""

@@ -1,0 +1,1 @@
+"""What agents remember between chats."""

@@ -1,0 +1,1 @@
+"""Tools: functions, subagents and MCP servers."""
