@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -69,6 +70,7 @@ class Agent:
         expect(f"{who} description", self.description, str, "a string")
         expect(f"{who} cue", self.cue, str | Callable, "a string, or a function of the state")
         expect(f"{who} view", self.view, Callable | None, "a function of (messages, agent)")
+        refuse_async(f"{who} view", self.view)
         for setting, most in (("temperature", 2), ("top_p", 1)):
             value = getattr(self, setting)
             if value is not None and not (isinstance(value, int | float) and 0 <= value <= most):
@@ -194,3 +196,16 @@ def check_model(what: str, model: object) -> None:
             f"{what} is a {type(model).__name__}. Give a string such as 'openai:NAME' or "
             "'local', or an object with `async def complete(request)`."
         )
+
+
+def is_async(function: object) -> bool:
+    """Whether a function, or an object's `__call__`, is declared `async`."""
+    return inspect.iscoroutinefunction(function) or (
+        callable(function) and inspect.iscoroutinefunction(type(function).__call__)
+    )
+
+
+def refuse_async(what: str, function: object) -> None:
+    """For the few functions that are called where nothing can be awaited."""
+    if is_async(function):
+        raise ConfigError(f"{what} is async, and would never be awaited. Define it with plain def.")

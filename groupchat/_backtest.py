@@ -53,10 +53,11 @@ class BacktestSummary:
     same_output: int
 
     def __str__(self) -> str:
+        chats, turns = "s" * (self.chats != 1), "s" * (self.turns_saved != 1)
         return (
-            f"The rule fires in {self.fired} of {self.chats} chats and saves {self.turns_saved:,} "
-            f"turns and {self.tokens_saved:,} tokens. The output is the same in "
-            f"{self.same_output} of those {self.fired}."
+            f"The rule fires in {self.fired} of {self.chats} chat{chats} and saves "
+            f"{self.turns_saved:,} turn{turns} and {self.tokens_saved:,} tokens. "
+            f"The output is the same in {self.same_output} of those {self.fired}."
         )
 
 
@@ -231,9 +232,9 @@ async def _play(rule: AnyOf, record: Record, events: Sequence[Event]) -> None:
             agents = _agents(event)
         elif isinstance(event, Message) and not record.picks:
             state = ChatState(record, record.run, agents)
-            if event.speaker != USER and (stop := await rule(state)):
+            if event.speaker != USER and (stop := await rule.decide(state)):
                 raise Halt(stop)
-            left = [one for one in rule.allowances(state) if one.stop.reason != "turn_cap"]
+            left = [one for one in rule.allowances(state) if not one._is_cap]
             tokens, cost, began, turns = (
                 record.tokens,
                 record.cost,

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ._errors import ConfigError
 from ._events import Halt, Stop
@@ -26,6 +26,21 @@ USEFUL = 32  # The fewest output tokens that are worth a call.
 _FAIR = 512  # A parallel call waits for the others rather than take a smaller share than this.
 
 
+N = TypeVar("N", int, float)
+
+
+class Limit(NamedTuple, Generic[N]):
+    """How many turns or seconds are left until `stop` ends the run or, if `in_phase`, the phase."""
+
+    left: N
+    stop: Stop
+    in_phase: bool
+
+
+def _nearer(first: Limit[N] | None, second: Limit[N]) -> Limit[N]:
+    return first if first and first.left <= second.left else second
+
+
 class Budget:
     """What a run may still spend. A subagent's spending comes out of the outer ones' too."""
 
@@ -34,8 +49,8 @@ class Budget:
         self._chain: tuple[Budget, ...] = (self, *outer._chain) if outer else (self,)
         self.depth = len(self._chain) - 1
         self._root = self._chain[-1]
-        self.turns: tuple[int, Stop, bool] | None = None  # How many are left, and what then.
-        self.seconds: tuple[float, Stop, bool] | None = None
+        self.turns: Limit[int] | None = None
+        self.seconds: Limit[float] | None = None
         self.metered = False
         self._ceilings: list[tuple[int | None, float | None, Stop, bool]] = []
         self._held_tokens, self._held_cost = 0, 0.0
@@ -50,19 +65,17 @@ class Budget:
         for in_phase, allowances in ((False, chat), (True, phase)):
             for left in allowances:
                 turns, seconds = left.turns, left.seconds
-                real = turns is not None and left.stop.reason != "turn_cap"
-                if turns is not None and real and (not self.turns or turns < self.turns[0]):
-                    self.turns = (turns, left.stop, in_phase)
-                if seconds is not None and (not self.seconds or seconds < self.seconds[0]):
-                    self.seconds = (seconds, left.stop, in_phase)
+                if turns is not None and not left._is_cap:
+                    self.turns = _nearer(self.turns, Limit(turns, left.stop, in_phase))
+                if seconds is not None:
+                    self.seconds = _nearer(self.seconds, Limit(seconds, left.stop, in_phase))
                 if left.tokens is not None or left.cost is not None:
                     tokens = None if left.tokens is None else record.tokens + left.tokens
                     cost = None if left.cost is None else record.cost + left.cost
                     self._ceilings.append((tokens, cost, left.stop, in_phase))
         self.metered = any(budget._ceilings for budget in self._chain)
-        cap = _safety_cap(record, chat, phase)
-        if cap is not None and (not self.turns or cap < self.turns[0]):
-            self.turns = (cap, CAPPED, False)
+        if (cap := _safety_cap(record, chat, phase)) is not None:
+            self.turns = _nearer(self.turns, Limit(cap, CAPPED, False))
 
     async def cap(self, model: Model, count: int, wanted: int) -> int:
         """The output cap for a prompt of at most `count` tokens. `hold` it before any await.
@@ -163,26 +176,25 @@ def _safety_cap(
     record: Record, chat: Sequence[Allowance], phase: Sequence[Allowance]
 ) -> int | None:
     """The turns left under the safety cap, or `None` where an allowance bounds the run."""
-    if _bounds(record.run, chat):
+    if _bounds(record, record.run, chat):
         return None
     scope, moved = record.run, chat
     # A phase's own limits bound its first visit. Only the chat's can bound a loop of `goto`s.
     if record.phase and record.visits[str(record.phase.name)] == 1:
-        if _bounds(record.phase, phase):
+        if _bounds(record, record.phase, phase):
             return None
         scope, moved = record.phase, (*chat, *phase)
     usual = TURN_CAP - (len(record.turns) - scope.first_turn)
     return max([usual, *(left.turns for left in moved if left.turns is not None)])
 
 
-def _bounds(scope: Scope, allowances: Sequence[Allowance]) -> bool:
-    for left in allowances:
-        if left.seconds is not None or (left.turns is not None and left.stop.reason != "turn_cap"):
-            return True
+def _bounds(record: Record, scope: Scope, allowances: Sequence[Allowance]) -> bool:
+    lately = max(scope.first_turn, len(record.turns) - TURN_CAP)
+    return any(
+        left.seconds is not None
+        or (left.turns is not None and not left._is_cap)
         # A budget bounds nothing while the chat is free.
-        rows = scope.tally.values()
-        if left.tokens is not None and any(row[0] or row[1] for row in rows):
-            return True
-        if left.cost is not None and any(row[4] for row in rows):
-            return True
-    return False
+        or (left.tokens is not None and record.metered_at >= lately)
+        or (left.cost is not None and record.paid_at >= lately)
+        for left in allowances
+    )

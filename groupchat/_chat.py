@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from ._agent import Agent, View, check_model, expect, freeze, replaced
+from ._agent import Agent, View, check_model, expect, freeze, refuse_async, replaced
 from ._blocking import Blocking
 from ._budget import TURN_CAP
 from ._errors import ConfigError, choices
@@ -78,6 +78,7 @@ class GroupChat:
         expect("The chat's verdicts", self.verdicts, Verdicts, "Verdicts(approved, revise)")
         for name in ("view", "summarizer", "tool_policy", "approver"):
             expect(f"The chat's {name}", getattr(self, name), Callable | None, "a function")
+        refuse_async("The chat's view", self.view)
         for guard in freeze(self, "guards", "The chat's"):
             expect("A guard", guard, Callable, "a function of (text, source, state)")
         for name in ("phases", "drafter", "selection", "termination"):
@@ -188,8 +189,8 @@ class GroupChat:
     def max_turns(self) -> int | None:
         """The most turns that a run may take; `None` if only a budget or a timeout bounds it."""
         left = first_allowances(self, self._termination, self.agents)
-        caps = [one.turns or 0 for one in left if one.stop.reason == "turn_cap"]
-        limits = [one.turns for one in left if one.stop.reason != "turn_cap"]
+        caps = [one.turns or 0 for one in left if one._is_cap]
+        limits = [one.turns for one in left if not one._is_cap]
         if limits or self.phases:
             return min((turns for turns in limits if turns is not None), default=None)
         return max([TURN_CAP, *caps])

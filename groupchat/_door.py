@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ._budget import USEFUL
-from ._drafts import Streamer, spoken
 from ._errors import ModelError, ModelFailure, TooLong, describe
 from ._events import Call, Event, Nested, Notice, Purpose, Recall
 from ._model import Model, Reply, Request
 from ._prompt import Prompt, model_name
+from ._replies import Streamer, spoken
 from ._tokens import bound, exact, guess, measure
 from ._usage import Usage
 
@@ -166,8 +166,9 @@ class Door:
             if errand.vet:
                 usage = call.usage
                 with self._budget.hold(model, usage.input_tokens, usage.output_tokens, False):
-                    call = await errand.vet(call)
-                safe = replace(call, carry=None)
+                    safe = call = await errand.vet(call)
+            elif (call.reply or "").strip(" .").upper() in ("YES", "NO"):
+                safe = call
         finally:
             logged = self._record.add(safe)
         return replace(call, seq=logged.seq, time=logged.time)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._agent import check_model
 from ._errors import ConfigError, Failure, name_of
-from ._events import BLOCKED, USER, Call, Halt, Message, Notice, Stop
+from ._events import BLOCKED, USER, Call, Halt, Message, Notice, Stop, plain
 from ._model import File, Model
 from ._state import ChatState
 from ._strategy import consult
@@ -206,6 +206,11 @@ def vetter(run: Run, role: Role) -> Callable[[Call], Awaitable[Call]]:
         calls = [replace(c, arguments=await clean(c.arguments, top=True)) for c in call.tool_calls]
         if notices:
             return replace(call, reply=notices[0], tool_calls=(), truncated=False, carry=None)
-        return replace(call, reply=reply, tool_calls=tuple(calls))
+        carry = call.carry
+        if carry:  # Signed reasoning cannot be rewritten, only kept whole or dropped.
+            thought = json.dumps(plain(carry), ensure_ascii=False)
+            if await _apply_to_json(run, free(role.guards), thought, name) != thought:
+                carry = None
+        return replace(call, reply=reply, tool_calls=tuple(calls), carry=carry)
 
     return vet

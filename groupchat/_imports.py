@@ -8,11 +8,12 @@ from typing import Any
 
 from ._agent import Agent
 from ._chat import GroupChat
-from ._drafts import classify, spoken
+from ._drafts import classify
 from ._errors import ConfigError
 from ._events import USER, Event, Message
 from ._plan import team_of
 from ._record import Record
+from ._replies import spoken
 
 _NOT_SPEECH = ("system", "developer", "tool", "function")
 

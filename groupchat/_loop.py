@@ -48,13 +48,8 @@ class Run:
         replay: Iterable[Event] = (),
         outer: Run | None = None,
     ) -> None:
-        self.chat, self.record, self.deps, self.cancel, self.outer = (
-            chat,
-            record,
-            deps,
-            cancel,
-            outer,
-        )
+        self.chat, self.record, self.deps = chat, record, deps
+        self.cancel, self.outer = cancel, outer
         self.stages = chat._stages
         self.first_seq = len(record.events)
         self.budget: Budget = Budget(record, outer.budget if outer else None)
@@ -87,13 +82,13 @@ class Run:
     async def _advance(self) -> None:
         record = self.record
         await self._check()
-        if (left := self.budget.turns) and left[0] <= 0:
-            raise Halt(left[1], left[2])
+        if (turns := self.budget.turns) and turns.left <= 0:
+            raise Halt(turns.stop, turns.in_phase)
         if not record.picks:
             if self.chat.summarizer:
                 await summarize_if_due(self)
             await self._pick()
-        roles = [self.stage.roles[name] for name in record.picks][: left[0] if left else None]
+        roles = [self.stage.roles[name] for name in record.picks][: turns and turns.left]
         if len(roles) > 1:
             await self._speak_together(roles)
         elif said := await attempt(self, roles[0]):
@@ -108,7 +103,7 @@ class Run:
         self._checked = count
         whole = own = None
         try:
-            whole = await self.chat._termination(self.state("termination", in_phase=False))
+            whole = await self.chat._termination.decide(self.state("termination", in_phase=False))
         except Halt as halt:
             if halt.in_phase or not record.phase or halt.stop.status != "limit":
                 raise
@@ -118,7 +113,7 @@ class Run:
         # At the chat's limit, the last phase is still asked: its `done` beats the limit.
         open_yet = not whole or (whole.status == "limit" and stage is [*self.stages.values()][-1])
         if open_yet and record.phase and count > record.phase.first_turn:
-            own = await stage.termination(self.state("termination"))
+            own = await stage.termination.decide(self.state("termination"))
         if own and (not whole or (own.status == "done" and not own.goto)):
             raise Halt(own, in_phase=True)
         if whole:
@@ -141,7 +136,7 @@ class Run:
         if self.record.skipped:
             picks = overrule(self, state, picks)
         if len(picks) > 1:
-            picks = picks[: self.budget.turns[0] if self.budget.turns else None]
+            picks = picks[: self.budget.turns and self.budget.turns.left]
             among = tuple(pick.speaker for pick in picks)
             picks = [replace(pick, among=among) for pick in picks]
         for pick in picks:
@@ -210,8 +205,8 @@ class Run:
             self._yielded = now
         if self.cancel is not None and self.cancel.is_set():
             raise Halt(CANCELLED, depth=0)
-        if self.budget.seconds and self.budget.seconds[0] <= 0:
-            raise Halt(*self.budget.seconds[1:], self.budget.depth)
+        if (seconds := self.budget.seconds) and seconds.left <= 0:
+            raise Halt(seconds.stop, seconds.in_phase, self.budget.depth)
         if error := self.record.broken:
             raise Failure(f"The journal or display failed: {describe(error)}.") from error
 

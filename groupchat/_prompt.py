@@ -189,7 +189,9 @@ def _visible(record: Record, start: int, stop: int) -> Sequence[Message]:
     """The history from `start`, after what is never dropped: the user's words and the draft."""
     if not start:
         return Frozen(record.messages, 0, stop)
-    shown = [record.messages[at] for at in record.asides if at < start]
+    asides = [at for at in record.asides if at < start]
+    answered = record.draft_at if record.draft else start
+    shown = [record.messages[at] for at in asides if at < answered]
     if record.summary:
         shown.append(Message(USER, f"Summary of the chat so far:\n{record.summary.text}"))
     covered = record.summary.through if record.summary else 0
@@ -198,6 +200,7 @@ def _visible(record: Record, start: int, stop: int) -> Sequence[Message]:
         shown.append(Message(USER, "[Earlier turns are left out, to fit the context window.]"))
     if record.draft and record.draft_at < start:
         shown.append(replace(record.draft, siblings=0, cue=""))
+    shown += [record.messages[at] for at in asides if at > answered]
     return shown + record.messages[start:stop]
 
 

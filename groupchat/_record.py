@@ -44,6 +44,7 @@ class Scope:
     name: str | None = None
     tally: Tally = field(default_factory=dict)
     spoken: dict[str, int] = field(default_factory=dict)
+    failures: dict[str, int] = field(default_factory=dict)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
 
 
@@ -81,10 +82,12 @@ class Record:
         self.tally: Tally = {}
         self.tokens = 0
         self.cost = 0.0
+        self.metered_at = self.paid_at = -1  # The turn of the last call with tokens; with a cost.
         self.billed: dict[object, Call] = {}  # The last billed call, by model and by caller.
 
         # The step under way: who is still to speak, and what has been done for them.
         self.picks: dict[str, Pick] = {}
+        self.picked: tuple[str, ...] = ()  # All of them, until the next step's are picked.
         self.seen = 0  # How many messages there were when they were picked.
         self.work: list[Event] = []
         self.skipped: tuple[str, ...] = ()
@@ -126,7 +129,7 @@ class Record:
                 self._call(event)
             case Pick():
                 if not self.picks:
-                    self.seen = len(self.messages)
+                    self.seen, self.picked = len(self.messages), event.among or (event.speaker,)
                     self.picks = dict.fromkeys(event.among, event)
                 self.picks[event.speaker] = event
             case Start():
@@ -136,7 +139,7 @@ class Record:
             case PhaseStart():
                 self.phase = Scope(len(self.turns), self.elapsed, event.name)
                 self.visits[event.name] = self.visits.get(event.name, 0) + 1
-                self.picks = {}
+                self.picks, self.picked = {}, ()
             case Summary():
                 self.summary, self.summarized_at = event, len(self.messages)
             case Trim():
@@ -144,8 +147,7 @@ class Record:
             case Notice(kind="no_summary"):
                 self.summarized_at = len(self.messages)
             case Notice(kind="skip"):
-                self.skipped += (event.agent,)
-                self.picks.pop(event.agent, None)
+                self._skip(event.agent)
             case Answer() | Nested() | Recall() | ToolResult() | ToolStart():
                 self.work.append(event)
 
@@ -155,16 +157,27 @@ class Record:
             self.opening = start.opens
             self.run, self.phase, self.visits = Scope(len(self.turns), self.elapsed), None, {}
             self.approved_by, self.disputed = frozenset(), False
-            self.picks, self.work, self.skipped = {}, [], ()
+            self.picks, self.picked, self.work, self.skipped = {}, (), [], ()
         elif not self.picks.keys() <= set(start.agents):  # Resumed by another team.
             self.picks = {}
+
+    def _skip(self, name: str) -> None:
+        self.skipped += (name,)
+        self.picks.pop(name, None)
+        for scope in self._scopes():
+            scope.failures = scope.failures | {name: scope.failures.get(name, 0) + 1}
+
+    def _scopes(self) -> tuple[Scope, ...]:
+        return (self.run, self.phase) if self.phase else (self.run,)
 
     def _call(self, call: Call) -> None:
         usage = call.usage
         self.tokens += usage.input_tokens + usage.output_tokens
-        self.cost += usage.cost or 0.0
+        self.metered_at = len(self.turns)
+        if usage.cost:
+            self.cost, self.paid_at = self.cost + usage.cost, len(self.turns)
         before, self.tally = self.tally, tallied(self.tally, call.agent, call.purpose, usage)
-        for scope in (self.run, self.phase) if self.phase else (self.run,):
+        for scope in self._scopes():
             same = scope.tally is before or not before
             scope.tally = (
                 self.tally if same else tallied(scope.tally, call.agent, call.purpose, usage)
@@ -193,7 +206,7 @@ class Record:
         self.picks.pop(speaker, None)
         if not self.picks:
             self.work = []
-        for scope in (self.run, self.phase) if self.phase else (self.run,):
+        for scope in self._scopes():
             scope.spoken = scope.spoken | {speaker: scope.spoken.get(speaker, 0) + 1}
             if message.verdict:
                 scope.verdicts = scope.verdicts | {speaker: message.verdict}

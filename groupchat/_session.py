@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
-from ._agent import Human, expect
+from ._agent import Human, expect, refuse_async
 from ._budget import price_of
 from ._errors import ChatError, ConfigError, Failure, TooLong, choices, describe
 from ._events import USER, Answer, Call, Event, Halt, Message, Stop
@@ -79,6 +79,7 @@ class Opening:
             raise ConfigError(
                 f"cancel= is {cancel!r:.80}. Give a threading.Event or asyncio.Event."
             )
+        refuse_async("journal=", options.get("journal"))
         if task is not None or resume is None:
             _text("The task", task, "Say what the agents are to do.")
         elif draft is not None or options.get("files"):
@@ -190,15 +191,21 @@ class Session:
                 if record.broken:
                     await run.gate()
             except Halt as halt:
-                run.stop(halt.stop)
+                self._cut_short(halt.stop)
             except Exception as error:
                 raise self._failed(error) from (
                     error.__cause__ if isinstance(error, Failure) else error
                 )
             except BaseException as error:
-                run.stop(CANCELLED)
+                self._cut_short(CANCELLED)
                 error.transcript = self.transcript()  # type: ignore[attr-defined]
                 raise
+
+    def _cut_short(self, stop: Stop) -> None:
+        """A cancel that comes while the run winds up does not replace the stop that it has."""
+        record = self.run.record
+        if record.stop is None or len(record.events) == self.run.first_seq:
+            self.run.stop(stop)
 
     async def _drive(self) -> None:
         await self._opening.log(self.run)

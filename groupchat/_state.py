@@ -44,7 +44,14 @@ class ChatState:
         elapsed = record.elapsed - scope.began
         if live and asker and record.events:
             elapsed += max(0.0, time.time() - record.events[-1].time)
-        self._scope = (scope.first_turn, scope.tally, scope.spoken, scope.verdicts, elapsed)
+        self._scope = (
+            scope.first_turn,
+            scope.tally,
+            scope.spoken,
+            scope.verdicts,
+            elapsed,
+            scope.failures,
+        )
         self._now = (
             len(record.turns),
             len(record.messages),
@@ -54,6 +61,7 @@ class ChatState:
             record.approved_by,
             record.summary,
             record.skipped,
+            record.picked,
         )
 
     @property
@@ -92,6 +100,16 @@ class ChatState:
         """`last` together with the turns that were taken in parallel with it."""
         last = self.last
         return self.turns[-1 - last.siblings :] if last else ()
+
+    @property
+    def picked(self) -> tuple[str, ...]:
+        """Who was picked last. Any of them who is not in `latest` has failed and been skipped."""
+        return self._now[8]
+
+    @property
+    def failures(self) -> Mapping[str, int]:
+        """How many turns in scope each agent has failed, for those who have failed any."""
+        return MappingProxyType(self._scope[5])
 
     @property
     def skipped(self) -> tuple[str, ...]:

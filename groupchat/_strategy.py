@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ._agent import Agent, expect
+from ._agent import Agent, expect, is_async
 from ._errors import ConfigError, Failure, choices, describe, name_of
 from ._events import Halt, Pick, Stop
 from ._state import ChatState
@@ -33,6 +34,10 @@ class Allowance:
     cost: float | None = None
     seconds: float | None = None
     turns: int | None = None
+
+    @property
+    def _is_cap(self) -> bool:
+        return self.stop.reason == "turn_cap"
 
 
 class Strategy:
@@ -119,6 +124,22 @@ class Group:
                 expect(f"The {kind}", part, Callable, "a strategy, or a function of the state")
                 self.parts.append(part)
 
+    def __call__(self, state: ChatState) -> Any:
+        """The answer, as any strategy gives it: to be awaited only if some part is async."""
+        work = self.decide(state)
+        if any(map(is_async, self.leaves())):
+            return work
+        with closing(work):
+            try:
+                work.send(None)
+            except StopIteration as done:
+                return done.value
+        raise ConfigError(f"A part of {self!r} waits for something. Define it with async def.")
+
+    async def decide(self, state: ChatState) -> Any:
+        """The answer, whether the parts are sync or async."""
+        raise NotImplementedError
+
     def leaves(self) -> Iterator[Any]:
         """Every strategy in the group, however deep."""
         for part in self.parts:
@@ -132,7 +153,7 @@ class Group:
 class FirstOf(Group, Selection):
     """`a | b` for selections."""
 
-    async def __call__(self, state: ChatState) -> Choice:
+    async def decide(self, state: ChatState) -> Choice:
         return await self.picks(state) or None
 
     async def picks(self, state: ChatState, absent: Sequence[str] = ()) -> list[Pick]:
@@ -186,7 +207,7 @@ def next_in_order(state: ChatState) -> Pick:
 class AnyOf(Group, Termination):
     """`a | b` for terminations: the first `done`, else the first of any other status."""
 
-    async def __call__(self, state: ChatState) -> Stop | None:
+    async def decide(self, state: ChatState) -> Stop | None:
         found: Stop | Halt | None = None
         for part in self.parts:
             try:
@@ -207,17 +228,21 @@ class AnyOf(Group, Termination):
 
 
 class AllOf(Group, Termination):
-    """`a & b`. It is `done` if any part is, so `MaxTurns(4) & Approved()` is an approval."""
+    """`a & b`. It is `done` if any part is, so `MaxTurns(4) & Approved()` is an approval.
+
+    A part that only says `True` is a condition on the others, and leaves the status to them.
+    """
 
     sign = "&"
 
-    async def __call__(self, state: ChatState) -> Stop | None:
+    async def decide(self, state: ChatState) -> Stop | None:
         stops = []
         for part in self.parts:
             if not (stop := await _decide(part, state)):
                 return None
             stops.append(stop)
-        lead = next((stop for stop in stops if stop.status == "done"), stops[0])
+        told = [s for s, p in zip(stops, self.parts, strict=True) if s != Stop(name_of(p))] or stops
+        lead = next((stop for stop in told if stop.status == "done"), told[0])
         detail = "; ".join(stop.detail or stop.reason for stop in stops)
         goto = next((stop.goto for stop in stops if stop.goto), None)
         return Stop(lead.reason, detail, lead.status, goto=goto)
@@ -232,8 +257,8 @@ class AllOf(Group, Termination):
                     "could not be enforced. Join it with | instead."
                 )
         limits = [min(part, key=lambda left: left.turns or 0) for part in found if part]
-        if len(limits) < len(found) or any(left.stop.reason == "turn_cap" for left in limits):
-            return [left for left in limits if left.stop.reason == "turn_cap"]
+        if len(limits) < len(found) or any(left._is_cap for left in limits):
+            return [left for left in limits if left._is_cap]
         return [max(limits, key=lambda left: left.turns or 0)]
 
 
@@ -255,7 +280,7 @@ def _allowances(part: Any, state: ChatState) -> list[Allowance]:
 
 
 async def _decide(part: object, state: ChatState) -> Stop | None:
-    answer = await consult(part, state)
+    answer = await (part.decide(state) if isinstance(part, Group) else consult(part, state))
     if not answer or isinstance(answer, Stop):
         return answer or None
     if isinstance(answer, str):

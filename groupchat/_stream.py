@@ -62,11 +62,11 @@ class Stream:
 
     def close(self) -> None:
         """End the run, if it has not ended."""
-        self._left = True
+        first, self._left = not self._left, True
         blocking, self._blocking = self._blocking, None
         if blocking:
             blocking.close()
-        elif self._task and not self._task.cancelling():
+        elif self._task and first:
             with suppress(RuntimeError):  # Its loop is gone.
                 self._task.cancel()
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ._agent import Human
 from ._blocking import off_loop
 from ._door import Errand
-from ._drafts import classify, is_aside
+from ._drafts import classify
 from ._errors import Failure, name_of
 from ._events import BLOCKED, Answer, Call, Event, Halt, Message, Notice, Pending, Stop, Verdict
 from ._model import Model, RequestMessage, ToolCall
@@ -42,17 +42,22 @@ class Said:
 
     def log(self, run: Run) -> None:
         """Add the turn to the record, as a draft, a review or neither."""
-        record = run.record
+        record, words = run.record, run.chat.verdicts
+        text = "" if self.remark else self.text
         is_draft, verdict = classify(
-            record, run.chat.verdicts, self.speaker, self.text, self.truncated, self.verdict
+            record,
+            run.chat.verdicts,
+            self.speaker,
+            text,
+            self.truncated,
+            self.verdict,
+            self.parting,
         )
-        if self.remark:
-            is_draft, verdict = False, None
         message = Message(
             self.speaker,
             self.text,
             verdict=verdict,
-            is_draft=is_draft and not (self.parting and is_aside(record, self.text)),
+            is_draft=is_draft,
             truncated=self.truncated,
             data=self.data,
             tool_calls=self.tool_calls,
@@ -160,7 +165,7 @@ def _cache_key(run: Run, role: Role) -> str | None:
     """Writing to a prompt cache costs extra, so it is asked for only where it may be read."""
     record, turns = run.record, run.budget.turns
     again = role.agent.name in (record.phase or record.run).spoken
-    soon = not (turns and turns[0] <= len(run.stage.agents)) and not run.stage.once
+    soon = not (turns and turns.left <= len(run.stage.agents)) and not run.stage.once
     if role.tools or (role.view is None and role.agent.memory is None and (again or soon)):
         return f"{record.team.chat_id}-{record.team.agents.index(role.agent.name)}"
     return None

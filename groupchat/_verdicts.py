@@ -53,6 +53,10 @@ _FINDING = (
     r"|nice|great|addressed|resolved|fixed|meets|match\w*|well|aucune?|rien|tout|keine?|alles|todo)\b"
 )
 _TEMPLATE = r"\b(?:form|format|template|example|like this)\W*$"
+_PROMISE = (
+    r"(?:\bwill|\bwould|['’]ll) (?:\w+ )?(?:reply|respond|answer|say|write|send|give)(?: you)?"
+    r"(?: with)? (?:the following|as follows|this\b|the \w+ below)"
+)
 _SECTION = rf"suggestion|must.fix|review\b|feedback|checklist|comments|notes|建议|{_LABEL}(?: is)?$"
 _NEGATED = (
     r"(?:(?:\b(?:not|never|cannot|unable|no longer|no reason|far from|refuse|decline|nicht|kein\w*"
@@ -351,7 +355,8 @@ def _introduces(before: str, *, labelled: bool) -> bool:
     if not bare:
         return True
     if bare.endswith((".", "!", "。")) and not bare.endswith(".."):
-        return not regex(_CONDITION).match(bare.rpartition(". ")[2])
+        last = bare.rpartition(". ")[2]
+        return not (regex(_CONDITION).match(last) or regex(_PROMISE).search(last))
     sentence = (sentences(before) or [""])[-1]
     words = sentence.rstrip(",:? ")
     heading = sentence.endswith(":") or regex(r"\s*+(?:#|\*\*[^*]++\*\*\s*+$)").match(before)

@@ -135,3 +135,15 @@ def test_a_model_that_returns_nonsense_is_named():
 def test_a_script_that_runs_out_says_so():
     with pytest.raises(ChatError, match="no reply left for call 2"):
         team(ScriptedModel(["One."])).run("Go.")
+
+
+def test_an_async_view_or_journal_is_refused_and_not_left_unawaited():
+    async def never_awaited(*arguments):
+        return []
+
+    with pytest.raises(ConfigError, match="view is async"):
+        team([], view=never_awaited)
+    with pytest.raises(ConfigError, match="view is async"):
+        Agent("Writer", view=never_awaited)
+    with pytest.raises(ConfigError, match="journal= is async"):
+        team([]).run("Write.", journal=never_awaited)

@@ -276,3 +276,18 @@ def test_a_task_or_draft_that_cannot_fit_gets_a_clear_error():
     with pytest.raises(ChatError, match="does not fit"):
         team(stubborn).run("Go.")
     assert len(stubborn.requests) == 1
+
+
+def test_after_a_summary_a_later_request_of_the_users_still_follows_the_draft():
+    chat = team(
+        lambda request: prose(900, len(chat.model.requests)),
+        phases=[Phase("review", "Reviewer"), Phase("edit", "Writer")],
+        summarizer=lambda state: "Little was said.",
+    )
+    first = chat.run("Announce it.")
+
+    chat.run("Shorter.", resume=first)
+
+    sent = text_of(chat.model.requests[-1])
+    marks = ["Announce it.", "Little was said.", first.output, "Shorter."]
+    assert sorted(marks, key=sent.index) == marks

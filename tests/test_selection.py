@@ -137,3 +137,14 @@ def test_a_selection_that_returns_nonsense_is_named_and_loses_no_turn(choice, wo
         team(steady, selection=pick_reviewer).run("Go.")
 
     assert speakers(caught.value.transcript) == ["Writer"]
+
+
+async def test_rules_need_await_only_to_ask_an_async_condition():
+    state = make_state([("Writer", "One."), ("Reviewer", "REVISE")])
+
+    async def never(state):
+        return False
+
+    assert Rules(Rule("Writer", verdict="revise"))(state).speaker == "Writer"
+    asking = Rules(Rule("Reviewer", when=never), Rule("Reviewer", when=never), Rule("Writer"))
+    assert (await asking(state)).speaker == "Writer"

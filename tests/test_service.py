@@ -21,9 +21,10 @@ from groupchat import (
     Reply,
     Review,
     Screen,
+    ToolCall,
     Usage,
 )
-from groupchat.strategies import Approved, Handoff, MaxTurns
+from groupchat.strategies import Approved, Handoff, MaxTurns, Rounds, Rule, Rules
 from groupchat.testing import ScriptedModel
 
 SECRET = "sk-12345"
@@ -273,3 +274,51 @@ def test_no_json_escape_key_or_number_hides_text_from_a_guard():
         "pin": "[redacted]",
     }
     assert "123-45" not in json.dumps(result.to_dict())
+
+
+def auditor_is_down(request):
+    if who(request) == "RiskAuditor":
+        raise ModelError("down")
+    return "The draft." if who(request) == "Writer" else "APPROVED"
+
+
+def test_a_skipped_reviewer_does_not_count_as_approving():
+    rules = Rules(
+        Rule(then=["Reviewer", "RiskAuditor"], after="Writer"),
+        Rule(then="Publisher", verdict="approved"),
+        Rule(then="Writer"),
+    )
+    names = ["Writer", "Reviewer", "RiskAuditor", "Publisher"]
+    chat = team(auditor_is_down, names, selection=rules, termination=MaxTurns(4), on_error="skip")
+
+    assert speakers(chat.run("Write.")) == ["Writer", "Reviewer", "Writer", "Reviewer"]
+
+
+def test_a_round_that_cannot_be_completed_ends_as_a_limit_naming_who_failed():
+    result = team(auditor_is_down, termination=Rounds(1), on_error="skip").run("Write.")
+
+    assert (result.stop.status, len(result.turns)) == ("limit", 5)
+    assert "RiskAuditor" in result.stop.detail
+
+
+@pytest.mark.parametrize(("thought", "kept"), [("Let me look.", True), ("Use\nsk-123.", False)])
+def test_signed_reasoning_is_logged_only_if_the_guards_leave_it_whole(thought, kept):
+    def look() -> str:
+        """Look."""
+        return "Found."
+
+    carry = {"thinking": thought}
+    replies = [Reply("", tool_calls=(ToolCall("1", "look", {}),), carry=carry), "Done."]
+    agents = [Agent("Writer", tools=[look])]
+    chat = team(replies, agents, guards=[Redact(r"\bsk-\d+")], termination=MaxTurns(1))
+
+    assert of(chat.run("Write."), Call)[0].carry == (carry if kept else None)
+
+
+def test_a_screened_chat_replays_for_free():
+    chat = team(["NO", "Draft.", "No."], guards=[Screen("Harmful?")], termination=MaxTurns(1))
+    first = chat.run("Write.")
+
+    again = chat.run("Write.", replay=first)
+
+    assert (again.output, again.paid.total_tokens) == ("Draft.", 0)

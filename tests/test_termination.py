@@ -10,6 +10,7 @@ from groupchat import (
     Allowance,
     ChatError,
     ConfigError,
+    Price,
     Reply,
     Stop,
     Termination,
@@ -257,3 +258,34 @@ def test_a_termination_that_fails_is_named_and_loses_no_turn(rule, words):
         ["Writer"],
         "error",
     )
+
+
+def test_a_bare_true_under_and_leaves_the_status_to_the_other_part():
+    state = make_state([("Writer", "One."), ("Reviewer", "APPROVED")])
+
+    def short(state):
+        return True
+
+    assert (MaxTurns(2) & short)(state).status == "limit"
+    assert (short & Consensus())(state).reason == "approved"
+
+
+async def test_a_combination_needs_await_only_if_a_part_is_async():
+    state = make_state([("Writer", "One.")])
+
+    async def never(state):
+        return None
+
+    assert (MaxTurns(2) | Approved())(state) is None
+    assert await (MaxTurns(2) | never)(state) is None
+    with pytest.raises(ConfigError, match="async def"):
+        (MaxTurns(2) | (lambda state: asyncio.sleep(0)))(state)
+
+
+def test_a_cost_budget_stops_bounding_a_chat_that_has_become_free():
+    paid = Reply("Draft.", Usage(10, 10, cost=0.01))
+    model = ScriptedModel([paid, *["More."] * 99], price=Price(0, 0))
+
+    result = team(model, termination=CostBudget(1)).run("Write.")
+
+    assert (result.stop.reason, len(result.turns)) == ("turn_cap", 31)

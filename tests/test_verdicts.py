@@ -103,3 +103,9 @@ def test_any_reply_can_be_read_with_any_word_and_names(text, word, name):
 def test_nothing_in_a_reasoning_block_changes_the_verdict(thought):
     assert read(f"<think>{thought}") is None
     assert read(f"<think>{thought}</think>APPROVED") == "approved"
+
+
+def test_a_verdict_that_is_promised_for_later_is_not_given():
+    promise = "I will reply with the following when you fix it.\n\nAPPROVED"
+
+    assert Verdicts().read(promise) is None

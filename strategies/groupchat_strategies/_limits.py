@@ -35,7 +35,10 @@ class MaxTurns(Termination):
 
 @dataclass(frozen=True)
 class Rounds(Termination):
-    """Stop, as `done`, when every agent has spoken `n` times."""
+    """Stop, as `done`, when every agent has spoken `n` times.
+
+    If all who are behind have failed more than `n` turns, it stops as a `limit` instead.
+    """
 
     n: int
 
@@ -44,9 +47,12 @@ class Rounds(Termination):
 
     def __call__(self, state: ChatState) -> Stop | None:
         spoken = state.spoken
-        if all(spoken.get(agent.name, 0) >= self.n for agent in state.agents):
+        behind = [agent.name for agent in state.agents if spoken.get(agent.name, 0) < self.n]
+        if not behind:
             times = "once" if self.n == 1 else f"{self.n} times"
             return Stop("rounds", f"every agent has spoken {times}")
+        if all(state.failures.get(name, 0) > self.n for name in behind):
+            return Stop("skipped", f"the turns of {' and '.join(behind)} keep failing", "limit")
         return None
 
     def allowance(self, state: ChatState) -> Allowance:

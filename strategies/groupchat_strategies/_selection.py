@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
 
 from ._checks import Names, among, key, keys, listed, reviewers
+
+Picked = Pick | list[Pick] | None
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Rule:
                 "Use re.escape() for plain text."
             ) from None
 
-    async def _holds(self, state: ChatState) -> bool:
+    def _holds(self, state: ChatState) -> Any:
         said = [(turn.speaker, turn.text, turn.verdict) for turn in state.latest]
         said = said or [("user", state.task, None)]
         if self.after is not None and not any(key(who) in keys(self.after) for who, _, _ in said):
@@ -120,10 +122,11 @@ class Rule:
         enough = all if self.verdict == "approved" else any
         if self.verdict and not enough(verdict == self.verdict for _, _, verdict in said):
             return False
+        if self.verdict == "approved" and len(said) < len(state.picked):  # Someone was skipped.
+            return False
         if self.matches is not None and not any(re.search(self.matches, t) for _, t, _ in said):
             return False
-        answer = self.when is None or self.when(state)
-        return bool(await answer if inspect.isawaitable(answer) else answer)
+        return self.when is None or self.when(state)
 
     def _reason(self) -> str:
         parts = {
@@ -157,10 +160,22 @@ class Rules(Selection):
             named = [name for name in listed(rule.after or ()) if key(name) != "user"]
             chat.names(named, f"Rule {number}'s after")
 
-    async def __call__(self, state: ChatState) -> Pick | list[Pick] | None:
-        for number, rule in enumerate(self.rules, 1):
+    def __call__(self, state: ChatState) -> Picked | Awaitable[Picked]:
+        return self._first(state, 0)
+
+    def _first(self, state: ChatState, start: int) -> Picked | Awaitable[Picked]:
+        for number, rule in enumerate(self.rules[start:], start + 1):
             present = [agent for name in keys(rule.then) for agent in among(state.agents, name)]
-            if present and await rule._holds(state):
+            if present and (holds := rule._holds(state)):
                 picks = [Pick(agent.name, f"rule {number}: {rule._reason()}") for agent in present]
-                return picks if len(picks) > 1 else picks[0]
+                picked = picks if len(picks) > 1 else picks[0]
+                waits = inspect.isawaitable(holds)
+                return self._once(holds, picked, state, number) if waits else picked
         return None
+
+    async def _once(
+        self, holds: Awaitable[object], picked: Picked, state: ChatState, number: int
+    ) -> Picked:
+        """Go on from rule `number`, whose `when` is async."""
+        later = picked if await holds else self._first(state, number)
+        return await later if inspect.isawaitable(later) else later
