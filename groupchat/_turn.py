@@ -45,13 +45,7 @@ class Said:
         record, words = run.record, run.chat.verdicts
         text = "" if self.remark else self.text
         is_draft, verdict = classify(
-            record,
-            run.chat.verdicts,
-            self.speaker,
-            text,
-            self.truncated,
-            self.verdict,
-            self.parting,
+            record, words, self.speaker, text, self.truncated, self.verdict, self.parting
         )
         message = Message(
             self.speaker,
