@@ -17,6 +17,7 @@ from ._wire import (
     base64_of,
     call_arguments,
     call_id,
+    call_name,
     count,
     encode,
     has_open_object,
@@ -30,7 +31,6 @@ from ._wire import (
 _DELTAS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
-    "signature_delta": "signature",
     "input_json_delta": "partial_json",
 }
 
@@ -68,7 +68,7 @@ def _schema(request: Request) -> Json | None:
 def _messages(request: Request, target: Target) -> list[Json]:
     rows: list[Json] = []
     results: list[Json] | None = None  # The user message that the latest tool results opened.
-    for message in request.messages:
+    for message in request.messages if request.tools else map(_as_text, request.messages):
         if message.role == "tool":
             if results is None:
                 results = []
@@ -87,6 +87,17 @@ def _messages(request: Request, target: Target) -> list[Json]:
     return rows
 
 
+def _as_text(message: RequestMessage) -> RequestMessage:
+    # The API refuses tool blocks unless tools are declared, and a stub tool would be billed some
+    # hundred tokens that no budget has counted.
+    if message.role == "tool":
+        return RequestMessage("user", f"[Tool result]\n{message.text}", message.files)
+    if not message.tool_calls:
+        return message
+    calls = (f"[Called {c.name}: {encode(call_arguments(c)).decode()}]" for c in message.tool_calls)
+    return RequestMessage("assistant", "\n".join([message.text, *calls]).lstrip())
+
+
 def _result(message: RequestMessage) -> Json:
     text = message.text if message.text.strip() else "(no output)"
     content = _blocks(text, message.files) if message.files else text
@@ -97,7 +108,7 @@ def _result(message: RequestMessage) -> Json:
 def _calling(message: RequestMessage, target: Target) -> list[Json]:
     text = {"type": "text", "text": message.text} if message.text.strip() else None
     calls = [
-        {"type": "tool_use", "id": call_id(c.id), "name": c.name, "input": call_arguments(c)}
+        {"type": "tool_use", "id": call_id(c.id), "name": call_name(c), "input": call_arguments(c)}
         for c in message.tool_calls
     ]
     return weave(target.carry(message).get("layout", ()), text, calls)
@@ -115,8 +126,8 @@ def _blocks(text: str, files: Iterable[File]) -> list[Json]:
 
 
 class _MessagesReader(Reader):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, sent: Json) -> None:
+        super().__init__(sent)
         self.ended = False
         self.stop: Json = {}
         self.counts: Json = {}
@@ -131,12 +142,14 @@ class _MessagesReader(Reader):
         kind = event.get("type")
         if kind == "content_block_delta":
             if field := _DELTAS.get(event["delta"]["type"]):
-                piece: str = event["delta"][field] + ""  # Raises unless it is text.
+                piece = self.counted(event["delta"][field] + "")  # Raises unless it is text.
                 self.pieces.setdefault((event["index"], field), []).append(piece)
                 return piece if field == "text" else ""
+            if event["delta"]["type"] == "signature_delta":  # It comes whole.
+                self.blocks[event["index"]]["signature"] = event["delta"]["signature"]
         elif kind == "content_block_start":
             block = self.blocks[event["index"]] = event["content_block"]
-            return str(block.get("text") or "")
+            return self.counted(str(block.get("text") or ""))
         elif kind == "message_start":
             # Its output count is a placeholder, which must not pass for the real one.
             self.counts = {**(event["message"].get("usage") or {}), "output_tokens": None}

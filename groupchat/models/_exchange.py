@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from .._errors import ModelError
 from .._model import Reply
 from ._clients import Server, borrow
-from ._wire import ErrorInReply, Json, Reader, encode, mend
+from ._wire import LONGEST_REPLY, ErrorInReply, Json, Reader, encode, mend
 
 T = TypeVar("T")
 
@@ -26,6 +26,7 @@ class Exchange:
         self._who = who
         self._reader = reader
         self._on_text = on_text
+        self._spoke = False
         self.began = False
 
     async def run(
@@ -45,15 +46,16 @@ class Exchange:
                 await self._take_stream(stream, self._on_text)
 
     def reply(self, origin: str) -> Reply:
-        """What the reader has gathered."""
-        return self._read(self._reader.reply, origin)
+        """What the reader has gathered. A text that came in no pieces goes to `on_text` whole."""
+        reply = self._read(self._reader.reply, origin)
+        if self._on_text and reply.text and not self._spoke:
+            self._on_text(reply.text)
+        return reply
 
     async def _take_stream(self, stream: Any, on_text: Callable[[str], None]) -> None:
         kind = stream.response.headers.get("content-type", "")
         if kind.startswith(("application/json", "text/html")):  # No stream after all.
             self._take_whole(await stream.response.aread())
-            if text := self.reply("").text:
-                on_text(text)
             return
         while True:
             try:
@@ -65,6 +67,7 @@ class Exchange:
             text = self._read(self._reader.feed, event)
             self.began = True
             if text:
+                self._spoke = True
                 on_text(mend(text))
 
     def _take_whole(self, content: bytes) -> None:
@@ -74,10 +77,13 @@ class Exchange:
                 "address of the API, and that no proxy or sign-in page is in the way.",
                 "transient",
             )
-        data = self._read(json.loads, content.decode("utf-8-sig", "replace"))
+        if len(text := content.decode("utf-8-sig", "replace")) > LONGEST_REPLY:
+            raise self._reader.too_long()
+        data = self._read(json.loads, text)
         first = data[0] if isinstance(data, list) and data else data
         if isinstance(first, dict) and (first.get("error") or first.get("object") == "error"):
-            raise ErrorInReply(first.get("error") or first)
+            usage = self._read(self._reader.usage_in, first)
+            raise ErrorInReply(first.get("error") or first, usage)
         self._read(self._reader.load, data)
 
     def _read(self, step: Callable[[Any], T], data: object) -> T:

@@ -32,18 +32,24 @@ FEATURES = {
     "reasoning_with_tools": r"\A(?=.*reasoning_effort)(?=.*tools)",
     "absent_reasoning": r"\A(?=.*reasoning_content)(?=.*(must|missing|required))",
     "include": r"\binclude\b",
+    "phase": r"\bphase\b",
     "long_ids": r"tool.call.id.{0,200}length of 9",
     "carry": r"different conversation|invalid.{0,20}signature|encrypted.content|reasoning",
 }
 
 _NO_MONEY = (
     r"insufficient.(quota|balance|credits|funds)|credit.balance|spend.limit|billing.(error|hard)"
-    r"|specified (workspace )?api usage limits"
+    r"|specified (workspace )?api usage limits|usage_limit_exceeded"
 )
 _FILTERED = r"content.(filter|policy|management)|bio_policy|policy_violation|usage policy"
 _CONTEXT = (
     r"context.(length|size|window|limit)|(prompt|input) is too long|maximum model length"
     r"|input token count.{0,40}exceeds|maximum prompt length|\b3051\)"
+)
+# Not the bare word: a true overflow may go on to explain how images are counted.
+_BAD_IMAGE = (
+    r"\bimage_(too|parse|file)|(invalid|base64|unsupported|empty|download)_image|image\.source"
+    r"|\bimage (exceeds|dimensions|is too)|(process|decode|load) (the )?image"
 )
 _TOO_HIGH = (
     r"too (large|high|big)|at most|less than|valid range|above.max|exceed|maximum|<=|\d > \d"
@@ -75,7 +81,8 @@ class Complaint(NamedTuple):
 
     def features(self) -> list[str]:
         """The features that it may be refusing, if it is a refusal of the request's form."""
-        if self.status not in (400, 422) or self.says(f"{_NO_MONEY}|{_FILTERED}|{_CONTEXT}"):
+        other_causes = f"{_NO_MONEY}|{_FILTERED}|{_BAD_IMAGE}|{_CONTEXT}"
+        if self.status not in (400, 422) or self.says(other_causes):
             return []
         named = [feature for feature, words in FEATURES.items() if self.says(words)]
         return [name for name in named if name != "cap_field" or not self._cap_is_too_high()]
@@ -93,9 +100,13 @@ class Complaint(NamedTuple):
             return fatal("The account has no credit left. Add some, or raise its spending limit.")
         if status in (401, 403):
             return fatal(key_hint)
+        if status == 429 and self.says("request too large for"):  # No wait is long enough.
+            return fatal("Lower max_tokens, shorten the prompt, or raise the account's rate limit.")
         if status != 429:  # Rate limits speak of tokens and maximums too.
             if self.says(_FILTERED):
                 return ModelError(f"{said} Reword the task.", "refused")
+            if self.says(_BAD_IMAGE):
+                return fatal("Send a smaller or another image, or leave it out.")
             if self._cap_is_too_high():
                 return ModelError(f"{said} Lower max_tokens.", "output_cap")
             if status == 413 or self.says(_CONTEXT):

@@ -23,6 +23,7 @@ from ._wire import (
     Wire,
     call_arguments,
     call_id,
+    call_name,
     count,
     encode,
     mend,
@@ -95,7 +96,10 @@ def _calling(message: RequestMessage, target: Target, ids: re.Pattern[str]) -> J
         {
             "id": call_id(call.id, ids),
             "type": "function",
-            "function": {"name": call.name, "arguments": encode(call_arguments(call)).decode()},
+            "function": {
+                "name": call_name(call),
+                "arguments": encode(call_arguments(call)).decode(),
+            },
             **carry.get("calls", {}).get(call.id, {}),
         }
         for call in message.tool_calls
@@ -115,8 +119,8 @@ def _parts(text: str, files: Iterable[File]) -> list[Json]:
 
 
 class _ChatReader(Reader):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, sent: Json) -> None:
+        super().__init__(sent)
         self.finish: str | None = None
         self.text: list[str] = []
         self.refusal: list[str] = []
@@ -145,12 +149,12 @@ class _ChatReader(Reader):
         text = delta.get("content") or ""
         if not isinstance(text, str):  # Mistral sends parts, thinking among them.
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        self.text.append(text)
+        self.text.append(self.counted(text))
         if delta.get("refusal"):
-            self.refusal.append(delta["refusal"])
+            self.refusal.append(self.counted(delta["refusal"]))
         for name in ("reasoning_content", "reasoning"):
             if isinstance(delta.get(name), str):
-                self.reasoning.setdefault(name, []).append(delta[name])
+                self.reasoning.setdefault(name, []).append(self.counted(delta[name]))
         if delta.get("reasoning_details"):
             self.signed.setdefault("reasoning_details", []).extend(delta["reasoning_details"])
         if delta.get("extra_content"):
@@ -170,9 +174,8 @@ class _ChatReader(Reader):
         call["id"] = call["id"] or id
         call["name"] = call["name"] or name
         arguments = function.get("arguments") or ""
-        call["arguments"].append(
-            arguments if isinstance(arguments, str) else encode(arguments).decode()
-        )
+        text = arguments if isinstance(arguments, str) else encode(arguments).decode()
+        call["arguments"].append(self.counted(text))
         if piece.get("extra_content"):
             call["extra"] = {"extra_content": piece["extra_content"]}
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._model import File, Reply, Request, RequestMessage
+from .._usage import Usage
 from ._openai_shared import (
     BREAKPOINT,
     OpenAIProvider,
     cache_fields,
     data_url,
     has_breakpoints,
+    is_gpt_from,
     result_text,
     schema_format,
 )
@@ -22,6 +24,7 @@ from ._wire import (
     Wire,
     call_arguments,
     call_id,
+    call_name,
     encode,
     mend,
     tool_calls,
@@ -52,6 +55,8 @@ def _items(request: Request, target: Target) -> list[Json]:
     # Some models leave `instructions` out of the prompt cache.
     items: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
     marked = request.cache_key and has_breakpoints(target)
+    # Models that mark their messages with a phase do worse on a history that has none.
+    phased = "phase" not in target.refused and is_gpt_from(target, (5, 4))
     for message in request.messages:
         if message.role == "tool":
             text = result_text(message)
@@ -65,18 +70,25 @@ def _items(request: Request, target: Target) -> list[Json]:
             if marked and parts:
                 parts[-1] |= BREAKPOINT
             items.append({"role": "user", "content": parts})
+        elif message.role == "user":
+            items.append({"role": "user", "content": message.text})
         else:
-            items.append({"role": message.role, "content": message.text})
+            items.append(_said(message) | ({"phase": "final_answer"} if phased else {}))
     return items
 
 
+def _said(message: RequestMessage) -> Json:
+    # OpenAI can do without the type, but llama.cpp cannot.
+    return {"type": "message", "role": "assistant", "content": message.text}
+
+
 def _calling(message: RequestMessage, target: Target) -> list[Json]:
-    text = {"role": "assistant", "content": message.text} if message.text.strip() else None
+    text = _said(message) if message.text.strip() else None
     calls = [
         {
             "type": "function_call",
             "call_id": call_id(call.id),
-            "name": call.name,
+            "name": call_name(call),
             "arguments": encode(call_arguments(call)).decode(),
         }
         for call in message.tool_calls
@@ -85,7 +97,7 @@ def _calling(message: RequestMessage, target: Target) -> list[Json]:
     for item in items:
         if "role" in item and "id" in item:  # With an id, it must have the form of an output.
             content = [{"type": "output_text", "text": message.text, "annotations": []}]
-            item |= {"type": "message", "status": "completed", "content": content}
+            item |= {"status": "completed", "content": content}
     return items
 
 
@@ -100,42 +112,49 @@ def _parts(text: str, files: Iterable[File]) -> list[Json]:
 
 
 class _ResponsesReader(Reader):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, sent: Json) -> None:
+        super().__init__(sent)
         self.status: str | None = None
         self.reason: str | None = None
         self.items: list[Json] = []
         self.streamed: list[str] = []
         self.speaking: object = None
+        self.commentary: set[object] = set()  # The indexes of messages that may not be the reply.
 
     def load(self, data: Json) -> None:
         self._end({**data, "output": list(data["output"])}, data.get("status") or "completed")
 
     def feed(self, event: Json) -> str:
-        kind = event.get("type")
-        if kind == "response.output_text.delta":
-            index = event.get("output_index")
+        kind, index = event.get("type"), event.get("output_index")
+        self.counted(event.get("delta") or "")
+        if kind == "response.output_text.delta" and index not in self.commentary:
             gap = "\n\n" if self.streamed and index != self.speaking else ""
             self.speaking = index
             self.streamed.append(gap + event["delta"])
             return self.streamed[-1]
-        if kind == "response.output_item.done":
+        if kind == "response.output_item.added" and event["item"].get("phase") == "commentary":
+            self.commentary.add(index)
+        elif kind == "response.output_item.done":
             self.items.append(event["item"])
+            self.counted(event["item"].get("encrypted_content") or "")
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
             self._end(event["response"], kind.removeprefix("response."))
         elif kind == "error":
             raise ErrorInReply(event)
         return ""
 
-    def _end(self, response: Json, status: str) -> None:
-        usage = response.get("usage") or {}
+    def usage_in(self, data: Json) -> Usage | None:
+        usage = data.get("usage") or {}
         details = usage.get("input_tokens_details") or {}
-        self.usage = usage_of(
+        return usage_of(
             usage.get("input_tokens"),
             usage.get("output_tokens"),
             details.get("cached_tokens"),
             details.get("cache_write_tokens"),
         )
+
+    def _end(self, response: Json, status: str) -> None:
+        self.usage = self.usage_in(response)
         if status == "failed":
             raise ErrorInReply(response.get("error"), self.usage)
         self.status = status
@@ -146,15 +165,19 @@ class _ResponsesReader(Reader):
     def reply(self, origin: str) -> Reply:
         if self.status not in ("completed", "incomplete"):
             raise self.ended_early()
-        messages = [item["content"] for item in self.items if item["type"] == "message"]
-        refusal = "".join(part.get("refusal") or "" for parts in messages for part in parts)
+        messages = [item for item in self.items if item["type"] == "message"]
+        refusal = _joined(messages, "refusal")
         if refusal or self.reason == "content_filter":
             raise self.declined(refusal.rstrip(".") or "a content filter stopped it")
-        texts = ("".join(part.get("text") or "" for part in parts) for parts in messages)
-        text = mend("\n\n".join(filter(None, texts)) or "".join(self.streamed))
+        answers = [item for item in messages if item.get("phase") != "commentary"]
+        text = mend(_joined(answers or messages, "text") or "".join(self.streamed))
+        # llama.cpp calls a reply complete although the cap has cut it off.
+        cap = self.sent.get("max_output_tokens")
+        at_cap = bool(cap and self.usage and self.usage.output_tokens >= cap)
+        truncated = self.status == "incomplete" or at_cap
         found = [item for item in self.items if item["type"] == "function_call"]
-        if self.status == "incomplete" or not found:
-            return Reply(text, self.usage, self.status == "incomplete")
+        if truncated or not found:
+            return Reply(text, self.usage, truncated)
         calls = tool_calls((c.get("call_id"), c["name"], c.get("arguments")) for c in found)
         return Reply(text, self.usage, tool_calls=calls, carry=self._carry(origin))
 
@@ -175,6 +198,11 @@ class _ResponsesReader(Reader):
                 layout.append({"slot": slot, "fields": {k: item[k] for k in kept if item.get(k)}})
         needed = reasoning or any(entry["fields"] for entry in layout)
         return {"origin": origin, "layout": layout} if needed else None
+
+
+def _joined(messages: Iterable[Json], field: str) -> str:
+    texts = ("".join(part.get(field) or "" for part in one["content"]) for one in messages)
+    return "\n\n".join(filter(None, texts))
 
 
 RESPONSES = Wire("openai", "/responses", _write, _ResponsesReader)

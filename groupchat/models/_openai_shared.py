@@ -41,10 +41,13 @@ def schema_format(request: Request, target: Target) -> Json | None:
 
 def has_breakpoints(target: Target) -> bool:
     """Whether the model caches only at breakpoints and charges for writing, as from GPT-5.6."""
-    if not target.first_party or "breakpoints" in target.refused:
-        return False
-    version = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", target.name)
-    return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
+    return "breakpoints" not in target.refused and is_gpt_from(target, (5, 6))
+
+
+def is_gpt_from(target: Target, first: tuple[int, int]) -> bool:
+    """Whether the model is GPT of version `first` or later, on OpenAI's or Azure's server."""
+    version = target.first_party and re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", target.name)
+    return bool(version and (int(version[1]), int(version[2] or 0)) >= first)
 
 
 def cache_fields(request: Request, target: Target) -> Json:

@@ -168,7 +168,7 @@ class Provider:
         sdk = import_module(self._wire.sdk)
         who = f"{self.name!r} at {url}"
         body = self._write(request, target)
-        exchange = Exchange(who, self._wire.reader(), request.on_text)
+        exchange = Exchange(who, self._wire.reader(body), request.on_text)
         limit = httpx2.Timeout(self.timeout, connect=min(self.timeout or 10, 10))
         options = {"headers": headers, "timeout": limit}
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import math
 import re
 import secrets
 from abc import ABC, abstractmethod
@@ -17,6 +18,9 @@ from .._model import File, Reply, Request, RequestMessage, ToolCall
 from .._usage import Usage
 
 Json = dict[str, Any]
+
+LONGEST_REPLY = 20_000_000  # Characters, with reasoning and the arguments of tool calls.
+DEEPEST_ARGUMENTS = 100  # Guards, the journal and servers all read arguments by recursion.
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -45,8 +49,10 @@ class Target(NamedTuple):
 class Reader(ABC):
     """Gathers one reply, whole or event by event. Data of the wrong shape may raise anything."""
 
-    def __init__(self) -> None:
+    def __init__(self, sent: Json) -> None:
+        self.sent = sent
         self.usage: Usage | None = None
+        self._size = 0
 
     @abstractmethod
     def load(self, data: Json) -> None:
@@ -59,6 +65,22 @@ class Reader(ABC):
     @abstractmethod
     def reply(self, origin: str) -> Reply:
         """The finished reply; a `ModelError` if it ended early or was refused."""
+
+    def usage_in(self, data: Json) -> Usage | None:
+        """What a failed reply says that it billed, on a wire where it can."""
+        return None
+
+    def counted(self, piece: str) -> str:
+        """`piece`, once it is counted toward the longest reply. A stream may never end."""
+        self._size += len(piece)
+        if self._size > LONGEST_REPLY:
+            raise self.too_long()
+        return piece
+
+    def too_long(self) -> ModelError:
+        """The error for a reply that no model could have meant."""
+        message = f"The reply passed {LONGEST_REPLY:,} characters. Give the agent max_tokens."
+        return ModelError(message, billed=True)
 
     def ended_early(self) -> ModelError:
         """The error for a reply with no proper ending. Usage seen so far would be too low."""
@@ -87,7 +109,7 @@ class Wire:
     sdk: Literal["openai", "anthropic"]
     path: str
     write: Callable[[Request, Target], Json]
-    reader: Callable[[], Reader]
+    reader: Callable[[Json], Reader]  # From the request's body.
 
 
 def encode(value: object) -> bytes:
@@ -117,6 +139,11 @@ def call_id(given: str, valid: re.Pattern[str] = _PLAIN_ID) -> str:
     return given if valid.fullmatch(given) else digest(given, 9)
 
 
+def call_name(call: ToolCall) -> str:
+    """The tool's name as servers take it in a history. A model may have made it up."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "unnamed"
+
+
 def call_arguments(call: ToolCall) -> Mapping[str, Any]:
     """The arguments as an object: servers parse the history, and refuse it if they cannot."""
     return {"invalid_json": call.arguments} if isinstance(call.arguments, str) else call.arguments
@@ -137,14 +164,26 @@ def tool_calls(found: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolCall, ...]:
 
 
 def _parse_arguments(arguments: object) -> Mapping[str, Any] | str:
-    if arguments is None or isinstance(arguments, dict):
-        return arguments or {}
+    if arguments is None:
+        return {}
     text = mend(arguments if isinstance(arguments, str) else json.dumps(arguments))
     try:
         parsed = json.loads(text.strip() or "{}")
     except (ValueError, RecursionError):
         return text
-    return parsed if isinstance(parsed, dict) else text
+    return parsed if isinstance(parsed, dict) and _is_plain(parsed) else text
+
+
+def _is_plain(arguments: Json) -> bool:
+    """Whether `arguments` is shallow enough, and free of the NaN and Infinity that JSON lacks."""
+    level: list[Any] = [arguments]
+    for _ in range(DEEPEST_ARGUMENTS):
+        values = [v for one in level for v in (one.values() if isinstance(one, dict) else one)]
+        if any(isinstance(value, float) and not math.isfinite(value) for value in values):
+            return False
+        if not (level := [value for value in values if isinstance(value, dict | list)]):
+            return True
+    return False
 
 
 def weave(layout: Iterable[Json], text: Json | None, calls: list[Json]) -> list[Json]:

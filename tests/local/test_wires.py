@@ -51,12 +51,7 @@ async def test_every_wire_carries_a_history(model, pieces, smallest):
     earlier = [RequestMessage("user", "And of Italy?"), RequestMessage("assistant", "Rome.")]
     request = replace(QUESTION, messages=[*earlier, *QUESTION.messages])
 
-    try:
-        reply = await ask(model, request, pieces)
-    except ModelError as error:
-        if "Cannot determine type of 'item'" in str(error):
-            pytest.xfail('llama.cpp wants "type": "message" on an assistant item in Responses')
-        raise
+    reply = await ask(model, request, pieces)
 
     assert reply.usage.input_tokens == (await smallest.complete(request)).usage.input_tokens
 
@@ -66,9 +61,7 @@ async def test_the_output_cap_is_obeyed_and_marked(model, pieces):
 
     reply = await ask(model, story, pieces)
 
-    assert reply.usage.output_tokens == 16
-    # On the Responses route llama.cpp calls every reply complete.
-    assert reply.truncated or isinstance(model, OpenAIResponses)
+    assert (reply.usage.output_tokens, reply.truncated) == (16, True)
 
 
 async def test_an_overlong_prompt_is_a_context_error(model, pieces):

@@ -101,10 +101,15 @@ def responses(answer, usage):
 def responses_events(whole, request):
     body = [{"type": "response.created", "response": {"status": "in_progress", "output": []}}]
     for index, item in enumerate(whole["output"]):
+        opened = {name: value for name, value in item.items() if name in ("type", "id", "phase")}
+        body.append({"type": "response.output_item.added", "output_index": index, "item": opened})
         for part in item.get("content", ()):
             kind = f"response.{part['type']}.delta"
             text = part.get("text") or part["refusal"]
             body += [{"type": kind, "output_index": index, "delta": p} for p in pieces(text)]
+        kind = "response.function_call_arguments.delta"
+        arguments = pieces(item.get("arguments", ""))
+        body += [{"type": kind, "output_index": index, "delta": p} for p in arguments]
         body.append({"type": "response.output_item.done", "output_index": index, "item": item})
     return body, [{"type": f"response.{whole['status']}", "response": whole}]
 

@@ -21,17 +21,23 @@ ERRORS = [
     ("fatal", Error(429, "You exceeded your current quota.", code="insufficient_quota")),
     ("fatal", Error(429, code="enforced_spend_limit_reached")),
     ("fatal", Error(400, "Your credit balance is too low to access the API.")),
+    ("fatal", Error(429, code="organization_usage_limit_exceeded")),
+    ("fatal", Error(429, "Request too large for gpt on tokens per min (TPM): Limit 30000.")),
     ("fatal", Error(402)),
     ("fatal", Error(401)),
     ("fatal", Error(404)),
     ("fatal", Error(400)),
     ("fatal", Error(200, "Invalid API key", type="authentication_error")),
     ("fatal", Error(400, "max_tokens: integer below minimum value, but got 1 instead.")),
+    ("fatal", Error(400, "The image exceeds the maximum context size.", code="image_too_large")),
+    ("fatal", Error(413, "messages.0.content.0.image.source.base64: image exceeds 5 MB maximum")),
+    ("fatal", Error(500, "Failed to load image or audio file")),
     ("refused", Error(400, "The prompt was filtered.", code="content_filter")),
     ("context", Error(400, "Too long.", code="context_length_exceeded")),
     ("context", Error(400, "prompt is too long: 210000 tokens > 200000 maximum")),
     ("context", Error(500, "Too long.", type="exceed_context_size_error")),
     ("context", Error(400, "Prompt contains 40000 tokens, too large for model", code="3051")),
+    ("context", Error(400, "Longer than the maximum model length. For image inputs, see below.")),
     ("context", Error(413)),
     ("context", Error(400, f"{VLLM} 5000 tokens (4900 in the messages, 100 in the completion).")),
     ("output_cap", Error(400, f"{VLLM} 4196 tokens (100 in the messages, 4096 in the completion)")),
@@ -128,12 +134,19 @@ async def test_error_body_may_be_a_list_or_a_page(server):
     assert len(str(second)) < 700
 
 
-async def test_failed_response_keeps_what_it_billed(server):
+async def test_error_about_an_image_refuses_no_setting(server, wire):
+    server.script = [Error(400, "Could not process image temperature.png"), "Seen."]
+
+    assert (await failure(server.model(wire), temperature=0.5)).kind == "fatal"
+
+
+async def test_failed_response_keeps_what_it_billed(server, on_text):
     usage = {"input_tokens": 9, "output_tokens": 3}
     response = {"error": {"code": "server_error", "message": "Oops"}, "usage": usage}
-    server.script = [Raw(events=[{"type": "response.failed", "response": response}])]
+    events = [{"type": "response.failed", "response": response}]
+    server.script = [Raw(response, events=events if on_text else None)]
 
-    error = await failure(server.model("responses"), on_text=len)
+    error = await failure(server.model("responses"), on_text=on_text)
 
     assert (error.kind, error.usage) == ("transient", Usage(9, 3))
 

@@ -1,9 +1,11 @@
 import pytest
 
 from groupchat import Reply, RequestMessage, Usage
+from groupchat.models import Azure
 
+from .formats import responses, responses_events
 from .helpers import ask
-from .server import Answer, Raw
+from .server import KEY, Answer, Error, Raw
 
 
 async def test_text_and_usage_arrive_with_cached_tokens_counted_as_input(server, wire, on_text):
@@ -20,7 +22,10 @@ async def test_history_is_sent_in_order_with_no_name_field(server, wire):
 
     request = server.requests[0]
     system = [] if wire == "anthropic" else [("system", "Be brief.")]
-    assert request.messages == [{"role": role, "content": text} for role, text in system + said]
+    expected = [{"role": role, "content": text} for role, text in system + said]
+    if wire == "responses":
+        expected[2]["type"] = "message"
+    assert request.messages == expected
     assert request.body.get("system") == ("Be brief." if wire == "anthropic" else None)
 
 
@@ -48,6 +53,48 @@ async def test_reply_that_hits_the_cap_is_marked(server, wire, on_text):
     reply = await ask(server.model(wire), max_tokens=50, on_text=on_text)
 
     assert (reply.text, reply.truncated, server.requests[0].cap) == ("Once upon a", True, 50)
+
+
+@pytest.mark.parametrize(("used", "truncated"), [(49, False), (50, True)])
+async def test_response_that_fills_the_cap_is_marked_though_called_complete(
+    server, on_text, used, truncated
+):
+    server.script = [Answer("Once upon a", Usage(10, used))]
+
+    reply = await ask(server.model("responses"), max_tokens=50, on_text=on_text)
+
+    assert reply.truncated == truncated
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    ("phases", "text"),
+    [
+        (["commentary", "final_answer"], "Part 1."),
+        (["commentary"], "Part 0."),
+        ([None, None], "Part 0.\n\nPart 1."),
+    ],
+)
+async def test_commentary_is_the_text_only_if_there_is_no_answer(server, streamed, phases, text):
+    whole, pieces = responses(Answer(), None), []
+    for n, phase in enumerate(phases):
+        whole["output"] += [responses(Answer(f"Part {n}."), None)["output"][0] | {"phase": phase}]
+    body, ending = responses_events(whole, {})
+    server.script = [Raw(whole, events=body + ending if streamed else None)]
+
+    reply = await ask(server.model("responses"), on_text=pieces.append if streamed else None)
+
+    assert (reply.text, "".join(pieces)) == (text, text if streamed else "")
+
+
+async def test_earlier_turns_are_final_answers_for_models_that_take_a_phase(server):
+    history = [RequestMessage(role, "Text.") for role in ("user", "assistant", "user")]
+    server.script = ["Old.", Error(400, "Unknown parameter: 'input[2].phase'."), "New."]
+
+    for name in ("gpt-5.2", "gpt-5.4"):
+        await ask(Azure(name, base_url=server.url, api_key=KEY, api="responses"), *history)
+
+    assert [r.messages[2].get("phase") for r in server.requests] == [None, "final_answer", None]
 
 
 async def test_reply_with_no_content_is_blank_text(server, wire, on_text):

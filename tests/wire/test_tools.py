@@ -88,6 +88,38 @@ async def test_arguments_that_are_no_object_stay_text(server, wire):
     assert (await ask(server.model(wire), tools=TOOLS, on_text=len)).tool_calls == calls
 
 
+@pytest.mark.parametrize(
+    "value",
+    [float("nan"), [{"a": float("-inf")}], json.loads("[" * 100 + "]" * 100)],
+    ids=["nan", "infinity", "101 levels"],
+)
+async def test_arguments_that_servers_would_not_take_back_stay_text(server, wire, on_text, value):
+    server.script = [Answer(tool_calls=(ToolCall("a1", "rate", {"of": value}),))]
+
+    (call,) = (await ask(server.model(wire), tools=TOOLS, on_text=on_text)).tool_calls
+
+    assert call.arguments == json.dumps({"of": value})
+
+
+async def test_made_up_names_are_made_valid(server, wire):
+    calls = [ToolCall(f"c{n}", name, {}) for n, name in enumerate(["a.b c", "", "x" * 65])]
+
+    await ask(server.model(wire), *history(calls), tools=TOOLS)
+
+    names = re.findall(r'"name": "(.*?)"', json.dumps(server.requests[0].messages))
+    assert names == ["a_b_c", "unnamed", "x" * 64]
+
+
+async def test_anthropic_gets_calls_as_text_when_no_tool_is_declared(server):
+    await ask(server.model("anthropic"), *history(CALLS[:1]))
+
+    assert "tools" not in server.requests[0].body
+    assert server.requests[0].messages[1:] == [
+        {"role": "assistant", "content": 'Looking.\n[Called rate: {"of":"euro"}]'},
+        {"role": "user", "content": "[Tool result]\n1.1"},
+    ]
+
+
 async def test_calls_of_a_reply_that_was_cut_off_are_dropped(server, wire, on_text):
     server.script = [Answer(tool_calls=CALLS, stop="length")]
 
