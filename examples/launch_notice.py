@@ -47,7 +47,7 @@ def local_chat(model, task):
 
 def revise(state):
     """The Writer's cue: what to do about the last two reviews."""
-    objections = [turn.text for turn in state.turns[-2:] if turn.verdict == "revise"]
+    objections = [turn.text for turn in state.messages[-2:] if turn.verdict == "revise"]
     fixes = " ".join(text.removeprefix("No.").removesuffix("REVISE").strip() for text in objections)
     return f"Write the whole announcement again. {fixes}" if fixes else ""
 

@@ -6,14 +6,18 @@ python examples/phases.py [--model local]
 import argparse
 import os
 
+import launch_notice
+
 from groupchat import Agent, GroupChat, Phase, Stop
 from groupchat.strategies import Approved, MaxTurns, Summarizer, TokenBudget
 from groupchat.testing import ScriptedModel
 
-TASK = (
-    "Announce Notely in three sentences. It is a note-taking app that syncs across devices and "
-    "works offline. It launches on 3 March for $4 a month."
-)
+TASK = launch_notice.TASK
+AGENTS = [
+    Agent("Writer", "Draft the announcement and revise it."),
+    Agent("Reviewer", "Check facts and clarity, briefly."),
+    Agent("RiskAuditor", "Find overclaims. End with APPROVED or REVISE on a line of its own."),
+]
 
 
 def audited(state):
@@ -26,26 +30,18 @@ def audited(state):
 
 
 def build(model):
+    small = str(model).partition(":")[0] == "local"  # It needs the demo's narrow questions.
     return GroupChat(
-        [
-            Agent("Writer", "Draft the announcement and revise it.", max_tokens=400),
-            Agent("Reviewer", "Check facts and clarity, briefly.", max_tokens=400),
-            Agent("RiskAuditor", "Find overclaims and unsourced figures.", max_tokens=400),
-        ],
+        launch_notice.local_chat(model, TASK).agents if small else AGENTS,
         model=model,
         phases=[
             Phase(
                 "draft",
                 ["Writer", "Reviewer"],
-                termination=Approved(times=1) | MaxTurns(4),
+                termination=Approved(times=1, instruct=not small) | MaxTurns(4),
                 on_limit="continue",  # The audit has the last word.
             ),
-            Phase(
-                "audit",
-                ["RiskAuditor"],
-                instructions="End with APPROVED or REVISE on a line of its own.",
-                termination=audited,
-            ),
+            Phase("audit", ["RiskAuditor"], termination=audited),
         ],
         summarizer=Summarizer(max_tokens=500),
         termination=MaxTurns(10) | TokenBudget(12_000),

@@ -45,6 +45,8 @@ def _is_draft(record: Record, speaker: str, text: str, parting: bool) -> bool:
         rest = text[word.end() :]  # Mostly a reason, but it may be "except for", and a new text.
         brief = len(rest) <= 160 and not _EXCEPT.search(rest)
         return not (brief or draft in rest or _is_aside(rest, draft))
+    if text.startswith('<turn from="'):  # It plays someone else. Its own label is gone by now.
+        return False
     if not draft:
         return True
     # Where a new version is due, even one with all new words is that version.

@@ -26,7 +26,7 @@ REPORTED = (
 
 _THOUGHT = r"think|thinking|thought|reasoning|reflection|scratchpad|analysis"
 _HIDDEN = rf"(?s)<!--.*?(?:-->|\Z)|<({_THOUGHT})(?: [^<>]*+)?>.*?(?:</\1>|\Z)"
-_QUOTING_TAG = r"(?s)<(code|pre|blockquote|q|del|s|strike)(?: [^<>]*+)?>.*?(?:</\1>|\Z)"
+_QUOTING_TAG = r"(?s)<(code|pre|blockquote|q|del|s|strike|turn)(?: [^<>]*+)?>.*?(?:</\1>|\Z)"
 _PLAIN_TAG = r"</?(?:b|i|u|p|em|strong|span|div|br|h\d|verdict|answer)(?: [^<>]*+)?/?>"
 _FENCE = r"(?ms)(```(?<!````)`*+|~~~(?<!~~~~)~*+)[^`~\n]*+\n(.*?)(?:^[ \t>]*+\1[`~]*+ *+$|\Z)"
 _JSON = r'\{\s*+(?=")(?:"(?:[^"\\]|\\.)*"|[\s\d{}\[\],:.+-]|true|false|null)*'

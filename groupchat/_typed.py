@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ._verdicts import Verdicts
 
 _HEDGE = re.compile(r"(?i)n['’]t\b|\b(?:not|cannot|never|if|once|when|unless|until|would|will)\b")
+_OPENING = re.compile(r'\{\s*"')
+_EMPTY = re.compile(r"\{\s*\}")
 _MOST_TRIES = 50  # Each try may read the whole reply, so their number must not grow with it.
 
 
@@ -110,9 +112,11 @@ def parse(kind: type[BaseModel], text: str) -> BaseModel:
 
 def _objects(text: str) -> Iterator[tuple[int, int]]:
     decoder, at = json.JSONDecoder(), 0
+    opening = _OPENING if _OPENING.search(text) else _EMPTY  # A type may require no field.
     for _ in range(_MOST_TRIES):
-        if (at := text.find("{", at)) < 0:
+        if not (found := opening.search(text, at)):
             return
+        at = found.start()
         try:
             end = decoder.raw_decode(text, at)[1]
         except json.JSONDecodeError as error:
@@ -122,6 +126,8 @@ def _objects(text: str) -> Iterator[tuple[int, int]]:
         else:
             yield at, end
             at = end
+    if opening.search(text, at):  # What is left unread may contradict what was found.
+        raise ValueError(f"it holds more than {_MOST_TRIES} objects")
 
 
 def problems(error: ValidationError, skip: int = 0) -> str:

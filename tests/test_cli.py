@@ -189,7 +189,7 @@ def test_a_saved_chat_is_shown_replayed_and_backtested_with_no_call(server):
     assert groupchat("show", "chats/a.jsonl", "--html", "chats/a.jsonl").exit_code == 2
     replayed = groupchat("run", "team.yaml", "Write.", "--replay", "chats/a.jsonl")
     assert replayed.stdout == "Second draft.\n"
-    assert "fires in 1 of 1 chats" in groupchat("backtest", "team.yaml", "chats").stdout
+    assert "fires in 1 of 1 chat " in groupchat("backtest", "team.yaml", "chats").stdout
     (row,) = json.loads(groupchat("backtest", "max_turns: 2", "chats", "--json").stdout)["rows"]
     assert (row["turn"], row["stop"], row["same_output"]) == (2, "max_turns", False)
     assert len(server.requests) == 4

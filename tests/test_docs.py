@@ -68,6 +68,8 @@ def test_every_link_between_pages_leads_somewhere():
 
 @pytest.fixture
 def example(server, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [name, *arguments])
         runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")

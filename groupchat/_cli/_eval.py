@@ -4,36 +4,32 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from .._errors import ConfigError
-from .._transcript import Transcript
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, say
-from ._temporal import Settings, remote_runner, temporal_options
+from ._temporal import on_workers
+from ._temporal_options import Settings, temporal_options
 
 if TYPE_CHECKING:
     from .._evaluation import Report
-    from .._evaluation._runs import Attempt, Runner
 
 
 @click.command("eval")
-@click.argument("teams", metavar="TEAM...", nargs=-1, required=True, type=PATH)
-@click.argument("tasks", type=PATH)
+@click.argument("inputs", metavar="TEAM... TASKS", nargs=-1, type=PATH)
 @model_option
 @click.option("--section", multiple=True, metavar="HEADING", help="A heading that outputs need.")
 @click.option("--judge", multiple=True, metavar="QUESTION", help="Ask a model; yes is a pass.")
 @click.option("--judge-model", metavar="MODEL", help="By default the first team's.")
 @click.option("--check", multiple=True, metavar="FILE.py:NAME", help="A function of the result.")
-@click.option("--repeats", type=click.IntRange(1), default=1, help="Runs of each team on a task.")
-@click.option(
-    "--concurrency", type=click.IntRange(1), default=4, help="Runs at once; 4 if not set."
-)
-@click.option("--token-budget", type=click.IntRange(1), help="For all runs and judges together.")
+@click.option("--repeats", default=1, show_default=True, help="Runs of each team on a task.")
+@click.option("--concurrency", default=4, show_default=True, help="Runs at once.")
+@click.option("--token-budget", type=int, help="For all runs and judges together.")
 @click.option("--cost-budget", type=float, metavar="USD", help="Likewise.")
 @click.option("--save", type=PATH, metavar="FOLDER", help="Keep the runs; give it again to resume.")
 @click.option("--report", "files", multiple=True, type=PATH, help="Write .html, .json or .csv.")
@@ -47,8 +43,7 @@ if TYPE_CHECKING:
 )
 @temporal_options
 def command(
-    teams: tuple[Path, ...],
-    tasks: Path,
+    inputs: tuple[Path, ...],
     model: str | None,
     section: tuple[str, ...],
     judge: tuple[str, ...],
@@ -68,12 +63,15 @@ def command(
     from .._evaluation._evaluate import Evaluation
     from .._evaluation._report import check_threshold, format_of
 
+    if len(inputs) < 2:
+        raise click.UsageError("Give one or more team files, and then the task set.")
+    *teams, tasks = inputs
     for file in files:
         format_of(file)
         folder = next(one for one in file.resolve().parents if one.exists())
         if file.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise ConfigError(f"Cannot write the report {file}. Give a file in another folder.")
-        if file.resolve() in {path.resolve() for path in (*teams, tasks)}:
+        if file.resolve() in {path.resolve() for path in inputs}:
             raise ConfigError(f"--report {file} would overwrite an input. Give another name.")
     if judge_model and not judge:
         raise click.UsageError("--judge-model needs --judge QUESTION.")
@@ -86,11 +84,13 @@ def command(
     for least, measure in thresholds:
         check_threshold(least, measure, evaluation.check_names)
 
+    folder = settings["save"]
+    elsewhere = on_workers(temporal, paths, folder is not None) if temporal else None
     try:
-        report = evaluation.block(_on_workers(temporal, paths) if temporal else None)
+        with redirect_stdout(sys.stderr):  # What a tool or a check prints is no part of the report.
+            report = evaluation.block(elsewhere)
     except KeyboardInterrupt:
         _put_out(evaluation.report(), (), as_json)
-        folder = settings["save"]
         say("Run the same command to resume." if folder else "With --save it could be resumed.")
         raise
     _put_out(report, files, as_json)
@@ -110,7 +110,8 @@ def _function(spec: str) -> Any:
     from .._team._code import imported
     from .._team._nodes import Context, Node
 
-    return imported(Node(spec, Path("--check"), Context({}, {})))
+    with redirect_stdout(sys.stderr):
+        return imported(Node(spec, Path("--check"), Context({}, {})))
 
 
 def _threshold(text: str) -> tuple[float, str]:
@@ -145,24 +146,3 @@ def _outcome(report: Report, thresholds: Sequence[tuple[float, str]]) -> Exit:
             say(str(error))
             code = Exit.FAILURE
     return code
-
-
-@asynccontextmanager
-async def _on_workers(settings: Settings, paths: Mapping[str, Path]) -> AsyncIterator[Runner]:
-    if len({path.stem for path in paths.values()}) < len(paths):
-        raise ConfigError("Workers know a team by its file's name, and two have the same one.")
-
-    async def run(attempt: Attempt) -> Transcript:
-        return await remote(
-            paths[attempt.team],
-            attempt.chat,
-            attempt.task.text,
-            draft=attempt.task.draft,
-            files=attempt.task.files,
-            id=attempt.id,
-            token_budget=attempt.token_budget,
-            cost_budget=attempt.cost_budget,
-        )
-
-    async with remote_runner(settings) as remote:
-        yield run

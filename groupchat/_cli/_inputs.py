@@ -5,38 +5,50 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 from .._errors import ConfigError
+from .._events import Answer
 from .._journal import LONGEST_LINE
 from .._session import LONGEST_TEXT, Options
 from .._team._text import read_stream, read_text
 from .._transcript import Transcript
-from ._shared import PATH
+from ._shared import PATH, options
 
 _STDIN = Path("-")
 
+task_options = options(
+    click.option("--task-file", type=PATH, help="Read the task from a file; - is stdin."),
+    click.option("--draft", type=PATH, help="Start from the document in this file."),
+    click.option(
+        "--file",
+        "files",
+        type=PATH,
+        multiple=True,
+        help="An image, PDF or text file that belongs to the task. May be repeated.",
+    ),
+)
+answer_options = options(
+    click.option("--answer", metavar="TEXT", help="What the person says whom the chat waits for."),
+    click.option(
+        "--approve/--reject", default=None, help="Their verdict on the draft or tool call."
+    ),
+    click.option("--by", metavar="NAME", help="Who answers, for the record."),
+    click.option("--to", metavar="ID", help="Refuse the answer unless the chat waits for this id."),
+)
 
-def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add `--task-file`, `--draft` and `--file`, whose values `opening` takes."""
-    options = (
-        click.option("--task-file", type=PATH, help="Read the task from a file; - is stdin."),
-        click.option("--draft", type=PATH, help="Start from the document in this file."),
-        click.option(
-            "--file",
-            "files",
-            type=PATH,
-            multiple=True,
-            help="An image, PDF or text file that belongs to the task. May be repeated.",
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+
+def answer_of(
+    text: str | None, approve: bool | None, by: str | None, to: str | None
+) -> Answer | None:
+    """The answer that `answer_options` give, if they give one."""
+    if text is not None or approve is not None:
+        return Answer(text or "", approve, by, to)
+    if by or to:
+        raise ConfigError("--by and --to go with an answer. Add --answer, --approve or --reject.")
+    return None
 
 
 def opening(
@@ -51,12 +63,12 @@ def opening(
         raise ConfigError(f"The task is the name of a file. To read it, write --task-file {task}")
     if task_file == draft == _STDIN:
         raise ConfigError("The task and --draft cannot both come from standard input.")
-    options: Options = {}
+    given: Options = {}
     if draft:
-        options["draft"] = _text(draft, "the document")
+        given["draft"] = _text(draft, "the document")
     if files:
-        options["files"] = files
-    return _text(task_file, "the task") if task_file else task, options
+        given["files"] = files
+    return _text(task_file, "the task") if task_file else task, given
 
 
 def _text(path: Path, what: str) -> str:

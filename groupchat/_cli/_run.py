@@ -6,8 +6,8 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,19 +17,15 @@ import click
 from .._chat import GroupChat
 from .._display._live import Display
 from .._errors import ChatError, ConfigError
-from .._events import Answer, Delta, Event
+from .._events import Delta, Event
 from .._record import Record
 from .._session import Options
 from .._transcript import Transcript
-from ._inputs import opening, saved_chat, task_options
+from ._inputs import answer_of, answer_options, opening, saved_chat, task_options
 from ._saving import Saver
-from ._shared import PATH, Exit, emit, emit_json, load, model_option, result_of, say
-from ._temporal import Settings, run_remote, temporal_chat_options
-
-_JSON = click.option(
-    "--json", "as_json", is_flag=True, help="Print the output, stop, usage and events as JSON."
-)
-_QUIET = click.option("--quiet", "-q", is_flag=True, help="Do not show the chat as it happens.")
+from ._shared import PATH, Exit, emit, emit_json, load, model_option, output_options, result_of, say
+from ._temporal import run_remote
+from ._temporal_options import Settings, temporal_chat_options
 
 
 @click.command("run")
@@ -39,8 +35,7 @@ _QUIET = click.option("--quiet", "-q", is_flag=True, help="Do not show the chat 
 @model_option
 @click.option("--save", type=PATH, help="Write the chat to this new file, as it happens.")
 @click.option("--replay", type=PATH, help="Answer unchanged calls from this saved chat, for free.")
-@_JSON
-@_QUIET
+@output_options
 @temporal_chat_options
 def run(
     task: str | None,
@@ -71,15 +66,11 @@ def run(
 @click.argument("team", type=PATH)
 @click.argument("saved", metavar="CHAT", type=PATH)
 @click.argument("task", required=False)
-@click.option("--answer", metavar="TEXT", help="What the person says whom the chat waits for.")
-@click.option("--approve/--reject", default=None, help="Their verdict on the draft or tool call.")
-@click.option("--by", metavar="NAME", help="Who answers, for the record.")
-@click.option("--to", metavar="ID", help="Refuse the answer unless the chat waits for this id.")
+@answer_options
 @task_options
 @model_option
 @click.option("--save", type=PATH, help="Write to this new file, and leave CHAT as it is.")
-@_JSON
-@_QUIET
+@output_options
 @temporal_chat_options
 def resume(
     saved: Path,
@@ -103,16 +94,13 @@ def resume(
     if task is None and options:
         raise ConfigError("--draft and --file open a new run. Give a task with them.")
     options["resume"] = earlier
-    if answer is not None or approve is not None:
+    if given := answer_of(answer, approve, by, to):
         if earlier.pending is None:
             raise ConfigError(f"{saved} is not waiting for an answer. Give a message as the task.")
         if task is not None:
             raise ConfigError("A task starts a new run, and an answer continues one. Give one.")
-        options["answer"] = Answer(answer or "", approve, by, to)
-    elif by or to:
-        raise ConfigError("--by and --to go with an answer. Add --answer, --approve or --reject.")
-    job["save"] = job["save"] or saved
-    Job(**job).conduct(chat, task, options)
+        options["answer"] = given
+    Job(**job).conduct(chat, task, options, saved)
 
 
 @dataclass(frozen=True)
@@ -126,15 +114,20 @@ class Job:
     quiet: bool
     temporal: Settings | None
 
-    def conduct(self, chat: GroupChat, task: str | None, options: Options) -> None:
-        """Run the chat, print its result, and exit with its code."""
-        if self.temporal and self.temporal.detach and self.save and "resume" not in options:
-            raise ConfigError("--detach does not wait, so there is nothing to --save. Give one.")
+    def conduct(
+        self, chat: GroupChat, task: str | None, options: Options, saved: Path | None = None
+    ) -> None:
+        """Run the chat, print its result, and exit with its code. `saved` is the file resumed."""
+        if self.temporal and self.temporal.detach and (self.save or self.as_json):
+            raise ConfigError(
+                "--detach prints only the id. Give --save or --json to `groupchat attach` later."
+            )
         earlier = options.get("resume")
         so_far = earlier.events if earlier else ()
-        with Saver(self.save, so_far) as saver:
+        follows = self.temporal.id if self.temporal else None
+        with Saver(self.save or saved, so_far, follows) as saver:
             try:
-                with self._display(so_far) as show:
+                with displayed(so_far, self.quiet) as show:
                     transcript = self._run(chat, task, options, saver, show)
             except (ChatError, KeyboardInterrupt) as error:
                 if transcript := getattr(error, "transcript", None):
@@ -143,22 +136,6 @@ class Job:
             if transcript is not None:
                 self._report(transcript, saver)
         sys.exit(Exit.DONE if transcript is None else Exit.of(transcript.stop))
-
-    @contextmanager
-    def _display(self, so_far: tuple[Event, ...]) -> Iterator[Callable[[Event | Delta], None]]:
-        record = Record(so_far)
-        with ExitStack() as stack:
-            display = None if self.quiet else Display(record, sys.stderr, document=False)
-            if display:
-                stack.enter_context(display)
-
-            def show(item: Event | Delta) -> None:
-                if display:
-                    if isinstance(item, Event):
-                        record.fold(item)
-                    display(item)
-
-            yield show
 
     def _run(
         self,
@@ -185,18 +162,8 @@ class Job:
             return stream.transcript
 
     def _report(self, transcript: Transcript, saver: Saver) -> None:
-        stop = transcript.stop
-        ended = stop is not None and stop.status in ("done", "limit")
-        if stop and self.quiet and stop.status in ("limit", "waiting", "cancelled"):
-            say(f"Stopped ({stop.reason}): {stop.detail}")
-        if not ended and (path := saver.keep(transcript)):
-            say(self._advice(transcript, path))
-        if self.as_json:
-            emit_json(result_of(transcript))
-        elif ended and transcript.output is not None:
-            if sys.stdout.isatty() and not self.quiet:
-                say("")
-            emit(transcript.output)
+        path = None if _ended(transcript) else saver.keep(transcript)
+        report(transcript, self._advice(transcript, path) if path else "", self.as_json, self.quiet)
 
     def _advice(self, transcript: Transcript, path: Path) -> str:
         words = ["groupchat", "resume", str(self.team), str(path)]
@@ -213,6 +180,42 @@ class Job:
         return (
             f"The chat is saved in {path}. To answer:\n  {command} --approve\n  {command} {other}"
         )
+
+
+@contextmanager
+def displayed(so_far: Sequence[Event], quiet: bool) -> Iterator[Callable[[Event | Delta], None]]:
+    """A function that shows on standard error what follows `so_far`."""
+    if quiet:
+        yield lambda item: None
+        return
+    record = Record(so_far)
+    with Display(record, sys.stderr, document=False) as display:
+
+        def show(item: Event | Delta) -> None:
+            if isinstance(item, Event):
+                record.fold(item)
+            display(item)
+
+        yield show
+
+
+def report(transcript: Transcript, advice: str, as_json: bool, quiet: bool) -> None:
+    """Say how to go on, and print the result."""
+    stop = transcript.stop
+    if stop and quiet and stop.status in ("limit", "waiting", "cancelled"):
+        say(f"Stopped ({stop.reason}): {stop.detail}")
+    if advice:
+        say(advice)
+    if as_json:
+        emit_json(result_of(transcript))
+    elif _ended(transcript) and transcript.output is not None:
+        if sys.stdout.isatty() and not quiet:
+            say("")
+        emit(transcript.output)
+
+
+def _ended(transcript: Transcript) -> bool:
+    return transcript.stop is not None and transcript.stop.status in ("done", "limit")
 
 
 @contextmanager

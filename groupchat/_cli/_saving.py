@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -20,10 +21,13 @@ class Saver:
     Args:
         path: `None` saves nothing, unless the run is left unfinished.
         so_far: The events of the chat that is resumed.
+        follows: The id of a chat on Temporal. A file that holds its beginning is added to.
     """
 
-    def __init__(self, path: Path | None, so_far: Sequence[Event] = ()) -> None:
-        self._path, self._so_far = path, so_far
+    def __init__(
+        self, path: Path | None, so_far: Sequence[Event] = (), follows: str | None = None
+    ) -> None:
+        self._path, self._so_far, self._follows = path, so_far, follows
         self._journal: Journal | None = None
         self._whole = path is not None
         self._wrote = self._created = False
@@ -36,6 +40,10 @@ class Saver:
                 f"--save needs a file, and {path} is none. Give one such as chat.jsonl."
             )
         self._created = not os.path.lexists(path)
+        if self._follows and not self._so_far:
+            with suppress(ConfigError, OSError):  # The journal says what is wrong with it.
+                if (saved := Transcript.load(path))._record.team.chat_id == self._follows:
+                    self._so_far = saved.events
         try:
             self._journal = Journal(path, self._so_far)
         except ConfigError as error:
@@ -52,6 +60,12 @@ class Saver:
         return self
 
     def __call__(self, event: Event) -> None:
+        if event.seq < len(self._so_far):
+            if event.to_dict() != self._so_far[event.seq].to_dict():
+                raise ConfigError(
+                    f"{self._path} holds another chat with this id. Give --save a new path."
+                )
+            return
         self._wrote = True
         if self._journal:
             try:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from enum import IntEnum
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -39,6 +40,7 @@ class Exit(IntEnum):
         return cls.FAILURE if stop is None or stop.status == "error" else cls[stop.status.upper()]
 
 
+Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)
 
 model_option = click.option(
@@ -49,10 +51,25 @@ model_option = click.option(
 )
 
 
+def options(*parts: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator, in the order in which --help lists them."""
+    return lambda command: reduce(lambda inner, part: part(inner), reversed(parts), command)
+
+
+output_options = options(
+    click.option(
+        "--json", "as_json", is_flag=True, help="Print the output, stop, usage and events as JSON."
+    ),
+    click.option("--quiet", "-q", is_flag=True, help="Do not show the chat as it happens."),
+)
+
+
 def load(path: str | os.PathLike[str], model: str | None = None) -> GroupChat:
     """The team in a file. `model` replaces every model that it names, so none of those bills."""
     from .._team import load_team
 
+    if Path(path).suffix.lower() in (".jsonl", ".csv", ".tsv"):
+        raise ConfigError(f"{path} is no team file. Give the team's YAML or JSON file first.")
     with redirect_stdout(sys.stderr):  # The code that it imports may print.
         return load_team(path, {}, {}, model=model)
 

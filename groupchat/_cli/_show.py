@@ -14,7 +14,7 @@ from ._shared import PATH, emit, emit_json, result_of, say
 
 
 @click.command("show")
-@click.argument("saved", metavar="CHAT", type=PATH)
+@click.argument("saved", metavar="CHAT", type=PATH, required=False)
 @click.option(
     "--html",
     "page",
@@ -26,8 +26,12 @@ from ._shared import PATH, emit, emit_json, result_of, say
 )
 @click.option("--document", is_flag=True, help="Print the document alone.")
 @click.option("--json", "as_json", is_flag=True, help="Print what `run --json` does.")
-def command(saved: Path, page: Path | None, document: bool, as_json: bool) -> None:
+def command(saved: Path | None, page: Path | None, document: bool, as_json: bool) -> None:
     """Show the saved CHAT: its turns, its document, why it stopped and what it cost."""
+    if saved is None:  # In `show --html CHAT`, the option has taken it for its own value.
+        if page is None or str(page) == "-":
+            raise click.UsageError("Missing argument 'CHAT'.")
+        saved, page = page, Path("-")
     if (page is not None) + document + as_json > 1:
         raise ConfigError("--html, --document and --json are alternatives. Give one.")
     transcript = saved_chat(saved)

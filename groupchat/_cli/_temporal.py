@@ -5,13 +5,12 @@ from __future__ import annotations
 import asyncio
 import functools
 import logging
-import os
 import shlex
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -19,39 +18,28 @@ from .._errors import ConfigError
 from .._events import Event
 from .._transcript import Transcript
 from ._shared import PATH, emit, load, model_option, say
-from ._temporal_options import Settings, temporal_chat_options, temporal_options
+from ._temporal_options import Settings, required, temporal_options
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
+    from .._evaluation._runs import Attempt, Runner
     from .._session import Options
     from ..temporal import Cluster, DurableChat
-
-__all__ = [
-    "Settings",
-    "attend",
-    "remote_runner",
-    "run_remote",
-    "temporal_chat_options",
-    "temporal_options",
-    "worker",
-]
 
 Begin = Callable[["Cluster"], Awaitable["DurableChat"]]
 
 
 def run_remote(
     chat: GroupChat,
-    team_path: str | os.PathLike[str],
+    team_path: Path,
     task: str | None,
     options: Options,
     settings: Settings,
-    on_event: Callable[[Event], object] | None = None,
+    on_event: Callable[[Event], object],
 ) -> Transcript | None:
     """`chat.run(task, **options)`, on the workers that serve the file `team_path`. It blocks.
 
-    `options` may have `draft`, `files`, `resume` and `answer`; any other that is set is refused.
-    `--model` takes effect on the worker. `on_event` gets each new event in order, as a local
-    `journal=` function does: those of `resume` are left out, and there are no deltas.
+    `on_event` gets each event that comes after those of `resume`.
 
     Returns:
         The transcript, or `None` with `--detach`, when it has printed the id to standard output.
@@ -68,7 +56,7 @@ def run_remote(
     async def begin(cluster: Cluster) -> DurableChat:
         from ..temporal._wire import Job, version_of
 
-        job, version = Job(Path(team_path).stem, model=settings.model), version_of(chat)
+        job, version = Job(team_path.stem, model=settings.model), version_of(chat)
         id = settings.id
         if resume is not None:
             id = id or resume._record.team.chat_id or None
@@ -83,7 +71,7 @@ def run_remote(
 def attend(
     settings: Settings,
     begin: Begin,
-    on_event: Callable[[Event], object] | None,
+    on_event: Callable[[Event], object],
     skip: int = 0,
 ) -> Transcript | None:
     """Follow the chat that `begin` gives from event `skip` on. The rest is as in `run_remote`."""
@@ -103,7 +91,7 @@ def attend(
         say(f"Chat {id} on {settings.address}")
         async for event in remote._follow(history):
             events.append(event)
-            if on_event and len(events) > skip:
+            if len(events) > skip:
                 on_event(event)
         return outcome(history)
 
@@ -130,7 +118,8 @@ async def _rejoin(
         return False
     saved = list((options["resume"] or Transcript()).events)
     if history.events == saved and history.settled:
-        await remote._go_on(task, options, version, model)
+        # A refusal would end the wait, and an answer holds whichever team the workers have.
+        await remote._go_on(task, options, "" if "answer" in options else version, model)
     elif history.events[: len(saved)] != saved:
         raise ConfigError(
             f"Chat {remote.id!r} on the server is not the one in this file. Give --id a new id."
@@ -144,39 +133,39 @@ async def _rejoin(
 
 
 @asynccontextmanager
-async def remote_runner(settings: Settings) -> AsyncIterator[Callable[..., Awaitable[Transcript]]]:
-    """Connect, and give a function that runs one chat on the workers, for `eval`.
+async def on_workers(
+    settings: Settings, paths: Mapping[str, Path], saved: bool
+) -> AsyncIterator[Runner]:
+    """Connect, and give `eval` a runner for the teams in `paths`.
 
-    It is `async (team_path, chat, task, *, draft=None, files=(), id=None, token_budget=None,
-    cost_budget=None) -> Transcript`, and raises as `chat.arun` does. A run that uses up a budget
-    stops as in a local evaluation. An `id` that was used before gives that chat again, so that an
-    interrupted evaluation pays for nothing twice; a new evaluation needs new ids. If the call is
-    cancelled, a chat with an `id` goes on, and one without is cancelled too.
+    Args:
+        saved: The evaluation can be resumed, so its chats go on when it is interrupted.
     """
+    if len({path.stem for path in paths.values()}) < len(paths):
+        raise ConfigError("Workers know a team by its file's name, and two have the same one.")
     cluster = await settings.connect()
     from ..temporal._wire import Job, version_of
 
-    async def run(
-        team_path: str | os.PathLike[str],
-        chat: GroupChat,
-        task: str,
-        *,
-        draft: str | None = None,
-        files: Sequence[Any] = (),
-        id: str | None = None,
-        token_budget: int | None = None,
-        cost_budget: float | None = None,
-    ) -> Transcript:
-        name = Path(team_path).stem
-        job = Job(name, model=settings.model, token_budget=token_budget, cost_budget=cost_budget)
-        options: Options = {"draft": draft, "files": files}
-        remote = await cluster._start(job, task, options, id, version_of(chat))
+    async def run(attempt: Attempt) -> Transcript:
+        job = Job(
+            paths[attempt.team].stem,
+            model=settings.model,
+            token_budget=attempt.token_budget,
+            cost_budget=attempt.cost_budget,
+        )
+        task, remote = attempt.task, cluster.chat(attempt.id)
+        options: Options = {"draft": task.draft, "files": task.files}
         try:
-            return await remote.result()
+            await cluster._start(job, task.text, options, remote.id, version_of(attempt.chat))
+            result = await remote.result()
         except asyncio.CancelledError:
-            if id is None:
-                await remote.cancel()
+            if not saved:
+                with suppress(ConfigError, OSError):  # It had not started, or the server is down.
+                    await asyncio.wait_for(remote.cancel(), 5)
             raise
+        if result.pending:  # Nobody answers an evaluation, and a waiting chat is kept for ever.
+            await remote.cancel()
+        return result
 
     with _warnings_said(once=True):
         yield run
@@ -200,8 +189,7 @@ def worker(
 
     A team is known by its file's name without the extension. Provider keys are read here.
     """
-    if temporal is None:
-        raise click.UsageError("Give the server's address with --temporal HOST:PORT.")
+    settings = required(temporal)
     served: dict[str, Callable[[str | None], GroupChat]] = {}
     for path in teams:
         if path.stem in served:
@@ -209,7 +197,7 @@ def worker(
         served[path.stem] = _team(path, model)
 
     async def main() -> None:
-        cluster, stop = await temporal.connect(), asyncio.Event()
+        cluster, stop = await settings.connect(), asyncio.Event()
         from ..temporal._worker import serving
 
         async with serving(cluster.client, cluster.task_queue, served, None, max_chats):
@@ -217,7 +205,7 @@ def worker(
             for number in signals:
                 with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this task.
                     loop.add_signal_handler(number, stop.set)
-            say(f"Serving {', '.join(served)} on {temporal.address}. Ctrl-C stops.")
+            say(f"Serving {', '.join(served)} on {settings.address}. Ctrl-C stops.")
             await stop.wait()
             for number in signals:
                 loop.remove_signal_handler(number)

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._errors import ConfigError
+from ._shared import Command, options
 
 if TYPE_CHECKING:
     from ..temporal import Cluster
 
-Command = Callable[..., Any]
 _PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -71,8 +71,15 @@ class Settings:
         )
 
 
+def required(temporal: Settings | None) -> Settings:
+    """The settings, for a command that cannot do without a server."""
+    if temporal is None:
+        raise click.UsageError("Give the server's address with --temporal HOST:PORT.")
+    return temporal
+
+
 def temporal_options(command: Command) -> Command:
-    """Add `--temporal HOST:PORT` and the connection options. Put it below `@click.command`.
+    """Add `--temporal HOST:PORT` and the connection options.
 
     The command gets them as one argument, `temporal: Settings | None`, which is `None` without
     `--temporal`. Its own `model` argument, if it has one, is noted there too.
@@ -89,7 +96,7 @@ def temporal_options(command: Command) -> Command:
                 raise click.UsageError(f"--{name.replace('_', '-')} needs --temporal HOST:PORT.")
         return command(*args, temporal=None, **kwargs)
 
-    options = [
+    return options(
         click.option(
             "--temporal",
             "temporal_address",
@@ -102,15 +109,11 @@ def temporal_options(command: Command) -> Command:
         _option("--tls-ca", "The certificate of the server's CA, as PEM.", type=_PEM),
         _option("--tls-cert", "A client certificate, as PEM.", type=_PEM),
         _option("--tls-key", "That certificate's private key, as PEM.", type=_PEM),
-    ]
-    decorated: Command = gathered
-    for option in reversed(options):
-        decorated = option(decorated)
-    return decorated
+    )(gathered)
 
 
 def temporal_chat_options(command: Command) -> Command:
-    """`temporal_options` with `--detach` and `--id`, for `run` and `resume`. Use one of the two."""
+    """`temporal_options` with `--detach` and `--id`, for `run` and `resume`."""
     detach = _option("--detach", "On Temporal: print the chat's id, and do not wait.", is_flag=True)
     named = _option("--id", "On Temporal: the chat's id. One id starts one chat.", metavar="ID")
     return temporal_options(detach(named(command)))

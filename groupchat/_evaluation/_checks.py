@@ -24,6 +24,8 @@ Checks: TypeAlias = "Check | Iterable[Check] | Mapping[str, Check]"
 RESERVED = ("passed", "completed", "approved", "turns", "tokens", "cost", "seconds")
 _FENCE = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
 _ORNAMENT = re.compile(r"^[\W_]*(?:\d+(?:\.\d+)*[.)]?\s+[\W_]*)?")  # Markup, then a number.
+# Models and spreadsheets curl the quotes and dashes that people type straight.
+_TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----")
 _TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}(?:task|reference|output)\b)", re.I)
 
 
@@ -47,7 +49,7 @@ class Sections:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
 
 
 def _heading(line: str) -> str:

@@ -105,9 +105,7 @@ class Evaluation:
         self.jobs = list(self._jobs(read_tasks(tasks)))
         self._store = Store(settings.get("save"))
         slots = min(settings.get("concurrency", 4), len(self.jobs))
-        self._pool = Pool(
-            settings.get("token_budget"), settings.get("cost_budget"), slots, Amount()
-        )
+        self._pool = Pool(settings.get("token_budget"), settings.get("cost_budget"), slots)
         self._runs = Runs(self._store, self._pool)
         self._results: dict[str, Result] = {}
 

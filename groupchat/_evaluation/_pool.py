@@ -54,8 +54,8 @@ class Amount:
 class Pool:
     """What the evaluation may still spend. Add to `spent` before a loan ends."""
 
-    def __init__(self, tokens: int | None, cost: float | None, slots: int, spent: Amount) -> None:
-        self.spent, self.exhausted = spent, False
+    def __init__(self, tokens: int | None, cost: float | None, slots: int) -> None:
+        self.spent, self.exhausted = Amount(), False
         self._total = Amount(tokens or math.inf, cost or math.inf)
         self.slots, self._loans = slots, list[Amount]()
         self._queue, self._returned = asyncio.Lock(), asyncio.Event()

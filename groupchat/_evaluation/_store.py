@@ -88,6 +88,6 @@ class Store:
         return {m[1] for name in names if (m := re.fullmatch(r"\.?(.+)\.(jsonl|lost)", name))}
 
 
-def slug(*names: object) -> str:
+def slug(name: str) -> str:
     """The readable start of a key, safe as a file's name."""
-    return "-".join(re.sub(r"\W+", "_", str(name), flags=re.A)[:30] for name in names)
+    return re.sub(r"\W+", "_", name, flags=re.A)[:30]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import ConfigError
-from .._team._text import read_text
+from .._team._text import read_text, refuse_fence
 
 LARGEST_FILE = 50_000_000  # Bytes.
 TEXT_COLUMNS = ("task", "prompt", "question", "input", "text")  # The first that is there counts.
@@ -37,6 +37,7 @@ def read_rows(path: Path) -> Rows:
         yield from _yaml(path)
         return
     text = read_text(path, LARGEST_FILE)
+    refuse_fence(text, path)
     try:
         yield from reader(text)
     except RecursionError:
@@ -57,7 +58,8 @@ def _json(text: str) -> Rows:
         except json.JSONDecodeError as error:
             raise ConfigError(
                 f"line {error.lineno}, column {error.colno} is not valid JSON ({error.msg}). "
-                'Write one {"task": "..."} on each line, with no comments.'
+                'Write each task as {"task": "..."}, with straight quotes, no comments, and no '
+                "comma after a last item."
             ) from None
         except ValueError as error:
             raise ConfigError(f"line {line}: {error}") from None

@@ -13,9 +13,14 @@ from ._nodes import Node, fold
 
 Json = dict[str, Any]
 SHAPES = ("scalar", "list", "mapping")
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _SECRETS = ("apikey", "key", "token", "secret", "password")
+# Keys that people bring from other tools or put one level too high, and where each belongs.
+_STRAYS = {
+    **dict.fromkeys(("system", "systemprompt", "systemmessage", "prompt", "role"), "instructions"),
+    **dict.fromkeys(("maxturns", "rounds", "tokenbudget", "costbudget"), "termination"),
+}
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ def _whole(node: Node) -> int:
 
 
 def _boolean(node: Node) -> bool:
-    if (found := _BOOLEANS.get(node.value.strip().casefold())) is None:
+    if (found := BOOLEANS.get(node.value.strip().casefold())) is None:
         raise node.mistake(f"This is {node.value!r:.40}. Give true or false.")
     return found
 
@@ -196,6 +201,8 @@ def fields(
             if name not in kinds and rest is None:
                 if not kinds:
                     raise item.mistake(f"{what} takes no settings.")
+                if (home := _STRAYS.get(fold(given))) in kinds:
+                    raise item.mistake(f"There is no setting {given!r} here. Put it under {home}.")
                 item.choose(f"setting of {what} named", given, kinds)
             if name in nodes:
                 raise item.mistake(f"The key {name!r} is given twice, ignoring case. Keep one.")

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from ._nodes import Context, Mistake, Node, fold
-from ._text import read_text
+from ._text import read_text, refuse_fence
 
 LARGEST_FILE = 2_000_000  # Bytes.
 DEEPEST = 40
@@ -35,8 +35,7 @@ def parse_text(text: str, path: Path, context: Context) -> Node:
     root = Node("", path, context)
     if not text.strip():
         raise root.mistake("The file is empty.")
-    if text.lstrip().startswith("```"):
-        raise root.mistake("The file opens with a Markdown fence. Remove the ``` lines.")
+    refuse_fence(text, path)
     if path.suffix.lower() == ".json":
         return _Json(root).read(text)
     return _Yaml(root, text).read()
@@ -153,6 +152,8 @@ class _Yaml(_Reader):
             hint = _TABS
         elif "\xa0" in "".join([*self.lines[max(0, began - 1) : began], near]):
             hint = _SPACES
+        elif spaced := re.search(r"\bmodel: +(\w+): +([\w./:-]{1,80})", near):
+            hint = f"Write {spaced[1]}:{spaced[2]}, with no space after the colon."
         elif "depth" in error.problem:  # Some builds of libyaml look that far ahead.
             hint = _TOO_DEEP
         elif "escape" in error.problem or "hex" in error.problem:

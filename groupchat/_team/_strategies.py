@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -14,7 +15,7 @@ from .._strategy import AllOf, AnyOf, Selection, Termination
 from . import _kinds as kinds
 from ._code import imported
 from ._kinds import Json, Kind
-from ._nodes import Node, fold
+from ._nodes import Mistake, Node, fold
 from ._signatures import call, settings, shorthand
 
 GROUP = "groupchat.strategies"
@@ -67,6 +68,13 @@ def _find(node: Node, name: str, slot: Slot) -> Any:
             return point.load()
         except Exception as error:
             raise node.mistake(f"Loading {point.value} failed: {describe(error)}.") from error
+    if re.search("[()|&]", name):
+        raise node.mistake(
+            f"{name!r:.80} is Python. A team file writes Approved() | MaxTurns(9) as "
+            "[approved, max_turns: 9]."
+        )
+    if name.isdecimal():
+        raise node.mistake(f"{name!r:.40} stands alone. Write a number with no comma, as in 8000.")
     if ":" in name:
         raise node.mistake(f"{name!r:.80} needs a space after its colon.")
     # Other people's are not imported just to list them.
@@ -98,6 +106,8 @@ def _build(name: str, arguments: Node, slot: Slot) -> Any:
     given = not arguments.null and arguments.value != {}
     is_function = inspect.isroutine(found) or isinstance(found, partial)
     ready = bool(parameters) and (parameters[0] in _OWN_ARGUMENTS or (not given and _needs(found)))
+    if isinstance(found, type) and not slot.fits(found):
+        raise _misplaced(name, arguments, slot)
     if isinstance(found, type) or (is_function and not ready):
         found = call(found, shorthand(settings(name, found))(arguments))
     elif is_function:
@@ -106,12 +116,16 @@ def _build(name: str, arguments: Node, slot: Slot) -> Any:
     elif given:
         raise arguments.mistake(f"{name} is already built, so it takes no settings.")
     if not slot.fits(found):
-        valid = ", ".join(_built_ins(slot))
-        raise arguments.mistake(
-            f"{name} is no {slot.name}. Give {valid + ', or ' if valid else ''}a function of "
-            f"({', '.join(slot.passed)})."
-        )
+        raise _misplaced(name, arguments, slot)
     return found
+
+
+def _misplaced(name: str, node: Node, slot: Slot) -> Mistake:
+    valid = ", ".join(_built_ins(slot))
+    return node.mistake(
+        f"{name} is no {slot.name}. Give {valid + ', or ' if valid else ''}a function of "
+        f"({', '.join(slot.passed)})."
+    )
 
 
 def _needs(function: Callable[..., Any]) -> bool:
@@ -183,19 +197,10 @@ _SUMMARIZER = Slot("summarizer")
 
 
 def _summarizer(node: Node) -> Any:
-    if node.shape == "scalar" and node.value.casefold() in (
-        "true",
-        "yes",
-        "on",
-        "false",
-        "no",
-        "off",
-    ):
-        return (
-            _build("summarizer", replace(node, value={}), _SUMMARIZER)
-            if kinds.BOOLEAN(node)
-            else None
-        )
+    if node.shape == "scalar" and node.value.casefold() in kinds.BOOLEANS:
+        if not kinds.BOOLEAN(node):
+            return None
+        return _build("summarizer", replace(node, value={}), _SUMMARIZER)
     if node.shape == "mapping":
         known = {*node.context.strategies, *(point.name for point in _installed(node))}
         if not any(":" in key or fold(key) in map(fold, known) for key in node.value):

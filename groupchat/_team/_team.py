@@ -240,7 +240,7 @@ def read_team(path: Path, context: Context) -> GroupChat:
     found.pop("schema_version", None)
     if context.model:
         found["model"] = context.model
-    check_mentions(context, found["agents"])
+    _check_mentions(context, found["agents"])
     if (folder := root.get("agents")) and folder.shape == "scalar":
         found["agents"] = _drafters_first(folder, found)
     try:
@@ -266,7 +266,7 @@ def _document(path: Path, context: Context) -> Node:
     return root.without("$schema", *(key for key in root.value if key.lower().startswith("x-")))
 
 
-def check_mentions(context: Context, agents: list[Agent]) -> None:
+def _check_mentions(context: Context, agents: list[Agent]) -> None:
     """Refuse the name of an agent who is not there, at the line where it stands."""
     names = {agent.name.strip().casefold(): agent.name for agent in agents}
     for node in context.mentions:

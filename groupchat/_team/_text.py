@@ -35,6 +35,12 @@ def read_stream(file: IO[bytes], name: str, most: int) -> str:
     return text
 
 
+def refuse_fence(text: str, path: Path) -> None:
+    """Refuse data that was pasted from a chat or a page with its code fence."""
+    if text.lstrip().startswith("```"):
+        raise ConfigError(f"{path}: The file opens with a Markdown fence. Remove the ``` lines.")
+
+
 def _nearest(path: Path) -> str:
     from difflib import get_close_matches
 

@@ -168,6 +168,8 @@ class Cluster:
         """
         expect("cron=", cron, str, 'a string such as "0 9 * * *"')
         expect("time_zone=", time_zone, str, 'a name such as "Europe/Berlin"')
+        if not time_zone.strip():  # The server would take it for UTC.
+            raise ConfigError('time_zone= is blank. Give a name such as "Europe/Berlin" or "UTC".')
         order = Order(Opening.of(task, {"draft": draft, "files": files}))
         first, *more = order.pieces(0)
         if more:

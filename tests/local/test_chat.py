@@ -1,9 +1,17 @@
 """Whole chats on the smallest model. It cannot review, so these assert no verdict."""
 
+import subprocess
+import sys
+from pathlib import Path
+from typing import Literal
+
 import pytest
+from pydantic import BaseModel
 
 from groupchat import Agent, GroupChat
 from groupchat.strategies import MaxTurns, TokenBudget
+
+from .conftest import SMALLEST
 
 pytestmark = pytest.mark.local
 
@@ -59,3 +67,29 @@ def test_a_token_budget_holds_against_the_real_tokenizer(smallest, task, budget)
     assert result.stop.reason == "token_budget"
     assert result.usage.total_tokens == model.billed <= budget
     assert result.turns or budget < 2500
+
+
+class Mood(BaseModel):
+    mood: Literal["happy", "sad"]
+    certain: bool
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_typed_reply_has_its_type(smallest, streamed):
+    agent = Agent("Reader", "Say how the author feels.", output_type=Mood, temperature=0)
+    chat = GroupChat([agent], model=smallest, termination=MaxTurns(1))
+
+    result = chat.run("What a lovely day!", show=streamed)
+
+    assert isinstance(result.turns[0].data, Mood)
+
+
+@pytest.mark.parametrize("name", ["launch_notice.py", "phases.py"])
+def test_an_example_runs_to_a_stop(smallest, name):
+    example = Path(__file__).parents[2] / "examples" / name
+    command = [sys.executable, example, "--model", f"local:{SMALLEST}"]
+
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=True)
+
+    assert "== 2. Reviewer" in done.stdout
+    assert "== Result" in done.stdout

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,14 +13,14 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="package")
-def installed():
+def installed(pytestconfig):
+    required = os.environ.get("GROUPCHAT_REQUIRE_TEMPORAL") == "1"
     missing = [] if find_spec("temporalio") else ["the temporal extra"]
     missing += [] if shutil.which("temporal") else ["the temporal program on PATH"]
     if missing:
-        give_up = (
-            pytest.fail if os.environ.get("GROUPCHAT_REQUIRE_TEMPORAL") == "1" else pytest.skip
-        )
-        give_up(f"needs {' and '.join(missing)}")
+        (pytest.fail if required else pytest.skip)(f"needs {' and '.join(missing)}")
+    if not (required or "temporal" in pytestconfig.getoption("markexpr")):
+        pytest.skip("takes minutes: ask for it with -m temporal")
 
 
 @pytest.fixture(scope="package")
@@ -61,7 +62,10 @@ def spawn(tmp_path):
         started.append(process)
         return process
 
+    # In a shell's background job SIGINT is ignored, and a process would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield start
+    signal.signal(signal.SIGINT, before)
     for process in started:
         process.kill()
         process.wait()

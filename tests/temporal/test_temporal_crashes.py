@@ -1,4 +1,4 @@
-"""Workers and the server are killed for real. Each case waits out a 10-second heartbeat."""
+"""Workers and the server are killed for real. A lost worker takes 10 seconds to be missed."""
 
 import asyncio
 import signal
