@@ -4,17 +4,32 @@ python benchmarks/record.py
 """
 
 import gc
+import random
 import tempfile
 import time
 import tracemalloc
 from pathlib import Path
 
-from html_view import recorded
-
-from groupchat import Transcript, backtest
+from groupchat import Agent, GroupChat, Transcript, backtest
 from groupchat.strategies import Approved, MaxTurns, TokenBudget
+from groupchat.testing import ScriptedModel
 
 MOST_GROWTH = 15  # For ten times the turns. Quadratic work would grow a hundredfold.
+
+
+def recorded(turns):
+    """Three agents. Drafts have about 2,400 characters and change in five words; reviews 600."""
+    chance, words = random.Random(0), [f"word{n}" for n in range(500)]
+    draft = [word + "." * (at % 12 == 11) for at, word in enumerate(chance.choices(words, k=300))]
+
+    def write(request):
+        for at in chance.sample(range(len(draft)), 5):
+            draft[at] = chance.choice(words) + "." * (at % 12 == 11)
+        return " ".join(draft)
+
+    review = ScriptedModel(lambda request: " ".join(chance.choices(words, k=75)) + "\nREVISE")
+    team = [Agent("Writer", model=ScriptedModel(write)), Agent("Reviewer"), Agent("RiskAuditor")]
+    return GroupChat(team, model=review, termination=MaxTurns(turns)).run("Write it.")
 
 
 def jobs(turns, path):

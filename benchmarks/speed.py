@@ -1,0 +1,189 @@
+"""CPU time and memory of groupchat beside AutoGen, Semantic Kernel and a bare `openai` loop.
+
+    python benchmarks/speed.py
+    python benchmarks/speed.py --rows process wire-12 --only groupchat
+
+docs/performance.md gives the method. A full run rewrites its table, docs/speed.svg and
+benchmarks/speed.json; a partial one only prints. Linux and macOS.
+"""
+
+import argparse
+import json
+import os
+import platform
+import re
+import resource
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from peers.processes import ROOT, Child, python_for
+from peers.report import NAMES, PEERS, chart, table
+
+LEVEL = 1.25  # "Flat" and "linear" mean that the cost of one turn or chat grows by at most this.
+
+
+@dataclass(frozen=True)
+class Row:
+    """One sample is `chats` chats of `turns` turns. A figure is the best of `samples`."""
+
+    label: str
+    turns: int
+    chats: int = 1
+    target: float | None = None
+    wire: bool = True
+    mode: str = "plain"
+    samples: int = 5
+    at_once: bool = False
+    cold: bool = False
+    only: tuple[str, ...] = tuple(NAMES)
+
+
+ROWS = {
+    "process-12": Row("In process, 12 turns", 12, 50, 0.2, wire=False, samples=9),
+    "process-100": Row("In process, 100 turns", 100, 6, 0.2, wire=False, samples=9),
+    "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False, samples=9),
+    "wire-12": Row("Wire, 12 turns", 12, 10, 0.5),
+    "wire-100": Row("Wire, 100 turns", 100, 1, 0.4),
+    "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=3),
+    "many-200": Row("200 chats at once", 12, 200, 0.55, samples=2, at_once=True),
+    "many-2000": Row("2,000 chats at once", 12, 2000, samples=1, at_once=True, only=("groupchat",)),
+    "import": Row("Import", 1, target=0.33, samples=3, cold=True),
+    "stream": Row("Streaming, wire, 12 turns", 12, 2, mode="stream", samples=3),
+    "full-process": Row("Rules and journal, in process", 12, 50, wire=False, mode="full"),
+    "full-wire": Row("Rules and journal, wire", 12, 10, mode="full", samples=3),
+}
+
+
+class Bench:
+    """The server, and a worker for each contender."""
+
+    def __init__(self, stack, contenders):
+        self.pythons = {name: python_for(name) for name in contenders}
+        self.folder = stack.enter_context(tempfile.TemporaryDirectory())
+        self.server = stack.enter_context(Child(sys.executable, "server.py", folder=self.folder))
+        self.port = self.server.read()
+        self.workers = {name: stack.enter_context(self.worker(name)) for name in contenders}
+        for worker in self.workers.values():  # So that nothing is still starting during a sample.
+            self.run(worker, ROWS["wire-12"], turns=3, chats=1)
+
+    def worker(self, name):
+        return Child(self.pythons[name], "worker.py", name, folder=self.folder)
+
+    def run(self, worker, row, turns, chats):
+        delay = 50 if row.at_once else 0  # Milliseconds, so that the chats do wait together.
+        url = f"http://127.0.0.1:{self.port}/{row.mode}/{delay}/v1" if row.wire else None
+        job = {"url": url, "turns": turns, "chats": chats, "mode": row.mode, "at_once": row.at_once}
+        result = worker.ask(job)
+        assert self.server.ask() == turns * chats * row.wire, "not one request for each turn"
+        return result
+
+    def sample(self, name, row):
+        with ExitStack() as stack:
+            fresh = row.at_once or row.cold  # Peak memory and imports need a new process.
+            worker = stack.enter_context(self.worker(name)) if fresh else self.workers[name]
+            if not row.cold:
+                self.run(worker, row, turns=3, chats=1)
+            return self.run(worker, row, row.turns, row.chats)
+
+    def measure(self, row):
+        """Every sample, by contender. They take turns, so that noise hits all alike."""
+        samples = {name: [] for name in self.workers if name in row.only}
+        order = list(samples)
+        for _ in range(row.samples):
+            for name in order:
+                samples[name].append(self.sample(name, row))
+            order = order[1:] + order[:1]
+        return samples
+
+
+def figure(label, unit, values, target=None, against=PEERS):
+    """A line of the table. `against` is the peers to compare with, or a figure of our own."""
+    if isinstance(against, tuple):
+        against = min((values[name] for name in against if name in values), default=None)
+    ratio = values["groupchat"] / against if against and "groupchat" in values else None
+    met = ratio <= target if target and ratio is not None else None
+    line = {"label": label, "unit": unit, "values": values}
+    return line | {"ratio": ratio, "target": target, "met": met}
+
+
+def figures(samples):
+    """The lines of the table, for the rows that were run."""
+
+    def best(key, read):
+        return {name: min(map(read, taken)) for name, taken in samples[key].items()}
+
+    lines = {}
+    for key, row in ((key, ROWS[key]) for key in samples):
+        seconds = best(key, lambda sample: sample["seconds"])
+        if row.cold:
+            alone = best(key, lambda sample: sample["import"] * 1e3)
+            used = best(key, lambda sample: (sample["import"] + sample["seconds"]) * 1e3)
+            lines[key] = figure(row.label, "ms", alone, row.target, ("autogen",))
+            lines["first"] = figure("Import and first reply", "ms", used)
+        elif row.at_once:
+            peaks = best(key, lambda sample: sample["peak"])
+            lines[key] = figure(row.label, "s", seconds, row.target)
+            lines[f"{key}-peak"] = figure(row.label, "MB", peaks, row.target and 1)
+        else:
+            unit, scale = ("ms a turn", 1e3) if row.wire else ("µs a turn", 1e6)
+            each = {name: s * scale / row.turns / row.chats for name, s in seconds.items()}
+            lines[key] = figure(row.label, unit, each, row.target)
+
+    for label, unit, field, count, small, large in (
+        ("Flat: 1,000 turns against 100", "µs a turn", "seconds", 1e6, *FLAT),
+        ("Linear: 2,000 chats against 200", "ms a chat", "seconds", 1e3, *LINEAR),
+        ("Linear: 2,000 chats against 200", "kB added a chat", "growth", 1e3, *LINEAR),
+    ):
+        if all("groupchat" in samples.get(key, ()) for key in (small, large)):
+            before, after = (
+                min(sample[field] for sample in samples[key]["groupchat"])
+                * count
+                / (ROWS[key].chats * (1 if ROWS[key].at_once else ROWS[key].turns))
+                for key in (small, large)
+            )
+            lines[unit] = figure(label, unit, {"groupchat": after}, LEVEL, before)
+    return lines
+
+
+FLAT, LINEAR = ("process-100", "process-1000"), ("many-200", "many-2000")
+CHARTED = [*list(ROWS)[:6], "many-200", "many-200-peak", "import"]
+
+
+def publish(samples, lines):
+    machine = {"python": platform.python_version(), "cpu": platform.machine()}
+    machine |= {"cores": os.cpu_count(), "load": os.getloadavg()[1]}
+    results = {"machine": machine, "figures": lines, "samples": samples}
+    (ROOT / "benchmarks/speed.json").write_text(json.dumps(results, indent=1) + "\n", "utf-8")
+    (ROOT / "docs/speed.svg").write_text(chart([lines[key] for key in CHARTED]), "utf-8")
+    page = ROOT / "docs/performance.md"
+    old = re.compile(r"^\| Measure \| groupchat .*(\n\|.*)+", re.M)
+    page.write_text(old.sub(table(lines.values()), page.read_text("utf-8")), "utf-8")
+    print("\nWrote benchmarks/speed.json, docs/speed.svg and the table in docs/performance.md.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    groups = dict.fromkeys([*(key.partition("-")[0] for key in ROWS), *ROWS])
+    parser.add_argument("--rows", nargs="+", choices=groups, help="only these rows")
+    parser.add_argument("--only", nargs="+", choices=NAMES, help="only these contenders")
+    options = parser.parse_args()
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 1024), hard))  # macOS starts at 256.
+
+    samples = {}
+    with ExitStack() as stack:
+        bench = Bench(stack, options.only or NAMES)
+        for key, row in ROWS.items():
+            if {key, key.partition("-")[0]} & {*(options.rows or ROWS)}:
+                print(f"{row.label} ...", file=sys.stderr)
+                samples[key] = bench.measure(row)
+    lines = figures(samples)
+    print(table(lines.values()))
+    if not options.rows and not options.only:
+        publish(samples, lines)
+
+
+if __name__ == "__main__":
+    main()
