@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 _OPEN = re.compile(r"<(think|thinking)>", re.I)
+_OPEN_NEXT = re.compile(r"\s*<(think|thinking)>", re.I)
 _BLOCK = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.I | re.S)
 _LONE_END = re.compile(r"^</think(?:ing)?>[ \t]*$", re.I | re.M)
 # Later in a reply, the tag may be its subject. A block there opens a line, outside code, and ends.
@@ -81,21 +82,22 @@ class Streamer:
 
     def _open(self, text: str) -> str:
         """Drop the reasoning and the label that open `text`, as far as that can be told yet."""
+        at = 0  # Not a slice, which would copy the rest once for each block.
         while True:
             if self._closing:
-                if not (end := self._closing.search(text)):
-                    return text[-16:]
-                text, self._closing = text[end.end() :], None
-            text = text.lstrip()
-            if tag := _OPEN.match(text):
-                self._closing = re.compile(f"</{tag[1]}>", re.I)
-            elif self._undecided(text):
+                if not (end := self._closing.search(text, at)):
+                    return text[at:][-16:]
+                at, self._closing = end.end(), None
+            if tag := _OPEN_NEXT.match(text, at):
+                at, self._closing = tag.end(), re.compile(f"</{tag[1]}>", re.I)
+                continue
+            text, at = text[at:].lstrip(), 0
+            if self._undecided(text):
                 return text
-            elif not self._labelled and (label := _label(self._name).match(text)):
-                text, self._labelled = text[label.end() :], True
-            else:
+            if self._labelled or not (label := _label(self._name).match(text)):
                 self._speaking = True
                 return text
+            at, self._labelled = label.end(), True
 
     def _undecided(self, text: str) -> bool:
         bare, name = text.lstrip("*_[").casefold(), self._name.casefold()

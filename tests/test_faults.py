@@ -614,4 +614,5 @@ def test_1000_chats_in_a_storm_lose_and_repeat_no_turn_and_leak_nothing(tmp_path
     with FakeServer(storm := Storm()) as server:
         before = held()
         asyncio.run(chats(server, storm))
-        asyncio.run(until(lambda: server.open_connections == 0 and held() == before))
+        asyncio.run(until(lambda: server.open_connections == 0))
+        assert held() == before

@@ -260,7 +260,7 @@ def test_a_stream_of_words_takes_linear_time():
 @capped
 def test_a_stream_of_reasoning_takes_linear_time():
     assert streamed(["<think>", *["a -> b "] * 300_000, "</think>", "Done."]) == "Done."
-    assert streamed(["<think>Hm.</think>" * 300_000, "Done."]) == "Done."
+    assert streamed(["<think>Hm.</think>" * 900_000, "Done."]) == "Done."
 
 
 @capped
