@@ -34,25 +34,25 @@ class Row:
     target: float | None = None
     wire: bool = True
     mode: str = "plain"
-    samples: int = 5
+    samples: int = 15
     at_once: bool = False
     cold: bool = False
     only: tuple[str, ...] = tuple(NAMES)
 
 
 ROWS = {
-    "process-12": Row("In process, 12 turns", 12, 50, 0.2, wire=False, samples=9),
-    "process-100": Row("In process, 100 turns", 100, 6, 0.2, wire=False, samples=9),
-    "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False, samples=9),
+    "process-12": Row("In process, 12 turns", 12, 50, 0.2, wire=False),
+    "process-100": Row("In process, 100 turns", 100, 6, 0.2, wire=False),
+    "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False),
     "wire-12": Row("Wire, 12 turns", 12, 10, 0.5),
     "wire-100": Row("Wire, 100 turns", 100, 1, 0.4),
-    "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=3),
-    "many-200": Row("200 chats at once", 12, 200, 0.55, samples=2, at_once=True),
-    "many-2000": Row("2,000 chats at once", 12, 2000, samples=1, at_once=True, only=("groupchat",)),
+    "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=5),
+    "many-200": Row("200 chats at once", 12, 200, 0.55, samples=3, at_once=True),
+    "many-2000": Row("2,000 chats at once", 12, 2000, samples=2, at_once=True, only=("groupchat",)),
     "import": Row("Import", 1, target=0.33, samples=3, cold=True),
     "stream": Row("Streaming, wire, 12 turns", 12, 2, mode="stream", samples=3),
     "full-process": Row("Rules and journal, in process", 12, 50, wire=False, mode="full"),
-    "full-wire": Row("Rules and journal, wire", 12, 10, mode="full", samples=3),
+    "full-wire": Row("Rules and journal, wire", 12, 10, mode="full"),
 }
 
 
@@ -134,6 +134,7 @@ def figures(samples):
     for label, unit, field, count, small, large in (
         ("Flat: 1,000 turns against 100", "µs a turn", "seconds", 1e6, *FLAT),
         ("Linear: 2,000 chats against 200", "ms a chat", "seconds", 1e3, *LINEAR),
+        ("Linear: 2,000 chats against 200", "ms a chat without GC", "without_gc", 1e3, *LINEAR),
         ("Linear: 2,000 chats against 200", "kB added a chat", "growth", 1e3, *LINEAR),
     ):
         if all("groupchat" in samples.get(key, ()) for key in (small, large)):
@@ -143,7 +144,8 @@ def figures(samples):
                 / (ROWS[key].chats * (1 if ROWS[key].at_once else ROWS[key].turns))
                 for key in (small, large)
             )
-            lines[unit] = figure(label, unit, {"groupchat": after}, LEVEL, before)
+            target = None if field == "without_gc" else LEVEL  # That line only explains.
+            lines[unit] = figure(label, unit, {"groupchat": after}, target, before)
     return lines
 
 

@@ -207,5 +207,5 @@ def is_async(function: object) -> bool:
 
 def refuse_async(what: str, function: object) -> None:
     """For the few functions that are called where nothing can be awaited."""
-    if is_async(function):
+    if function is not None and is_async(function):
         raise ConfigError(f"{what} is async, and would never be awaited. Define it with plain def.")

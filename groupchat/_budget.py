@@ -190,11 +190,12 @@ def _safety_cap(
 
 def _bounds(record: Record, scope: Scope, allowances: Sequence[Allowance]) -> bool:
     lately = max(scope.first_turn, len(record.turns) - TURN_CAP)
-    return any(
-        left.seconds is not None
-        or (left.turns is not None and not left._is_cap)
+    for left in allowances:
+        if left.seconds is not None or (left.turns is not None and not left._is_cap):
+            return True
         # A budget bounds nothing while the chat is free.
-        or (left.tokens is not None and record.metered_at >= lately)
-        or (left.cost is not None and record.paid_at >= lately)
-        for left in allowances
-    )
+        if (left.tokens is not None and record.metered_at >= lately) or (
+            left.cost is not None and record.paid_at >= lately
+        ):
+            return True
+    return False

@@ -16,7 +16,7 @@ from ._model import File, Model, Request
 from ._plan import Names, Phase, Stage, first_allowances, stages
 from ._recovery import Escalate
 from ._session import Options, Session
-from ._strategy import AnyOf, FirstOf, SelectionLike, TerminationLike
+from ._strategy import Allowance, AnyOf, FirstOf, SelectionLike, TerminationLike
 from ._stream import Stream
 from ._transcript import Transcript
 from ._verdicts import Verdicts
@@ -188,7 +188,7 @@ class GroupChat:
     @cached_property
     def max_turns(self) -> int | None:
         """The most turns that a run may take; `None` if only a budget or a timeout bounds it."""
-        left = first_allowances(self, self._termination, self.agents)
+        left = self._allowances
         caps = [one.turns or 0 for one in left if one._is_cap]
         limits = [one.turns for one in left if not one._is_cap]
         if limits or self.phases:
@@ -245,6 +245,10 @@ class GroupChat:
         return AnyOf(self.termination)
 
     @cached_property
+    def _allowances(self) -> list[Allowance]:
+        return first_allowances(self, self._termination, self.agents)
+
+    @cached_property
     def _stages(self) -> dict[str | None, Stage]:
         _ = self.drafters
         return stages(self)
@@ -260,11 +264,9 @@ class GroupChat:
     @cached_property
     def _priced(self) -> bool:
         """Whether a cost budget applies anywhere."""
-        scopes = [(self._termination, self.agents)]
-        scopes += [
-            (stage.termination, stage.agents) for stage in self._stages.values() if stage.phase
-        ]
-        return any(left.cost is not None for s in scopes for left in first_allowances(self, *s))
+        phases = (stage for stage in self._stages.values() if stage.phase)
+        own = (left for s in phases for left in first_allowances(self, s.termination, s.agents))
+        return any(left.cost is not None for left in (*self._allowances, *own))
 
     @cached_property
     def _servers(self) -> bool:

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from types import NoneType
 from typing import TYPE_CHECKING
 
 from ._budget import USEFUL
@@ -212,9 +213,9 @@ def _patience(model: Model, errand: Errand, error: Exception, failures: int) -> 
 
 
 def _checked(reply: object) -> Reply:
-    if not isinstance(reply, Reply) or not isinstance(reply.text, str | None):
+    if not isinstance(reply, Reply) or not isinstance(reply.text, (str, NoneType)):
         raise TypeError(f"complete() returned a {type(reply).__name__}. Return Reply(text).")
-    if not isinstance(reply.usage, Usage | None):
+    if not isinstance(reply.usage, (Usage, NoneType)):
         raise TypeError("The reply's usage is no Usage. Give Usage(input_tokens, output_tokens).")
     return reply
 

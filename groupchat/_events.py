@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Literal, get_args
 
 from ._errors import ConfigError, choices
@@ -17,6 +18,7 @@ Verdict = Literal["approved", "revise"]
 Status = Literal["done", "limit", "waiting", "error", "cancelled"]
 Purpose = Literal["turn", "selection", "termination", "summary", "guard"]
 _STATUSES = get_args(Status)
+_SCALARS = (str, int, float, type(None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,7 @@ class Event:
 
     def to_dict(self) -> dict[str, Any]:
         """The event as plain JSON data, with its `type`."""
-        return {"type": self.type} | {f.name: plain(getattr(self, f.name)) for f in fields(self)}
+        return {"type": self.type} | _plain_fields(self)
 
 
 @dataclass(frozen=True)
@@ -313,7 +315,7 @@ class Halt(Exception):
 
 def plain(value: Any) -> Any:
     """`value` as JSON data."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _SCALARS):
         return value
     if isinstance(value, Event):
         return value.to_dict()
@@ -326,7 +328,16 @@ def plain(value: Any) -> Any:
     if isinstance(value, Usage):
         return {k: plain(v) for k, v in vars(value).items() if v != {}}
     if is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in fields(value)}
+        return _plain_fields(value)
     from pydantic_core import to_jsonable_python
 
     return to_jsonable_python(value, fallback=str)
+
+
+def _plain_fields(value: Any) -> dict[str, Any]:
+    return {name: plain(getattr(value, name)) for name in _field_names(value.__class__)}
+
+
+@lru_cache(256)
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))

@@ -43,6 +43,7 @@ class Thread:
         self._request = request
         self._messages: list[RequestMessage] = []
         self._extends = ""
+        self._tried: tuple[RequestMessage, Size, hashlib._Hash] | None = None
         extras = f"{request.tools or ''}{request.output_schema or ''}"
         head = (request.system + extras).encode(errors="replace")
         hidden = PER_MESSAGE + (_TOOL_PREAMBLE if request.tools else 0)
@@ -56,7 +57,11 @@ class Thread:
         if message.role == "assistant":
             self._extends = self._hash.hexdigest()[:24]
         self._messages.append(message)
-        self._size = _absorb(message, self._size, self._hash)
+        tried, self._tried = self._tried, None
+        if tried and tried[0] is message:  # It ended the last prompt, so it is measured already.
+            _, self._size, self._hash = tried
+        else:
+            self._size = _absorb(message, self._size, self._hash)
 
     def prompt(self, tail: Sequence[RequestMessage], cache_key: str | None = None) -> Prompt:
         """The messages so far and then `tail`, which is not kept."""
@@ -65,6 +70,7 @@ class Thread:
             if message.role == "assistant":
                 extends = digest.hexdigest()[:24]
             size = _absorb(message, size, digest)
+        self._tried = (tail[0], size, digest) if len(tail) == 1 else None
         request = Request(
             was.system,
             Frozen(self._messages, 0, len(self._messages), tail),
@@ -130,7 +136,11 @@ class History(Thread):
     def opening(self, cue: str) -> RequestMessage:
         """What the agent has heard since its last turn, and then `cue`."""
         text = "\n\n".join((*self._heard, cue) if cue else self._heard)
-        return RequestMessage("user", text if text.strip() else "It is your turn.", self._files)
+        text = text if text.strip() else "It is your turn."
+        last = self._tried and self._tried[0]
+        if last and (last.role, last.text, last.files) == ("user", text, self._files):
+            return last
+        return RequestMessage("user", text, self._files)
 
 
 def _body(message: Message) -> str:

@@ -105,7 +105,9 @@ class Record:
     def add(self, event: E) -> E:
         """Append a copy of `event` with its number and time, and tell the listeners."""
         stamped = object.__new__(type(event))
-        stamped.__dict__.update(event.__dict__, seq=len(self.events), time=time.time())
+        own = stamped.__dict__
+        own.update(event.__dict__)
+        own["seq"], own["time"] = len(self.events), time.time()
         self.fold(stamped)
         for listener in self.listeners:
             try:
@@ -118,8 +120,9 @@ class Record:
 
     def fold(self, event: Event) -> None:
         """Append an event that already has its number and time."""
-        if self.events and type(event) is not Start:  # The time before a Start is a pause.
-            self.elapsed += max(0.0, event.time - self.events[-1].time)
+        gap = event.time - self.events[-1].time if self.events else 0.0
+        if gap > 0 and type(event) is not Start:  # The time before a Start is a pause.
+            self.elapsed += gap
         self.events.append(event)
         self.stop = None
         match event:

@@ -18,14 +18,15 @@ _LATER = re.compile(
 
 def spoken(text: str, name: str = "") -> str:
     """`text` without its reasoning, and without `name`'s label for itself."""
+    tagged = "<" in text
     # Some chat templates open the block themselves, so only its end is in the reply.
-    if "</" in text and (end := _LONE_END.search(text)) and not _OPEN.search(text, 0, end.start()):
+    if tagged and (end := _LONE_END.search(text)) and not _OPEN.search(text, 0, end.start()):
         text = text[end.end() :]
-    text = _after_thinking(text)
+    text = _after_thinking(text) if tagged else text.strip()
     if name and (label := _label(name).match(text)):
         text = _after_thinking(text[label.end() :])
         text = text.removesuffix("</turn>") if label[0][0] == "<" else text
-    if "</" in text:
+    if tagged:
         text = _LATER.sub(lambda found: "" if found[2] else found[0], text)
     return text.strip()
 

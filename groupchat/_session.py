@@ -16,7 +16,7 @@ from ._events import USER, Answer, Call, Event, Halt, Message, Stop
 from ._loop import CANCELLED, Run
 from ._model import File, Model
 from ._phases import enter_phase
-from ._plan import first_allowances, team_of
+from ._plan import team_of
 from ._record import Record
 from ._transcript import Transcript
 
@@ -102,7 +102,7 @@ class Opening:
         record, chat = run.record, run.chat
         opens = 0 if self.task is None else 1 + (self.draft is not None)
         chat_id = record.team.chat_id or chat_id or os.urandom(8).hex()
-        whole = first_allowances(chat, chat._termination, chat.agents)
+        whole = chat._allowances
         tokens = min((left.tokens for left in whole if left.tokens is not None), default=None)
         cost = min((left.cost for left in whole if left.cost is not None), default=None)
         record.add(team_of(chat, chat_id, opens=opens, token_budget=tokens, cost_budget=cost))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._agent import Agent, expect, is_async
@@ -196,9 +197,13 @@ def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str])
 
 def next_in_order(state: ChatState) -> Pick:
     """The last resort of every selection."""
-    names = [agent.name for agent in state.agents]
-    last = state.last
-    before = state.skipped[-1] if state.skipped else last and last.speaker
+    last, skipped = state.last, state.skipped
+    before = skipped[-1] if skipped else last.speaker if last else None
+    return _after(before, *[agent.name for agent in state.agents])
+
+
+@lru_cache(1024)
+def _after(before: str | None, *names: str) -> Pick:
     if before not in names:
         return Pick(names[0], "first in order")
     return Pick(names[(names.index(before) + 1) % len(names)], "next in order")

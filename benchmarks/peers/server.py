@@ -46,7 +46,7 @@ def pieces(mode):
 
 async def serve(reader, writer):
     global answered
-    with suppress(ConnectionError, asyncio.IncompleteReadError):
+    with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
         while True:
             head = (await reader.readuntil(b"\r\n\r\n")).decode().lower()
             request = await reader.readexactly(int(re.search(r"content-length: (\d+)", head)[1]))

@@ -29,11 +29,14 @@ async def measure(url, turns, chats, mode, at_once):
     text, pieces = reply(mode), []
     ready = None if url else contender.instant(text, turns * chats)
     gc.collect()
-    before, began = peak_megabytes(), time.process_time()
+    before, began, edges = peak_megabytes(), time.process_time(), []
+    if at_once:
+        gc.callbacks[:] = [lambda *_: edges.append(time.process_time())]
     model = wire(url) if url else ready
     runs = (contender.chat(model, turns, mode, pieces.append) for _ in range(chats))
     results = await asyncio.gather(*runs) if at_once else [await run for run in runs]
     seconds = time.process_time() - began
+    collecting = sum(edges[1::2]) - sum(edges[::2])
 
     expected = [(name, text) for name in islice(cycle(AGENTS), turns)]
     assert results == [expected] * chats, "a chat did not take its turns"
@@ -41,7 +44,8 @@ async def measure(url, turns, chats, mode, at_once):
         assert "".join(pieces) == text * turns * chats, "the pieces do not add up to the replies"
         assert len(pieces) > 100 * turns * chats, "the replies did not come piece by piece"
     peak = peak_megabytes()
-    return {"seconds": seconds, "peak": peak, "growth": peak - before, "import": import_seconds}
+    times = {"seconds": seconds, "without_gc": seconds - collecting, "import": import_seconds}
+    return times | {"peak": peak, "growth": peak - before}
 
 
 with asyncio.Runner() as runner:

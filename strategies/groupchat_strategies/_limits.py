@@ -70,6 +70,10 @@ class TokenBudget(Termination):
     def __post_init__(self) -> None:
         whole("TokenBudget's n", self.n)
 
+    @cached_property
+    def _stop(self) -> Stop:
+        return Stop("token_budget", f"the budget is {self.n:,} tokens", "limit")
+
     def __call__(self, state: ChatState) -> Stop | None:
         used = state.usage.total_tokens
         if used < self.n:
@@ -79,8 +83,7 @@ class TokenBudget(Termination):
 
     def allowance(self, state: ChatState) -> Allowance:
         """The tokens that are left."""
-        stop = Stop("token_budget", f"the budget is {self.n:,} tokens", "limit")
-        return Allowance(stop, tokens=self.n - state.usage.total_tokens)
+        return Allowance(self._stop, tokens=self.n - state.usage.total_tokens)
 
 
 @dataclass(frozen=True)
