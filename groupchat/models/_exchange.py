@@ -36,12 +36,12 @@ class Exchange:
         # `create` would check and copy every message again, and take several times as long.
         async with borrow(server) as client:
             client.api_key = key or "unset"
-            call = {"content": encode(body), "options": options}
+            url, call = server.url + path, {"content": encode(body), "options": options}
             if self._on_text is None:
-                self._take_whole(await client.post(path, cast_to=bytes, **call))
+                self._take_whole(await client.post(url, cast_to=bytes, **call))
                 return
             events = import_module(server.sdk).AsyncStream[object]
-            stream = await client.post(path, cast_to=object, stream=True, stream_cls=events, **call)
+            stream = await client.post(url, cast_to=object, stream=True, stream_cls=events, **call)
             async with stream:
                 await self._take_stream(stream, self._on_text)
 
