@@ -22,18 +22,10 @@ class Asker:
 
     def __init__(self, run: Run) -> None:
         self._run, self._work = run, run.record.work
-        # A skipped turn used up the selection's answers before it.
-        skips = (
-            e.seq for e in reversed(run.record.events) if isinstance(e, Notice) and e.kind == "skip"
-        )
-        since = next(skips) if run.record.skipped else -1
         self._recorded = [
             call
             for call in self._work
-            if isinstance(call, Call)
-            and call.reply is not None
-            and call.purpose != "turn"
-            and (call.purpose != "selection" or call.seq > since)
+            if isinstance(call, Call) and call.reply is not None and call.purpose != "turn"
         ]
 
     async def ask(
@@ -108,8 +100,11 @@ class Asker:
                 refuse(run, model, errand)
 
     def _reuse(self, errand: Errand) -> Call | None:
-        if self._run.record.work is self._work:  # No turn has been taken since.
+        record = self._run.record
+        if record.work is self._work:  # No turn has been taken since.
             for call in self._recorded:
+                if call.purpose == "selection" and call.seq < record.skipped_at:
+                    continue  # The skipped turn used that answer up.
                 capped = call.truncated and call.max_tokens != errand.prompt.request.max_tokens
                 if call.key == errand.prompt.key and not capped:
                     self._recorded.remove(call)

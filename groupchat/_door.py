@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from ._budget import USEFUL
 from ._errors import ModelError, ModelFailure, TooLong, describe
-from ._events import Call, Event, Nested, Notice, Purpose, Recall
+from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall
 from ._model import Model, Reply, Request
 from ._prompt import Prompt, model_name
 from ._replies import Streamer, spoken
@@ -187,10 +187,21 @@ class Door:
             if call.max_tokens and cap > call.max_tokens:
                 return None
         self._budget.admit(call.usage)
+        if call.rewritten and not await _stands(call, errand):
+            return None
         call = replace(queue.popleft(), agent=errand.agent, replayed=True, parent="", seconds=0.0)
         if errand.stream and call.reply:
             self._run.delta(errand.agent, call.reply)
-        return await self._vetted(model, errand, call) if errand.vet else self._record.add(call)
+        if errand.vet and not call.rewritten:
+            return await self._vetted(model, errand, call)
+        return self._record.add(call)
+
+
+async def _stands(call: Call, errand: Errand) -> bool:
+    """Whether a reply that guards rewrote is what today's guards would leave as it is."""
+    if errand.vet is None:
+        return False
+    return (call.reply or "").startswith(BLOCKED) or await errand.vet(call) == call
 
 
 def _patience(model: Model, errand: Errand, error: Exception, failures: int) -> float:

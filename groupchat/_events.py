@@ -65,6 +65,7 @@ class Message(Event):
         tool_calls: The tools that ran without error during the turn.
         cue: The line that prompted the turn, if a function gave it.
         siblings: How many of the messages just before it were written in parallel with it.
+        remark: The agent said nothing, so `text` is the result of the tool that ended its turn.
     """
 
     type = "message"
@@ -79,6 +80,7 @@ class Message(Event):
     tool_calls: tuple[ToolCall, ...] = field(default=(), repr=False)
     cue: str = field(default="", repr=False)
     siblings: int = field(default=0, repr=False)
+    remark: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ class Call(Event):
         max_tokens: The output cap that was sent.
         replayed: It was answered from another transcript, and nobody was paid.
         parent: For a subagent's call, the id of the tool call that it worked for.
+        rewritten: A guard changed the reply, so the model's own is not on record.
     """
 
     type = "call"
@@ -126,6 +129,7 @@ class Call(Event):
     seconds: float = field(default=0.0, compare=False)
     replayed: bool = False
     parent: str = ""
+    rewritten: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)

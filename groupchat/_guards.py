@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ._agent import check_model
-from ._errors import ConfigError, Failure, name_of
+from ._errors import ConfigError, Failure, ModelFailure, name_of
 from ._events import BLOCKED, USER, Call, Halt, Message, Notice, Stop, plain
-from ._model import File, Model
+from ._model import File, Model, ToolCall
 from ._state import ChatState
 from ._strategy import consult
 from ._verdicts import Verdicts
@@ -100,8 +100,8 @@ async def _apply(run: Run, guards: Sequence[Guard], text: str, source: str) -> s
         try:
             answer = await consult(guard, text, source, run.state("guard"))
         except Failure as failure:
-            if type(failure) is not Failure:
-                raise
+            if isinstance(failure, ModelFailure):  # Or it would pass for the speaker's model's.
+                raise Failure(str(failure)) from failure.__cause__
             # The guard's own message may quote the text, and this one goes into the log.
             kind = type(failure.__cause__).__name__
             raise Failure(f"The guard {name_of(guard)} raised {kind}.") from failure.__cause__
@@ -165,6 +165,8 @@ async def admit(run: Run, guards: Sequence[Guard], messages: list[Message]) -> N
         return outcome
 
     async def file(one: File) -> File:
+        for redact in (guard for guard in unique if isinstance(guard, Redact)):
+            one = replace(one, name=redact(one.name, USER, run.state("guard")))
         if one.media_type != "text/plain":
             return one
         return replace(one, data=(await passed(one.data.decode())).encode(errors="replace"))
@@ -185,11 +187,11 @@ def vetter(run: Run, role: Role) -> Callable[[Call], Awaitable[Call]]:
         notices = [reply] if reply.startswith(BLOCKED) else []
 
         async def clean(
-            value: Any, guards: Sequence[Guard] = role.guards, top: bool = False
+            value: Any, guards: Sequence[Guard] = role.guards, known: Container[str] = ()
         ) -> Any:
-            if isinstance(value, Mapping):  # The outermost keys are the tool's own parameters.
+            if isinstance(value, Mapping):
                 return {
-                    key if top else await clean(key, free(guards)): await clean(item)
+                    key if key in known else await clean(key, free(guards)): await clean(item)
                     for key, item in value.items()
                 }
             if isinstance(value, list | tuple):
@@ -203,14 +205,23 @@ def vetter(run: Run, role: Role) -> Callable[[Call], Awaitable[Call]]:
                 notices.append(text)
             return value if text == str(value) else text
 
-        calls = [replace(c, arguments=await clean(c.arguments, top=True)) for c in call.tool_calls]
+        async def clean_call(one: ToolCall) -> ToolCall:
+            """A tool's own name and parameters pass. Those that a model makes up are its text."""
+            tool = role.tools.get(one.name)
+            known = tool.spec.parameters.get("properties", ()) if tool else ()
+            called = one.name if tool else await clean(one.name, free(role.guards))
+            return ToolCall(one.id, called, await clean(one.arguments, known=known))
+
+        calls = tuple([await clean_call(one) for one in call.tool_calls])
         if notices:
-            return replace(call, reply=notices[0], tool_calls=(), truncated=False, carry=None)
+            call = replace(call, tool_calls=(), truncated=False, carry=None)
+            return replace(call, reply=notices[0], rewritten=True)
         carry = call.carry
         if carry:  # Signed reasoning cannot be rewritten, only kept whole or dropped.
             thought = json.dumps(plain(carry), ensure_ascii=False)
             if await _apply_to_json(run, free(role.guards), thought, name) != thought:
                 carry = None
-        return replace(call, reply=reply, tool_calls=tuple(calls), carry=carry)
+        changed = call.rewritten or (reply, calls) != (call.reply, call.tool_calls)
+        return replace(call, reply=reply, tool_calls=calls, carry=carry, rewritten=changed)
 
     return vet

@@ -10,7 +10,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._agent import Agent
 from ._ask import Asker
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ._chat import GroupChat
     from ._turn import Said
 
+T = TypeVar("T")
 CANCELLED = Stop("cancelled", "the run was cancelled", "cancelled")
 
 
@@ -68,6 +69,8 @@ class Run:
         """Take the chat one turn or one phase further, or record why it stops."""
         try:
             try:
+                if self.record.phase:  # Its limits must not silence the chat's termination.
+                    await self.within_limits(self._check, in_phase=False)
                 await self.within_limits(self._advance)
             except Halt as halt:
                 if not halt.in_phase or halt.depth not in (None, self.budget.depth):
@@ -105,7 +108,7 @@ class Run:
         try:
             whole = await self.chat._termination.decide(self.state("termination", in_phase=False))
         except Halt as halt:
-            if halt.in_phase or not record.phase or halt.stop.status != "limit":
+            if not record.phase or halt.stop.status != "limit":
                 raise
             whole = halt.stop
         if whole and whole.goto:
@@ -113,7 +116,9 @@ class Run:
         # At the chat's limit, the last phase is still asked: its `done` beats the limit.
         open_yet = not whole or (whole.status == "limit" and stage is [*self.stages.values()][-1])
         if open_yet and record.phase and count > record.phase.first_turn:
-            own = await stage.termination.decide(self.state("termination"))
+            own = await self.within_limits(
+                lambda: stage.termination.decide(self.state("termination"))
+            )
         if own and (not whole or (own.status == "done" and not own.goto)):
             raise Halt(own, in_phase=True)
         if whole:
@@ -170,9 +175,7 @@ class Run:
         if failure:
             raise failure
 
-    async def within_limits(
-        self, work: Callable[[], Awaitable[None]], in_phase: bool = True
-    ) -> None:
+    async def within_limits(self, work: Callable[[], Awaitable[T]], in_phase: bool = True) -> T:
         """Do `work` under the present allowances, and halt when their time is up."""
         record = self.record
         whole = self.chat._termination.allowances(self.state("termination", in_phase=False))

@@ -109,18 +109,17 @@ def stages(chat: GroupChat) -> dict[str | None, Stage]:
             narrow = _narrowed(chat, phase, agents)
         except ConfigError as error:
             raise ConfigError(f"In phase {phase.name!r}: {error}") from None
-        own = [
-            (s, narrow)
-            for group in (narrow._selection, narrow._termination)
-            for s in group.leaves()
+        inherits = phase.selection is None
+        selection = chat._selection if inherits else narrow._selection
+        hooked = [(s, chat) for s in chat._termination.leaves()]
+        hooked += [
+            (s, narrow) for group in (selection, narrow._termination) for s in group.leaves()
         ]
         # Whoever takes over after failures needs a role in every phase.
         rescuer = getattr(chat.on_error, "to", None)
         cast = [*agents, *(agent for agent in chat.agents if agent.name == rescuer)]
-        roles = {a.name: _role(chat, a, agents, phase.instructions, hooked + own) for a in cast}
-        inherits = phase.selection is None
+        roles = {a.name: _role(chat, a, agents, phase.instructions, hooked) for a in cast}
         absent = tuple(a.name for a in chat.agents if inherits and a.name not in names)
-        selection = chat._selection if inherits else narrow._selection
         found[phase.name] = Stage(phase, agents, absent, selection, narrow._termination, roles)
     return found
 

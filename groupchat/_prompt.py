@@ -181,7 +181,7 @@ class Prompter:
         was, history, done = self._kept.get(name, (None, None, 0))
         if history is None or was != shape:
             history = History(model, role)
-            history.add(_viewed(role, _visible(record, start, stop)))
+            history.add(_viewed(role, _visible(record, start, stop, model)))
         else:
             history.add(record.messages[done:stop])
         if role.view is None and through is None:
@@ -195,7 +195,7 @@ class Prompter:
         return max(trimmed or 0, record.summary.through if record.summary else 0)
 
 
-def _visible(record: Record, start: int, stop: int) -> Sequence[Message]:
+def _visible(record: Record, start: int, stop: int, model: Model) -> Sequence[Message]:
     """The history from `start`, after what is never dropped: the user's words and the draft."""
     if not start:
         return Frozen(record.messages, 0, stop)
@@ -203,7 +203,8 @@ def _visible(record: Record, start: int, stop: int) -> Sequence[Message]:
     answered = record.draft_at if record.draft else start
     shown = [record.messages[at] for at in asides if at < answered]
     if record.summary:
-        shown.append(Message(USER, f"Summary of the chat so far:\n{record.summary.text}"))
+        text = summary_for(model, record.summary.text)
+        shown.append(Message(USER, f"Summary of the chat so far:\n{text}"))
     covered = record.summary.through if record.summary else 0
     kept = sum(covered <= at < start for at in (*record.asides, record.draft_at))
     if start - covered > kept:
@@ -212,6 +213,12 @@ def _visible(record: Record, start: int, stop: int) -> Sequence[Message]:
         shown.append(replace(record.draft, siblings=0, cue=""))
     shown += [record.messages[at] for at in asides if at > answered]
     return shown + record.messages[start:stop]
+
+
+def summary_for(model: Model, text: str) -> str:
+    """A summary is never left out, so it may take only about a quarter of `model`'s window."""
+    most = getattr(model, "context_size", None)
+    return f"{text[:most]}\n[Cut to fit.]" if most and len(text) > most else text
 
 
 def _viewed(role: Role, messages: Sequence[Message]) -> Sequence[Message]:

@@ -9,9 +9,11 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 
 from ._events import (
+    BLOCKED,
     USER,
     Answer,
     Call,
@@ -30,6 +32,7 @@ from ._events import (
     Trim,
     Verdict,
 )
+from ._frozen import Frozen
 from ._usage import Tally, tallied
 
 E = TypeVar("E", bound=Event)
@@ -70,7 +73,7 @@ class Record:
         self.draft_at = -1
         self.approved_by: frozenset[str] = frozenset()
         self.disputed = False  # Some review of the draft did not approve it.
-        self.cut_off = False  # The drafter's latest attempt was cut off.
+        self.cut_off = False  # The drafter's latest attempt was cut off or blocked.
 
         self.run = Scope()
         self.phase: Scope | None = None
@@ -91,6 +94,8 @@ class Record:
         self.seen = 0  # How many messages there were when they were picked.
         self.work: list[Event] = []
         self.skipped: tuple[str, ...] = ()
+        self.skipped_at = -1  # The number of the latest skip's event.
+        self.effects: dict[str, list[ToolStart]] = {}  # By agent, since its last finished turn.
 
         for event in events:
             self.fold(event)
@@ -100,7 +105,9 @@ class Record:
         """The current draft or, in a discussion, the last reply that says anything."""
         if self.team.drafters:
             return self.draft.text if self.draft else None
-        return next((turn.text for turn in reversed(self.turns) if turn.text.strip()), None)
+        own = reversed(Frozen(self.turns, self.run.first_turn, len(self.turns)))
+        turns = chain((turn for turn in own if not turn.remark), reversed(self.turns))
+        return next((turn.text for turn in turns if turn.text.strip()), None)
 
     def add(self, event: E) -> E:
         """Append a copy of `event` with its number and time, and tell the listeners."""
@@ -151,6 +158,9 @@ class Record:
                 self.summarized_at = len(self.messages)
             case Notice(kind="skip"):
                 self._skip(event.agent)
+            case ToolStart() if event.risk != "read":
+                self.effects.setdefault(event.agent, []).append(event)
+                self.work.append(event)
             case Answer() | Nested() | Recall() | ToolResult() | ToolStart():
                 self.work.append(event)
 
@@ -165,7 +175,7 @@ class Record:
             self.picks = {}
 
     def _skip(self, name: str) -> None:
-        self.skipped += (name,)
+        self.skipped, self.skipped_at = (*self.skipped, name), len(self.events) - 1
         self.picks.pop(name, None)
         for scope in self._scopes():
             scope.failures = scope.failures | {name: scope.failures.get(name, 0) + 1}
@@ -207,6 +217,7 @@ class Record:
         self.turns.append(message)
         self.skipped = ()
         self.picks.pop(speaker, None)
+        self.effects.pop(speaker, None)
         if not self.picks:
             self.work = []
         for scope in self._scopes():
@@ -215,7 +226,7 @@ class Record:
                 scope.verdicts = scope.verdicts | {speaker: message.verdict}
 
         if speaker in self.team.drafters:
-            self.cut_off = message.truncated
+            self.cut_off = message.truncated or message.text.startswith(BLOCKED)
         elif message.verdict != "approved":
             self.disputed = True
             if message.verdict == "revise":

@@ -248,7 +248,8 @@ class Session:
             failure = ConfigError(message)
         else:
             count = len(record.turns)
-            kept = "The 1 finished turn is" if count == 1 else f"The {count} finished turns are"
+            few = {0: "The chat so far is", 1: "The 1 finished turn is"}
+            kept = few.get(count, f"The {count} finished turns are")
             failure = ChatError(
                 f"{message}\n{kept} in error.transcript; pass it as resume= to go on."
             )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ._agent import Human
 from ._errors import Failure, describe, name_of
 from ._events import USER, Halt, Notice, Summary
+from ._prompt import summary_for
 from ._state import ChatState
 from ._strategy import consult
 from ._tokens import guess, measure
@@ -73,5 +75,10 @@ async def summarize(run: Run, through: int) -> bool:
         record.add(Notice("no_summary", f"{why} The chat goes on with its history."))
         return False
     saved = guess(measure(before)) - guess(measure(text))
-    record.add(Summary(text.strip(), through, max(0, saved)))
+    text = record.add(Summary(text.strip(), through, max(0, saved))).text
+    for agent in run.chat.agents:
+        if not isinstance(agent, Human) and summary_for(run.model(agent), text) != text:
+            record.add(
+                Notice("cut", f"The summary is cut to fit {agent.name}'s window.", agent.name)
+            )
     return True

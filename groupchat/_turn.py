@@ -57,6 +57,7 @@ class Said:
             tool_calls=self.tool_calls,
             cue=self.cue,
             siblings=len(record.messages) - record.seen,
+            remark=self.remark,
         )
         record.add(message)
 
@@ -68,11 +69,11 @@ async def take_turn(run: Run, role: Role) -> Said:
         return await _human_turn(run, role, agent)
     model = run.model(agent)
     cue = agent.cue if isinstance(agent.cue, str) else await cue_of(run, role)
-    recalled = ""
+    recalled = _unfinished(run, agent.name) if record.effects else ""
     if agent.memory is not None:
         from ._memory._recall import recall
 
-        recalled = await recall(run, role)
+        recalled += await recall(run, role)
     recorded = (
         deque(
             event
@@ -124,6 +125,17 @@ async def take_turn(run: Run, role: Role) -> Said:
         if run.streaming and said.text and not (stream and fresh and said.text == call.reply):
             run.delta(agent.name, said.text)
         return said
+
+
+def _unfinished(run: Run, name: str) -> str:
+    """A note of what an abandoned turn did, so that the model does not do it again unawares."""
+    picked = run.record.picks[name].seq
+    return "".join(
+        f"[In a turn that did not finish, you called {start.tool} with "
+        f"{dict(start.arguments)!s:.500}. It may have had its effect.]\n\n"
+        for start in run.record.effects.get(name, ())
+        if start.seq < picked
+    )
 
 
 def _usable(call: Call) -> bool:

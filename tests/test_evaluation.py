@@ -406,7 +406,7 @@ def test_two_evaluations_cannot_share_a_folder_at_once(tmp_path):
         ({"concurrency": 0}, "concurrency is 0"),
         ({"cost_budget": 1.0}, "Team 'good': A cost budget needs a price"),
         ({"checks": [lambda: True]}, r"must take \(result\)"),
-        ({"checks": [lambda r: 1, lambda r: 0]}, "Name the checks"),
+        ({"checks": [Sections("A"), Sections("A")]}, "Name the checks"),
         ({"checks": "short"}, "A check"),
         ({"checks": Judge("Good?", "openai:x")}, "Check 'Good.*OPENAI_API_KEY"),
         ({"tasks": [Task("One.", files=["missing.txt"])]}, "Task '1'.*missing.txt"),

@@ -122,7 +122,7 @@ def named(checks: Checks) -> dict[str, Check]:
         listed = (
             checks if isinstance(checks, Iterable) and not isinstance(checks, str) else [checks]
         )
-        pairs = [(_name(check), check) for check in listed]
+        pairs = [(_name(check, number), check) for number, check in enumerate(listed, 1)]
     found: dict[str, Check] = {}
     for name, check in pairs:
         expect("A check", check, Callable | Judge, "a function of the result, Sections or Judge")
@@ -138,10 +138,12 @@ def named(checks: Checks) -> dict[str, Check]:
     return found
 
 
-def _name(check: object) -> str:
+def _name(check: object, number: int) -> str:
     if isinstance(check, Sections):
         return f"has {', '.join(check.headings)}"
-    return check.question if isinstance(check, Judge) else name_of(check)
+    if isinstance(check, Judge):
+        return check.question
+    return name_of(check).replace("<lambda>", f"check {number}")
 
 
 def _arguments(check: Callable[..., Any]) -> int:

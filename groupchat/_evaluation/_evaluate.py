@@ -227,7 +227,7 @@ class Evaluation:
             for job in self.jobs
         ]
         spent = self._pool.spent
-        return Report(results, round(spent.tokens), spent.cost, self._pool.exhausted)
+        return Report(results, round(spent.tokens), spent.cost, self._pool.fell_short)
 
 
 def _teams(teams: Teams) -> dict[str, GroupChat]:

@@ -81,7 +81,8 @@ def _instance(thing: Any) -> Iterator[object]:
     if isinstance(thing, GroupChat) and thing.model is None:
         yield os.environ.get("GROUPCHAT_MODEL", "").strip()
     if dataclasses.is_dataclass(thing):
-        yield from (getattr(thing, field.name, None) for field in dataclasses.fields(thing))
+        given = (field for field in dataclasses.fields(thing) if field.init or field.compare)
+        yield from (getattr(thing, field.name, None) for field in given)  # Not its caches.
     elif _is_ours(type(thing)):
         # One that keeps all to itself, as a memory does, says in its repr what it stands for.
         yield _attributes(thing, object) or re.sub(r" at 0x\w+", "", repr(thing))

@@ -55,7 +55,8 @@ class Pool:
     """What the evaluation may still spend. Add to `spent` before a loan ends."""
 
     def __init__(self, tokens: int | None, cost: float | None, slots: int) -> None:
-        self.spent, self.exhausted = Amount(), False
+        self.spent = Amount()
+        self.fell_short = self.exhausted = False  # It could not pay for some run; for any more.
         self._total = Amount(tokens or math.inf, cost or math.inf)
         self.slots, self._loans = slots, list[Amount]()
         self._queue, self._returned = asyncio.Lock(), asyncio.Event()

@@ -82,7 +82,9 @@ class Runs:
                 if cut is None:
                     return result
                 kept, tries = _before(result, cut), tries + 1
-                pool.exhausted = everything
+                # A task that is too large even to begin says nothing about the others.
+                pool.exhausted = everything and Amount.of(result) != Amount()
+        pool.fell_short = True
         return None
 
     async def _make(

@@ -132,7 +132,10 @@ async def _permission(job: _Job, tool: Tool, arguments: Mapping[str, Any]) -> No
     asked = f"{job.id}-{starts}" if starts else job.id
     use = ToolUse(job.id, tool.name, arguments, name, tool.risk, bool(starts))
     if tool.risk == "write" and chat.tool_policy and not starts:
-        allowed = await consult(chat.tool_policy, use, run.state("turn"))
+        owner = run  # A policy that a subagent inherits judges by the state of its own chat.
+        while owner.outer and owner.outer.chat.tool_policy is chat.tool_policy:
+            owner = owner.outer
+        allowed = await consult(chat.tool_policy, use, owner.state("turn"))
         if allowed and not isinstance(allowed, bool | str | Answer):  # Such as Decision.DENY.
             raise Failure(f"tool_policy returned {allowed!r:.80}. Return True or False.")
         if not _yes(allowed, run):

@@ -98,7 +98,8 @@ async def _delegate(
     run = Run(chat, record, deps=outer.deps, outer=outer)
 
     async def pace() -> None:
-        if sum(isinstance(e, Call) and not e.parent for e in record.events) >= max_steps:
+        calls = (e for e in record.events if isinstance(e, Call) and not e.parent)
+        if sum(call.purpose != "guard" for call in calls) >= max_steps:
             stop = Stop("max_steps", f"it reached its cap of {max_steps} model calls", "limit")
             raise Halt(stop, depth=run.budget.depth)
 

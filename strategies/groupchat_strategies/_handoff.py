@@ -22,7 +22,7 @@ class Handoff(Selection):
             that is left out cannot hand over.
         max_hops: The most handovers in a row. Taking one route twice in a row of them is a loop.
         fallback: Who takes over past `max_hops` or on a loop; by default the chat's first
-            `Human`, or else the next agent in order who is not the one asked for.
+            `Human`, or else the next agent in order who had no part in that handover.
     """
 
     allowed: Mapping[str, Names] | None = None
@@ -79,9 +79,9 @@ class Handoff(Selection):
             return None
         source, target = routes[0]
         if routes[0] in routes[1:]:
-            return self._rescue(state, target, f"a loop: {source} handed over to {target} again")
+            return self._rescue(state, routes[0], f"a loop: {source} handed over to {target} again")
         if len(routes) > self.max_hops:
-            return self._rescue(state, target, f"more than {self.max_hops} handovers in a row")
+            return self._rescue(state, routes[0], f"more than {self.max_hops} handovers in a row")
         return Pick(target, f"handed over by {source}")
 
     def _handed_to(self, turn: Message, state: ChatState) -> str | None:
@@ -91,9 +91,10 @@ class Handoff(Selection):
                     return agent.name
         return None
 
-    def _rescue(self, state: ChatState, target: str, why: str) -> Pick:
+    def _rescue(self, state: ChatState, route: tuple[str, str], why: str) -> Pick:
         names = [agent.name for agent in state.agents]
-        after = names.index(target) + 1
+        after = names.index(route[1]) + 1
         rescuers = [agent.name for agent in among(state.agents, self.fallback or ())]
         rescuers += [agent.name for agent in state.agents if isinstance(agent, Human)]
-        return Pick([*rescuers, *names[after:], *names][0], why, fallback=True)
+        rescuers += [name for name in (*names[after:], *names) if name not in route]
+        return Pick([*rescuers, route[0]][0], why, fallback=True)
