@@ -67,4 +67,6 @@ if __name__ == "__main__":
     model = parser.parse_args().model
     if not model:
         print("These replies are scripted. Pass --model for a real model; 'local' needs no key.")
+    elif model.partition(":")[0] == "local":
+        print("A small model's reviewers see only the draft, so the summaries here are for show.")
     build(model or ScriptedModel(SCRIPT)).run(TASK, show=True)

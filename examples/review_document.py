@@ -24,15 +24,21 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", type=Path, help="a text or Markdown file; it is not changed")
     parser.add_argument("--task", default="Make this document ready to publish.")
-    parser.add_argument("--model", help="by default GROUPCHAT_MODEL; 'local' needs no key")
+    parser.add_argument("--model", help="by default GROUPCHAT_MODEL; it must be a capable one")
     parser.add_argument("--out", type=Path, help="where to write the result")
     args = parser.parse_args()
+    if args.out and not args.out.parent.is_dir():
+        parser.error(f"--out: there is no folder {args.out.parent}")
+    if args.model == "local":
+        print("The default local model is too small and slow for an open review like this one.")
     try:
         draft = args.file.read_text(encoding="utf-8-sig")
         result = CHAT.replace(model=args.model).run(args.task, draft=draft, show=True)
         if args.out:
-            args.out.write_text(result.output, encoding="utf-8")
+            args.out.write_text(result.output.rstrip("\n") + "\n", encoding="utf-8")
     except UnicodeDecodeError:
         raise SystemExit(f"{args.file} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, ConfigError, ChatError) as error:
         raise SystemExit(error) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, overload
+from pathlib import Path
+from typing import Any, TypeVar, overload
 
 from ._agent import Agent, Human
 from ._blocking import Blocking
@@ -18,6 +19,8 @@ from ._strategy import Allowance, AnyOf, TerminationLike
 from ._tokens import guess, measure
 from ._transcript import Transcript
 from ._usage import Usage
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class BacktestSummary:
 
     def __str__(self) -> str:
         chats, turns = "s" * (self.chats != 1), "s" * (self.turns_saved != 1)
+        if not self.fired:
+            return f"The rule fires in 0 of {self.chats} chat{chats}."
         return (
             f"The rule fires in {self.fired} of {self.chats} chat{chats} and saves "
             f"{self.turns_saved:,} turn{turns} and {self.tokens_saved:,} tokens. "
@@ -127,7 +132,7 @@ def backtest(
     """Where `termination` would have stopped each recorded chat. No model is called.
 
     The rule is tried as the chat's termination, on each transcript's latest run. A budget stops
-    before the first recorded call that would have passed it.
+    before the first recorded call that would have passed it. A path may be a folder.
 
     Raises:
         ConfigError: The rule asks a model, fails, or fits none of the recorded teams.
@@ -140,7 +145,7 @@ def backtest(
             )
     if isinstance(transcripts, Transcript | str | os.PathLike):
         transcripts = [transcripts]
-    chats = [_loaded(one) for one in transcripts]
+    chats = [_loaded(one) for given in transcripts for one in unfolded(given)]
     _check(rule, {replace(one._record.team, chat_id="", opens=0) for one in chats if one.events})
 
     rows: list[BacktestRow] = []
@@ -155,6 +160,15 @@ def backtest(
     with Blocking() as blocking:
         blocking.run(work())
     return Backtest(rows)
+
+
+def unfolded(given: T) -> Sequence[T | Path]:
+    """The saved chats in `given`, if it is a folder, and otherwise itself."""
+    if not isinstance(given, str | os.PathLike) or not os.path.isdir(given):
+        return [given]
+    if not (files := sorted(Path(given).glob("*.jsonl"))):
+        raise ConfigError(f"{given} holds no .jsonl file. Give a folder of saved chats.")
+    return files
 
 
 def _loaded(one: object) -> Transcript:

@@ -96,7 +96,8 @@ class Door:
             else:
                 failures += 1
                 wait = _patience(model, errand, outcome, failures)
-            detail = f"{name}: {describe(outcome)} Trying again in {wait:.1f} s."
+            why = describe(outcome).removesuffix(" Try again.")
+            detail = f"{name}: {why} Trying again in {wait:.1f} s."
             self._record.add(Notice("retry", detail, errand.agent, failures))
             await asyncio.sleep(wait)
 

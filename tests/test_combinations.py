@@ -20,6 +20,7 @@ from groupchat import (
     ToolCall,
     ToolResult,
     Transcript,
+    backtest,
     evaluate,
     tool,
 )
@@ -237,3 +238,10 @@ def test_a_chat_resumed_around_a_skip_asks_its_selector_as_often(kind):
     resumed = chat.run(resume=Transcript(whole.events[: of(whole, kind)[0].seq + 1]))
 
     assert resumed.usage == whole.usage and len(of(whole, Notice)) == 1
+
+
+def test_a_backtest_takes_a_folder(tmp_path):
+    for name in "ab":
+        team(always("Hi."), termination=MaxTurns(2)).run(name).save(tmp_path / f"{name}.jsonl")
+
+    assert [(row.task, row.turn) for row in backtest(MaxTurns(1), tmp_path)] == [("a", 1), ("b", 1)]

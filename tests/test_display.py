@@ -188,7 +188,7 @@ def test_phases_summaries_tools_and_subagents_are_shown(capsys):
 
     out = capsys.readouterr().out
     assert 'Writer calls: find(task="Price?")' in out and "subagent Finder: It is $4." in out
-    assert f"saves about {saved} tokens on each request\nAll fine.\n\n== Phase: audit" in out
+    assert f"saves about {saved} tokens of history\nAll fine.\n\n== Phase: audit" in out
 
 
 def test_nothing_is_redrawn_while_a_person_types(screen, monkeypatch):

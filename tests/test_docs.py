@@ -48,7 +48,8 @@ def test_the_python_on_a_page_runs(page, server, monkeypatch, tmp_path):
                 if work := eval(code, vars(module)):
                     asyncio.run(work)
             except Exception as error:
-                if "pip install" in str(error):
+                of_an_extra = isinstance(error, ImportError) and "opentelemetry" in str(error)
+                if of_an_extra or "pip install" in str(error):
                     pytest.skip(str(error))
                 raise
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from .._backtest import backtest
+from .._backtest import backtest, unfolded
 from .._errors import ConfigError
 from .._team import load_termination
 from ._inputs import saved_chat
@@ -30,18 +30,10 @@ def command(rule: str, chats: tuple[Path, ...], as_json: bool) -> None:
     termination = load(rule).termination if is_team else load_termination(rule)
     if termination is None:
         raise ConfigError(f"{rule} has no termination for the whole chat, so none can be tried.")
-    paths = [path for given in chats for path in _files(given)]
+    paths = [path for given in chats for path in unfolded(given)]
     result = backtest(termination, map(saved_chat, paths))
     if as_json:
         rows = [{"chat": str(p)} | row for p, row in zip(paths, result.to_rows(), strict=True)]
         emit_json({"rows": rows, "summary": asdict(result.summary)})
     else:
         emit(repr(result))
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    if not (files := sorted(path.glob("*.jsonl"))):
-        raise ConfigError(f"{path} holds no .jsonl file. Give chats that --save wrote.")
-    return files

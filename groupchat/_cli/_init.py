@@ -124,3 +124,4 @@ def command(path: Path, model: str | None) -> None:
     say(f'  groupchat run {shlex.quote(str(path))} "{_TASK}"')
     if small:
         say("The local model needs no key. Its first run downloads 3.4 GB.")
+        say("It is too small for a real review, and on other tasks it may approve wrongly.")

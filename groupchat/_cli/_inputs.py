@@ -77,7 +77,8 @@ def _text(path: Path, what: str) -> str:
     else:
         name, text = str(path), read_text(path, LONGEST_TEXT)
     if not text.strip():
-        raise ConfigError(f"{name} is empty, but should hold {what}.")
+        other = " Or give it as an argument." * (what == "the task")
+        raise ConfigError(f"{name} is empty, but should hold {what}.{other}")
     return text
 
 

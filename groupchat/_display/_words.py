@@ -113,6 +113,8 @@ def usage_notes(record: Record) -> str:
     """What a reader of the usage table must know."""
     calls = [event for event in record.events if isinstance(event, Call)]
     notes = []
+    if record.run.first_turn:
+        notes.append("This covers the chat's earlier runs too.")
     if any(call.usage.estimated for call in calls):
         notes.append("~ marks an estimate: the model did not report that usage.")
     if replayed := sum(call.replayed for call in calls):
@@ -164,7 +166,7 @@ def phase_words(phase: PhaseStart) -> tuple[str, str]:
 
 def summary_title(summary: Summary) -> str:
     """What a summary saves."""
-    return f"Summary: saves about {counted(summary.tokens_saved, 'token')} on each request"
+    return f"Summary: saves about {counted(summary.tokens_saved, 'token')} of history"
 
 
 def aside(event: Event) -> tuple[str, str, Tone] | None:
@@ -189,7 +191,11 @@ def aside(event: Event) -> tuple[str, str, Tone] | None:
             return f"{event.tool} returns", event.text, "quiet"
         case Answer() if event.by or event.approve is not None:
             said = {True: "yes", False: "no", None: ""}[event.approve]
-            return f"{event.by or 'A person'} answers", f"{said} {event.text}".strip(), "quiet"
+            return (
+                f"{event.by or 'A person'} answers",
+                ". ".join(filter(None, (said, event.text))),
+                "quiet",
+            )
         case Nested():
             inner = _subagent(event.event)
             return inner and (f"> {inner[0]}", inner[1], inner[2])

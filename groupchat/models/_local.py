@@ -12,6 +12,7 @@ from .._usage import Price
 from . import _local_server
 from ._local_source import Source
 from ._openai_chat import OpenAIChat
+from ._wire import Json
 
 _EXTRA = ("xllamacpp", "gguf", "numpy", "huggingface_hub", "filelock", "platformdirs")
 
@@ -109,7 +110,7 @@ class Local:
         server = await _local_server.connect(self._settings)
         if self._wire is None or self._key != server.key:  # Each new server has a new key.
             url = f"{server.address.result()}/v1"
-            self._wire = OpenAIChat(
+            self._wire = _Unpooled(
                 self.name,
                 base_url=url,
                 api_key=server.key,
@@ -118,6 +119,14 @@ class Local:
             )
             self._key = server.key
         return self._wire
+
+
+class _Unpooled(OpenAIChat):
+    """llama.cpp may close a kept connection just as the next call is sent on it."""
+
+    async def _authorize(self, url: str) -> tuple[str, Json]:
+        key, headers = await super()._authorize(url)
+        return key, {**headers, "Connection": "close"}
 
 
 def _require_count(name: str, value: object, least: int) -> None:
