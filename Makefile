@@ -8,7 +8,7 @@ demo: .venv/.local
 	$(BIN)/python examples/launch_notice.py $(ARGS)
 
 test: .venv/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 -rfEs $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
 
 lint: all-extras
 	$(BIN)/ruff check .

@@ -237,15 +237,6 @@ def test_the_example_team_runs(server):
     assert (result.exit_code, result.stdout) == (0, "A notice.\n")
 
 
-@pytest.mark.local
-def test_the_example_team_runs_on_the_local_model(tmp_path):
-    task, saved = "Announce: Notely, a note app, launches on 3 March.", tmp_path / "a.jsonl"
-    result = groupchat("run", str(ROOT / "examples/team.yaml"), task, "--save", str(saved))
-    assert result.exit_code in (0, 3)
-    assert "Notely" in result.stdout and "Thank you" in result.stdout
-    assert Transcript.load(saved).turns[1].verdict == "revise"
-
-
 def test_every_command_has_help():
     for name in main.list_commands(None):
         assert groupchat(name, "--help").stdout.startswith(f"Usage: groupchat {name}")

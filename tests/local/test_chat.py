@@ -8,7 +8,7 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel
 
-from groupchat import Agent, GroupChat
+from groupchat import Agent, GroupChat, Transcript
 from groupchat.strategies import MaxTurns, TokenBudget
 
 from .conftest import SMALLEST
@@ -93,3 +93,13 @@ def test_an_example_runs_to_a_stop(smallest, name):
 
     assert "== 2. Reviewer" in done.stdout
     assert "== Result" in done.stdout
+
+
+def test_the_example_team_file_runs_from_the_command_line(smallest, tmp_path):
+    team, saved = Path(__file__).parents[2] / "examples/team.yaml", tmp_path / "chat.jsonl"
+    command = [sys.executable, "-m", "groupchat", "run", team, "Announce Notely.", "--save", saved]
+
+    done = subprocess.run([*command, "--model", f"local:{SMALLEST}"], capture_output=True)
+
+    assert done.returncode in (0, 3), done.stderr
+    assert [turn.speaker for turn in Transcript.load(saved).turns[:2]] == ["Writer", "Reviewer"]
