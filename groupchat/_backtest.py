@@ -11,6 +11,7 @@ from typing import Any, TypeVar, overload
 from ._agent import Agent, Human
 from ._blocking import Blocking
 from ._chat import GroupChat
+from ._display._words import counted
 from ._errors import ConfigError, Failure, name_of
 from ._events import USER, Call, Event, Halt, Message, Start, Stop
 from ._record import Record
@@ -56,13 +57,12 @@ class BacktestSummary:
     same_output: int
 
     def __str__(self) -> str:
-        chats, turns = "s" * (self.chats != 1), "s" * (self.turns_saved != 1)
+        fires = f"The rule fires in {self.fired} of {counted(self.chats, 'chat')}"
         if not self.fired:
-            return f"The rule fires in 0 of {self.chats} chat{chats}."
+            return f"{fires}."
         return (
-            f"The rule fires in {self.fired} of {self.chats} chat{chats} and saves "
-            f"{self.turns_saved:,} turn{turns} and {self.tokens_saved:,} tokens. "
-            f"The output is the same in {self.same_output} of those {self.fired}."
+            f"{fires} and saves {counted(self.turns_saved, 'turn')} and {self.tokens_saved:,} "
+            f"tokens. The output is the same in {self.same_output} of those {self.fired}."
         )
 
 

@@ -69,11 +69,11 @@ async def take_turn(run: Run, role: Role) -> Said:
         return await _human_turn(run, role, agent)
     model = run.model(agent)
     cue = agent.cue if isinstance(agent.cue, str) else await cue_of(run, role)
-    recalled = _unfinished(run, agent.name) if record.effects else ""
+    notes = _unfinished(run, agent.name) if record.effects else ""
     if agent.memory is not None:
         from ._memory._recall import recall
 
-        recalled += await recall(run, role)
+        notes += await recall(run, role)
     recorded = (
         deque(
             event
@@ -94,7 +94,7 @@ async def take_turn(run: Run, role: Role) -> Said:
             recorded.popleft()
             if recorded
             else await _ask(
-                run, role, model, recalled + cue, exchange, stream, rounds < agent.max_tool_rounds
+                run, role, model, notes + cue, exchange, stream, rounds < agent.max_tool_rounds
             )
         )
         said.text, said.truncated = call.reply or "", call.truncated

@@ -77,6 +77,18 @@ async def hang(request):
     await asyncio.Event().wait()
 
 
+class Streaming:
+    """A model that streams its reply in these pieces."""
+
+    def __init__(self, pieces):
+        self.pieces = pieces
+
+    async def complete(self, request):
+        for piece in self.pieces:
+            request.on_text(piece)
+        return Reply("".join(self.pieces))
+
+
 class Billing:
     """A server that bills by the character, obeys the output cap and keeps its own books."""
 

@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from teams import calling, of, prose, team, text_of, who
+from teams import Streaming, calling, of, prose, team, text_of, who
 from wire import formats
 from wire.server import WIRES, Answer, FakeServer
 
@@ -240,13 +240,7 @@ def test_a_typed_reply_is_sought_at_50_places_in_linear_time():
 
 
 def streamed(pieces):
-    class Streaming:
-        async def complete(self, request):
-            for piece in pieces:
-                request.on_text(piece)
-            return Reply("".join(pieces))
-
-    stream = one_turn(Streaming()).stream("Go.")
+    stream = one_turn(Streaming(pieces)).stream("Go.")
     deltas = [item.text for item in stream if isinstance(item, Delta)]
     assert "".join(deltas) == stream.transcript.turns[0].text
     return "".join(deltas)

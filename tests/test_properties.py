@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
-from teams import NAMES, Billing, of, prose, team, text_of, who
+from teams import NAMES, Billing, Streaming, of, prose, team, text_of, who
 
 from groupchat import (
     Agent,
@@ -395,13 +395,7 @@ def test_any_typed_reply_is_parsed_or_fails_as_invalid(before, middle, after):
 @examples(150)
 @given(pieces)
 def test_the_deltas_of_any_reply_add_up_to_its_turn(parts):
-    class Streaming:
-        async def complete(self, request):
-            for part in parts:
-                request.on_text(part)
-            return Reply("".join(parts))
-
-    stream = team(Streaming(), termination=s.MaxTurns(1)).stream(TASK)
+    stream = team(Streaming(parts), termination=s.MaxTurns(1)).stream(TASK)
     shown = "".join(item.text for item in stream if isinstance(item, Delta))
 
     # Reasoning with no opening tag shows itself for what it is only at its end.

@@ -7,6 +7,7 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
 
+from .._agent import is_async
 from .._blocking import Blocking, off_loop
 from .._errors import ConfigError, name_of
 from ._minilm import MiniLM
@@ -65,7 +66,7 @@ class Embedder:
             # A generator does its work as it is read, and that must not be on the loop.
             return list(answer) if inspect.isgenerator(answer) else answer
 
-        if any(map(inspect.iscoroutinefunction, (self._function, type(self._function).__call__))):
+        if is_async(self._function):
             answer = await begin() if texts else []
         else:
             answer = await off_loop(begin)()

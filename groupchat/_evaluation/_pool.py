@@ -56,7 +56,8 @@ class Pool:
 
     def __init__(self, tokens: int | None, cost: float | None, slots: int) -> None:
         self.spent = Amount()
-        self.fell_short = self.exhausted = False  # It could not pay for some run; for any more.
+        self.fell_short = False  # It could not pay for some run.
+        self.exhausted = False  # It lends no more.
         self._total = Amount(tokens or math.inf, cost or math.inf)
         self.slots, self._loans = slots, list[Amount]()
         self._queue, self._returned = asyncio.Lock(), asyncio.Event()

@@ -70,9 +70,8 @@ def changes(before: str, after: str) -> str:
             same.append(new)
             continue
         parts.append(escape(_around("".join(same), after_change=bool(parts), before_change=True)))
-        if (
-            same and not new and not same[-1][-1].isspace()
-        ):  # The new draft ends here, and the old went on.
+        # Where the new draft ends and the old went on, no space stands before the deletion.
+        if same and not new and not same[-1][-1].isspace():
             parts.append(" ")
         same = []
         parts += [f"<{tag}>{escape(t)}</{tag}>" for tag, t in (("del", old), ("ins", new)) if t]
