@@ -68,9 +68,10 @@ class Agent:
         who = f"{self.name}'s"
         expect(f"{who} instructions", self.instructions, str, "a string")
         expect(f"{who} description", self.description, str, "a string")
-        expect(f"{who} cue", self.cue, str | Callable, "a string, or a function of the state")
-        expect(f"{who} view", self.view, Callable | None, "a function of (messages, agent)")
-        refuse_async(f"{who} view", self.view)
+        expect(f"{who} cue", self.cue, (str, Callable), "a string, or a function of the state")
+        if self.view is not None:
+            expect(f"{who} view", self.view, Callable, "a function of (messages, agent)")
+            refuse_async(f"{who} view", self.view)
         for setting, most in (("temperature", 2), ("top_p", 1)):
             value = getattr(self, setting)
             if value is not None and not (isinstance(value, int | float) and 0 <= value <= most):
@@ -169,7 +170,9 @@ def expect(what: str, value: object, kind: Any, remedy: str) -> None:
 def freeze(owner: object, field: str, who: str) -> tuple[Any, ...]:
     """Turn a list argument into a tuple, so that the caller's list cannot change it."""
     value = getattr(owner, field)
-    if isinstance(value, str | dict | set) or not hasattr(value, "__iter__"):
+    if type(value) is tuple:
+        return value
+    if isinstance(value, (str, dict, set)) or not hasattr(value, "__iter__"):
         raise ConfigError(f"{who} {field} is {value!r:.80}. Give a list.")
     value = tuple(value)
     object.__setattr__(owner, field, value)

@@ -9,7 +9,6 @@ from ._errors import ConfigError, ModelFailure, TooLong, whole
 from ._events import Call, Notice, Purpose
 from ._model import Model, Request, RequestMessage
 from ._prompt import Thread, model_name
-from ._window import allowed, fits, refuse
 
 if TYPE_CHECKING:
     from ._loop import Run
@@ -67,7 +66,7 @@ class Asker:
 
     def room(self, spec: Model | str | None, max_tokens: int | None) -> int | None:
         """See `ChatState.room`."""
-        most = allowed(self._run, self._run.chat._model(spec, "A strategy"), max_tokens)
+        most = self._run.door.allowed(self._run.chat._model(spec, "A strategy"), max_tokens)
         return None if most is None else max(0, int((most - 48) * 2.1))
 
     async def _call(
@@ -86,7 +85,7 @@ class Asker:
                 return call
             # A guard that reads only part of a text would pass the rest unseen.
             can_cut = keep > _SHORTEST and purpose != "guard"
-            if can_cut and not fits(run, model, errand):
+            if can_cut and not run.door.fits(model, errand):
                 keep = int(keep * 0.8)
                 continue
             if keep < len(text):
@@ -97,7 +96,7 @@ class Asker:
             except TooLong:
                 if not can_cut:
                     raise
-                refuse(run, model, errand)
+                run.door.refuse(model, errand)
 
     def _reuse(self, errand: Errand) -> Call | None:
         record = self._run.record

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 from ._errors import ConfigError
 from ._events import Halt, Stop
@@ -25,11 +25,12 @@ CAPPED = Stop(
 USEFUL = 32  # The fewest output tokens that are worth a call.
 _FAIR = 512  # A parallel call waits for the others rather than take a smaller share than this.
 
-
 N = TypeVar("N", int, float)
+T = TypeVar("T")
 
 
-class Limit(NamedTuple, Generic[N]):
+@dataclass(slots=True)
+class Limit(Generic[N]):
     """How many turns or seconds are left until `stop` ends the run or, if `in_phase`, the phase."""
 
     left: N
@@ -37,18 +38,23 @@ class Limit(NamedTuple, Generic[N]):
     in_phase: bool
 
 
-def _nearer(first: Limit[N] | None, second: Limit[N]) -> Limit[N]:
-    return first if first and first.left <= second.left else second
+async def timed(work: Awaitable[T], seconds: Limit[float]) -> T:
+    """Await `work`, and halt when the time is up."""
+    try:
+        async with asyncio.timeout(seconds.left) as clock:
+            return await work
+    except TimeoutError:
+        if not clock.expired():
+            raise
+        raise Halt(seconds.stop, seconds.in_phase) from None
 
 
 class Budget:
     """What a run may still spend. A subagent's spending comes out of the outer ones' too."""
 
     def __init__(self, record: Record, outer: Budget | None = None) -> None:
-        self._record = record
-        self._chain: tuple[Budget, ...] = (self, *outer._chain) if outer else (self,)
-        self.depth = len(self._chain) - 1
-        self._root = self._chain[-1]
+        self._record, self._outer = record, outer
+        self.depth: int = outer.depth + 1 if outer else 0
         self.turns: Limit[int] | None = None
         self.seconds: Limit[float] | None = None
         self.metered = False
@@ -57,25 +63,40 @@ class Budget:
         self._flying, self._branches = 0, 1
         self._landed = asyncio.Event()
 
+    @property
+    def _chain(self) -> tuple[Budget, ...]:
+        return (self, *self._outer._chain) if self._outer else (self,)
+
+    @property
+    def _root(self) -> Budget:
+        return self._outer._root if self._outer else self
+
     def renew(self, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> None:
         """Take the allowances for the next step. Of two equal limits, the chat's counts."""
-        record = self._record
         self.turns = self.seconds = None
         self._ceilings = []
-        for in_phase, allowances in ((False, chat), (True, phase)):
-            for left in allowances:
-                turns, seconds = left.turns, left.seconds
-                if turns is not None and not left._is_cap:
-                    self.turns = _nearer(self.turns, Limit(turns, left.stop, in_phase))
-                if seconds is not None:
-                    self.seconds = _nearer(self.seconds, Limit(seconds, left.stop, in_phase))
-                if left.tokens is not None or left.cost is not None:
-                    tokens = None if left.tokens is None else record.tokens + left.tokens
-                    cost = None if left.cost is None else record.cost + left.cost
-                    self._ceilings.append((tokens, cost, left.stop, in_phase))
-        self.metered = any(budget._ceilings for budget in self._chain)
-        if (cap := _safety_cap(record, chat, phase)) is not None:
-            self.turns = _nearer(self.turns, Limit(cap, CAPPED, False))
+        for left in chat:
+            self._take(left, in_phase=False)
+        bounded = self.turns or self.seconds
+        for left in phase:
+            self._take(left, in_phase=True)
+        self.metered = bool(self._ceilings or (self._outer and self._outer.metered))
+        if not bounded and (cap := _safety_cap(self._record, chat, phase)) is not None:
+            self._take_turns(cap, CAPPED, in_phase=False)
+
+    def _take(self, left: Allowance, in_phase: bool) -> None:
+        if left.turns is not None and not left._is_cap:
+            self._take_turns(left.turns, left.stop, in_phase)
+        if left.seconds is not None and not (self.seconds and self.seconds.left <= left.seconds):
+            self.seconds = Limit(left.seconds, left.stop, in_phase)
+        if left.tokens is not None or left.cost is not None:
+            tokens = None if left.tokens is None else self._record.tokens + left.tokens
+            cost = None if left.cost is None else self._record.cost + left.cost
+            self._ceilings.append((tokens, cost, left.stop, in_phase))
+
+    def _take_turns(self, turns: int, stop: Stop, in_phase: bool) -> None:
+        if not (self.turns and self.turns.left <= turns):
+            self.turns = Limit(turns, stop, in_phase)
 
     async def cap(self, model: Model, count: int, wanted: int) -> int:
         """The output cap for a prompt of at most `count` tokens. `hold` it before any await.

@@ -77,7 +77,8 @@ class GroupChat:
         expect("The chat's instructions", self.instructions, str, "a string")
         expect("The chat's verdicts", self.verdicts, Verdicts, "Verdicts(approved, revise)")
         for name in ("view", "summarizer", "tool_policy", "approver"):
-            expect(f"The chat's {name}", getattr(self, name), Callable | None, "a function")
+            if (function := getattr(self, name)) is not None:
+                expect(f"The chat's {name}", function, Callable, "a function")
         refuse_async("The chat's view", self.view)
         for guard in freeze(self, "guards", "The chat's"):
             expect("A guard", guard, Callable, "a function of (text, source, state)")

@@ -7,12 +7,13 @@ import random
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from types import NoneType
 from typing import TYPE_CHECKING
 
 from ._budget import USEFUL
+from ._copy import changed
 from ._errors import ModelError, ModelFailure, TooLong, describe
 from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall
 from ._model import Model, Reply, Request
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from ._loop import Run
 
 LONGEST_WAIT = 60.0  # A server that asks for more than this is not waited for.
-_FREE = nullcontext()
+_CALL = changed(Call("turn", "", "", Usage()))
 
 
 @dataclass(slots=True)
@@ -54,6 +55,7 @@ class Door:
     def __init__(self, run: Run, replay: Iterable[Event] = ()) -> None:
         self._run, self._record, self._budget = run, run.record, run.budget
         self._caps: dict[str, int] = {}  # Output caps that servers have asked us to lower.
+        self._sizes: dict[str, int] = {}  # Likewise, the tokens of a prompt.
         self.replays: dict[str, deque[Call]] = run.outer.door.replays if run.outer else {}
         self.recalls: dict[str, deque[Recall]] = run.outer.door.recalls if run.outer else {}
         for event in replay:
@@ -76,7 +78,7 @@ class Door:
             return call
         if route := getattr(model, "_route", None):  # A model that is made of several.
             routed: Call = await route(
-                lambda one: self.call(one, errand), self._record.add, errand.agent
+                partial(self.call, errand=errand), self._record.add, errand.agent
             )
             return routed
         name, failures = model_name(model), 0
@@ -84,7 +86,7 @@ class Door:
             await self._run.gate()
             cap, count = errand.prompt.request.max_tokens, 0
             if cap or self._budget.metered or name in self._caps:
-                count = self.count(model, errand)
+                count = self._count(model, errand)
                 cap = self._wanted(model, errand.prompt, count)
                 cap = await self._budget.cap(model, count, cap) if self._budget.metered else cap
             outcome = await self._attempt(model, name, errand, count, cap)
@@ -101,7 +103,7 @@ class Door:
             self._record.add(Notice("retry", detail, errand.agent, failures))
             await asyncio.sleep(wait)
 
-    def count(self, model: Model, errand: Errand) -> int:
+    def _count(self, model: Model, errand: Errand) -> int:
         """The most tokens that the prompt is likely to be billed as."""
         prompt, billed, name = errand.prompt, self._record.billed, model_name(model)
         last = billed.get((name, errand.purpose, errand.agent)) or billed.get(name)
@@ -110,6 +112,27 @@ class Door:
             if (known := exact(name, texts)) is not None:
                 return int(known * 1.1) + 8 * len(texts) + prompt.size[2] + 16
         return bound(prompt.size, last, last is not None and last.key == prompt.extends)
+
+    def allowed(self, model: Model, max_tokens: int | None) -> int | None:
+        """The tokens that a prompt may take and still leave room for the reply, if known."""
+        learnt = self._sizes.get(model_name(model)) if self._sizes else None
+        if not (window := getattr(model, "context_size", None)):
+            return learnt
+        most = int(
+            window - (min(max_tokens, window // 2) if max_tokens else min(4096, window // 4))
+        )
+        return min(most, learnt or most)
+
+    def fits(self, model: Model, errand: Errand, share: float = 1.0) -> bool:
+        """Whether the prompt takes at most `share` of what is allowed."""
+        most, size = self.allowed(model, errand.prompt.request.max_tokens), errand.prompt.size
+        if most is None or sum(size) + 64 <= most * share:  # No token is shorter than a byte.
+            return True
+        return self._count(model, errand) <= most * share
+
+    def refuse(self, model: Model, errand: Errand) -> None:
+        """The server says that this prompt is too long: stay well below it from now on."""
+        self._sizes[model_name(model)] = max(1, int(self._count(model, errand) * 0.75))
 
     def _wanted(self, model: Model, prompt: Prompt, count: int) -> int:
         """The largest cap that the server will take: a large allowance must not become one."""
@@ -126,11 +149,14 @@ class Door:
         prompt, budget, began = errand.prompt, self._budget, time.monotonic()
         request, streamer = prompt.request, None
         if errand.stream:
-            streamer = Streamer(errand.agent, lambda text: self._run.delta(errand.agent, text))
+            streamer = Streamer(errand.agent, partial(self._run.delta, errand.agent))
         if streamer or cap != request.max_tokens:
-            request = replace(request, max_tokens=cap, on_text=streamer)
+            request = changed(request, max_tokens=cap, on_text=streamer)
         try:
-            with budget.hold(model, count, cap or 0) if budget.metered else _FREE:
+            if budget.metered:
+                with budget.hold(model, count, cap or 0):
+                    reply = _checked(await model.complete(request))
+            else:
                 reply = _checked(await model.complete(request))
         except BaseException as error:
             said = "".join(streamer.raw) if streamer else ""
@@ -141,24 +167,25 @@ class Door:
             if not isinstance(error, Exception):
                 raise
             return error
-        call = Call(
-            errand.purpose,
-            errand.agent,
-            name,
-            _usage(model, prompt, request, reply),
-            spoken(reply.text or "", errand.agent),
-            bool(reply.truncated),
-            () if reply.truncated else tuple(reply.tool_calls),
-            reply.carry if reply.tool_calls else None,
-            prompt.key,
-            prompt.size,
-            cap,
-            time.monotonic() - began,
+        call = changed(
+            _CALL,
+            purpose=errand.purpose,
+            agent=errand.agent,
+            model=name,
+            usage=_usage(model, prompt, request, reply),
+            reply=spoken(reply.text or "", errand.agent),
+            truncated=bool(reply.truncated),
+            tool_calls=() if reply.truncated else tuple(reply.tool_calls),
+            carry=reply.carry if reply.tool_calls else None,
+            key=prompt.key,
+            size=prompt.size,
+            max_tokens=cap,
+            seconds=time.monotonic() - began,
         )
         if streamer:
             streamer.close(call.reply or "")
         if errand.vet is None and errand.purpose != "guard":
-            return self._record.add(call)
+            return self._record.take(call)
         return await self._vetted(model, errand, call)
 
     async def _vetted(self, model: Model, errand: Errand, call: Call) -> Call:
@@ -182,7 +209,7 @@ class Door:
         call = queue[0]
         if call.truncated and call.max_tokens != errand.prompt.request.max_tokens:
             # A budget cut it short. That stands only if the budget is still as tight.
-            count = self.count(model, errand)
+            count = self._count(model, errand)
             cap = self._wanted(model, errand.prompt, count)
             cap = await self._budget.cap(model, count, cap)
             if call.max_tokens and cap > call.max_tokens:
@@ -242,5 +269,5 @@ def _usage(model: Model, prompt: Prompt, request: Request, reply: Reply) -> Usag
             said = min(said, cap)
         usage = Usage(max(1, guess(prompt.size)), said, estimated=True)
     if usage.cost is None and (price := getattr(model, "price", None)):
-        usage = replace(usage, cost=price(usage))
+        usage = changed(usage, cost=price(usage))
     return usage

@@ -12,13 +12,18 @@ T = TypeVar("T")
 class Frozen(Sequence[T]):
     """`items[start:stop]` and then `tail`. It equals a list or tuple of the same items."""
 
-    __slots__ = ("_items", "_span", "_tail")
+    __slots__ = ("_items", "_start", "_stop", "_tail")
 
     def __init__(self, items: list[T], start: int, stop: int, tail: Sequence[T] = ()) -> None:
-        self._items, self._span, self._tail = items, range(start, stop), tail
+        self._items, self._tail = items, tail
+        self._start, self._stop = start, stop if stop > start else start
+
+    @property
+    def _span(self) -> range:
+        return range(self._start, self._stop)
 
     def __len__(self) -> int:
-        return len(self._span) + len(self._tail)
+        return self._stop - self._start + len(self._tail)
 
     @overload
     def __getitem__(self, index: int) -> T: ...
@@ -27,8 +32,8 @@ class Frozen(Sequence[T]):
     def __getitem__(self, index: int | slice) -> T | list[T]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        index, size = range(len(self))[index], len(self._span)
-        return self._items[self._span[index]] if index < size else self._tail[index - size]
+        at = self._start + range(len(self))[index]
+        return self._items[at] if at < self._stop else self._tail[at - self._stop]
 
     def __iter__(self) -> Iterator[T]:
         return chain(map(self._items.__getitem__, self._span), self._tail)

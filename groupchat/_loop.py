@@ -8,31 +8,32 @@ from __future__ import annotations
 
 import asyncio
 import time
+import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._agent import Agent
 from ._ask import Asker
-from ._budget import Budget
+from ._budget import Budget, timed
 from ._door import Door
-from ._errors import Failure, describe
+from ._errors import Failure, ModelFailure, describe
 from ._events import Answer, Call, Delta, Event, Halt, Purpose, Stop
 from ._model import Model
 from ._phases import leave_phase
 from ._plan import Role, Stage
 from ._prompt import Prompter
 from ._record import Record
-from ._recovery import attempt, overrule
+from ._recovery import overrule, skip
 from ._state import ChatState
-from ._strategy import next_in_order
 from ._summaries import summarize_if_due
+from ._turn import Said, take_turn
 
 if TYPE_CHECKING:
     from ._chat import GroupChat
-    from ._turn import Said
 
 T = TypeVar("T")
+Work = Callable[[ChatState], Awaitable[T]]
 CANCELLED = Stop("cancelled", "the run was cancelled", "cancelled")
 
 
@@ -54,10 +55,10 @@ class Run:
         self.stages = chat._stages
         self.first_seq = len(record.events)
         self.budget: Budget = Budget(record, outer.budget if outer else None)
-        self.door: Door = Door(self, replay)
-        self.asker = Asker(self)
+        me = weakref.proxy(self)  # With no cycle, a run's memory is freed as soon as it ends.
+        self.door: Door = Door(me, replay)
+        self.asker = Asker(me)
         self.prompter = Prompter(record)
-        self.refused: dict[str, int] = {}  # By model: a prompt size that it is known to take.
         self.summarizing = asyncio.Lock()
         self.on_delta: list[Callable[[Delta], None]] = []
         self.pace: Callable[[], Awaitable[object]] | None = None  # Awaited at each gate.
@@ -76,37 +77,39 @@ class Run:
                 if not halt.in_phase or halt.depth not in (None, self.budget.depth):
                     raise
                 stop = halt.stop
-                await self.within_limits(lambda: leave_phase(self, stop), in_phase=False)
+                await self.within_limits(lambda _: leave_phase(self, stop), in_phase=False)
         except Halt as halt:
             if halt.depth not in (None, self.budget.depth):
                 raise
             self.stop(halt.stop)
 
-    async def _advance(self) -> None:
+    async def _advance(self, state: ChatState) -> None:
         record = self.record
-        await self._check()
+        await self._check(state)
         if (turns := self.budget.turns) and turns.left <= 0:
             raise Halt(turns.stop, turns.in_phase)
         if not record.picks:
             if self.chat.summarizer:
                 await summarize_if_due(self)
             await self._pick()
-        roles = [self.stage.roles[name] for name in record.picks][: turns and turns.left]
-        if len(roles) > 1:
-            await self._speak_together(roles)
-        elif said := await attempt(self, roles[0]):
+        names, roles = [*record.picks], self.stage.roles
+        if turns:
+            del names[turns.left :]
+        if len(names) > 1:
+            await self._speak_together([roles[name] for name in names])
+        elif said := await self._speak(roles[names[0]]):
             said.log(self)
 
-    async def _check(self) -> None:
+    async def _check(self, state: ChatState) -> None:
         """Ask the terminations, once after each turn or parallel list of turns."""
-        record, stage = self.record, self.stage
+        record = self.record
         count = len(record.turns)
-        if count in (self._checked, record.run.first_turn) or self._under_way():
+        if count in (self._checked, record.run.first_turn) or (record.picks and self._under_way()):
             return
         self._checked = count
         whole = own = None
         try:
-            whole = await self.chat._termination.decide(self.state("termination", in_phase=False))
+            whole = await self.chat._termination.decide(state)
         except Halt as halt:
             if not record.phase or halt.stop.status != "limit":
                 raise
@@ -114,10 +117,12 @@ class Run:
         if whole and whole.goto:
             raise Failure(f"The chat's termination said goto={whole.goto!r}. Only a phase's can.")
         # At the chat's limit, the last phase is still asked: its `done` beats the limit.
-        open_yet = not whole or (whole.status == "limit" and stage is [*self.stages.values()][-1])
+        open_yet = not whole or (
+            whole.status == "limit" and self.stage is [*self.stages.values()][-1]
+        )
         if open_yet and record.phase and count > record.phase.first_turn:
             own = await self.within_limits(
-                lambda: stage.termination.decide(self.state("termination"))
+                lambda _: self.stage.termination.decide(self.state("termination"))
             )
         if own and (not whole or (own.status == "done" and not own.goto)):
             raise Halt(own, in_phase=True)
@@ -127,32 +132,39 @@ class Run:
     def _under_way(self) -> bool:
         """Whether a turn was begun and paid for before this run was resumed."""
         record = self.record
-        return bool(record.picks) and (
-            len(record.messages) > record.seen
-            or any(
-                isinstance(event, Answer) or (isinstance(event, Call) and event.reply is not None)
-                for event in self.work_for(next(iter(record.picks)))
-            )
+        return len(record.messages) > record.seen or any(
+            isinstance(event, Answer) or (isinstance(event, Call) and event.reply is not None)
+            for event in self.work_for(next(iter(record.picks)))
         )
 
     async def _pick(self) -> None:
-        stage, state = self.stage, self.state("selection")
-        picks = await stage.selection.picks(state, stage.absent) or [next_in_order(state)]
-        if self.record.skipped:
-            picks = overrule(self, state, picks)
+        record, stage, picks = self.record, self.stage, None
+        if stage.selection.parts:
+            picks = await stage.selection.picks(self.state("selection"), stage.absent)
+        picks = picks or [stage.after(record.last_speaker)]
+        if record.skipped:
+            picks = overrule(self, picks)
         if len(picks) > 1:
-            picks = picks[: self.budget.turns and self.budget.turns.left]
+            picks = picks[: self.budget.turns.left] if self.budget.turns else picks
             among = tuple(pick.speaker for pick in picks)
             picks = [replace(pick, among=among) for pick in picks]
         for pick in picks:
-            self.record.add(pick)
+            record.add(pick)
+
+    async def _speak(self, role: Role) -> Said | None:
+        """Take a turn. `None` means that its model failed, and that it is logged as skipped."""
+        try:
+            return await take_turn(self, role)
+        except ModelFailure as error:
+            skip(self, role.agent.name, error)
+            return None
 
     async def _speak_together(self, roles: list[Role]) -> None:
         """Take turns at once and log them in order. One failure does not cancel the others."""
         failure: Exception | None = None
         held: list[Said] = []
         with self.budget.branch(len(roles)):
-            tasks = [asyncio.ensure_future(attempt(self, role)) for role in roles]
+            tasks = [asyncio.ensure_future(self._speak(role)) for role in roles]
             try:
                 for task in tasks:
                     try:
@@ -175,26 +187,14 @@ class Run:
         if failure:
             raise failure
 
-    async def within_limits(self, work: Callable[[], Awaitable[T]], in_phase: bool = True) -> T:
-        """Do `work` under the present allowances, and halt when their time is up."""
-        record = self.record
-        whole = self.chat._termination.allowances(self.state("termination", in_phase=False))
-        own = (
-            self.stage.termination.allowances(self.state("termination"))
-            if in_phase and record.phase
-            else ()
-        )
+    def within_limits(self, work: Work[T], in_phase: bool = True) -> Awaitable[T]:
+        """Do `work` on the whole run's state, under the present allowances."""
+        state = self.state("termination", in_phase=False)
+        whole, own = self.chat._termination.allowances(state), []
+        if in_phase and self.record.phase:
+            own = self.stage.termination.allowances(self.state("termination"))
         self.budget.renew(whole, own)
-        if self.budget.seconds is None:
-            return await work()
-        seconds, stop, of_phase = self.budget.seconds
-        try:
-            async with asyncio.timeout(seconds) as clock:
-                return await work()
-        except TimeoutError:
-            if not clock.expired():
-                raise
-            raise Halt(stop, of_phase) from None
+        return timed(work(state), self.budget.seconds) if self.budget.seconds else work(state)
 
     async def gate(self) -> None:
         """Passed before anything is paid for or done: is the run still wanted, and on record?"""
@@ -230,17 +230,12 @@ class Run:
         """The current phase, or the whole chat."""
         return self.stages[self.record.phase.name if self.record.phase else None]
 
-    @property
-    def streaming(self) -> bool:
-        """Whether anyone wants replies piece by piece."""
-        return bool(self.on_delta)
-
     def state(self, purpose: Purpose, in_phase: bool = True) -> ChatState:
         """What a strategy of the phase, or of the whole run, sees now."""
         record = self.record
         if in_phase and record.phase:
-            return ChatState(record, record.phase, self.stage.agents, self.asker, purpose)
-        return ChatState(record, record.run, self.chat.agents, self.asker, purpose)
+            return ChatState(record, record.phase, self.stage.agents, self, purpose)
+        return ChatState(record, record.run, self.chat.agents, self, purpose)
 
     def model(self, agent: Agent) -> Model:
         """The model that plays `agent`."""
@@ -257,21 +252,3 @@ class Run:
         """What has been logged since `speaker` was picked."""
         since = self.record.picks[speaker].seq
         return [event for event in self.record.work if event.seq > since]
-
-    def answer(self, asked: str) -> Answer | None:
-        """The recorded answer to the question with this id."""
-        for event in self.record.work:
-            if isinstance(event, Answer) and event.to == asked:
-                return event
-        return self.outer.answer(asked) if self.outer else None
-
-    async def log_answer(self, given: str | Answer, asked: str, role: Role | None) -> Answer:
-        """Record a person's answer, once the guards have seen it."""
-        answer = replace(Answer(given) if isinstance(given, str) else given, to=asked)
-        guards = role.guards if role else self.chat.guards
-        if guards and answer.text:
-            from ._guards import screened
-
-            source = role.agent.name if role else "user"
-            answer = replace(answer, text=await screened(self, guards, answer.text, source))
-        return self.record.add(answer)

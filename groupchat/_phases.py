@@ -45,6 +45,5 @@ async def leave_phase(run: Run, stop: Stop) -> None:
 
 def enter_phase(run: Run, name: str, after: Stop | None = None) -> None:
     """Log that phase `name` begins."""
-    agents = tuple(agent.name for agent in run.stages[name].agents)
     why = (after.reason, after.detail) if after else ()
-    run.record.add(PhaseStart(name, agents, *why))
+    run.record.add(PhaseStart(name, run.stages[name].names, *why))

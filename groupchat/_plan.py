@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from ._agent import Agent, Human, View, expect
+from ._copy import changed
 from ._errors import ConfigError, Failure, choices
-from ._events import Start
+from ._events import Pick, Start
 from ._model import Request
 from ._record import Record
 from ._state import ChatState
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from ._tools._tool import Tool
 
 Names = str | Agent | Sequence[str | Agent]
+_REQUEST = Request("", ())
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Phase:
             object.__setattr__(self, "agents", tuple(self.agents))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Role:
     """An agent within a stage. `request` has everything but the messages."""
 
@@ -68,21 +71,33 @@ class Role:
     tools: dict[str, Tool]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Stage:
     """A phase, or the whole of a chat that has none."""
 
     phase: Phase | None
     agents: tuple[Agent, ...]
+    names: tuple[str, ...]
     absent: tuple[str, ...]
     selection: FirstOf
     termination: AnyOf
     roles: dict[str, Role]
 
+    def after(self, name: str | None) -> Pick:
+        """The next in order: the last resort of every selection."""
+        return _after(name, self.names)
+
     @property
     def once(self) -> bool:
         """Whether it is a phase of one round."""
         return self.phase is not None and self.phase.termination is None
+
+
+@lru_cache(1024)
+def _after(before: str | None, names: tuple[str, ...]) -> Pick:
+    if before not in names:
+        return changed(Pick(names[0], "first in order"))
+    return changed(Pick(names[(names.index(before) + 1) % len(names)], "next in order"))
 
 
 def stages(chat: GroupChat) -> dict[str | None, Stage]:
@@ -95,7 +110,8 @@ def stages(chat: GroupChat) -> dict[str | None, Stage]:
             check(chat)
     if not chat.phases:
         roles = {agent.name: _role(chat, agent, chat.agents, "", hooked) for agent in chat.agents}
-        return {None: Stage(None, tuple(chat.agents), (), chat._selection, AnyOf(), roles)}
+        whole = Stage(None, tuple(chat.agents), tuple(roles), (), chat._selection, AnyOf(), roles)
+        return {None: whole}
 
     found: dict[str | None, Stage] = {}
     by_name = {agent.name: agent for agent in chat.agents}
@@ -120,7 +136,9 @@ def stages(chat: GroupChat) -> dict[str | None, Stage]:
         cast = [*agents, *(agent for agent in chat.agents if agent.name == rescuer)]
         roles = {a.name: _role(chat, a, agents, phase.instructions, hooked) for a in cast}
         absent = tuple(a.name for a in chat.agents if inherits and a.name not in names)
-        found[phase.name] = Stage(phase, agents, absent, selection, narrow._termination, roles)
+        found[phase.name] = Stage(
+            phase, agents, names, absent, selection, narrow._termination, roles
+        )
     return found
 
 
@@ -149,14 +167,14 @@ def _role(
     instructions: str,
     hooked: list[tuple[Any, GroupChat]],
 ) -> Role:
-    def from_hook(name: str) -> list[Any]:
-        if isinstance(agent, Human):
-            return []
-        return [getattr(s, name)(agent, part) for s, part in hooked if hasattr(s, name)]
-
-    briefs = dict.fromkeys(from_hook("brief"))
-    for brief in briefs:
-        expect("A strategy's brief", brief, str | None, "a string")
+    briefs: dict[str, None] = {}
+    lent: list[Any] = []
+    for strategy, part in () if isinstance(agent, Human) else hooked:
+        if hasattr(strategy, "brief") and (brief := strategy.brief(agent, part)) is not None:
+            expect("A strategy's brief", brief, str, "a string")
+            briefs[brief] = None
+        if hasattr(strategy, "tools"):
+            lent += strategy.tools(agent, part) or ()
     parts = [_identity(agent, chat.agents, present), chat.instructions, agent.instructions]
     parts += [instructions, *briefs]
     schema = None
@@ -165,7 +183,6 @@ def _role(
 
         schema = schema_of(agent.output_type)
         parts.append(describe_schema(schema))
-    lent = [tool for tools in from_hook("tools") for tool in tools or ()]
     tools: dict[str, Tool] = {}
     if lent or agent.tools:
         from ._tools._tool import Tool, as_tools
@@ -173,9 +190,9 @@ def _role(
         # An MCP server's tools are not known until a run connects to it.
         every = as_tools([*agent.tools, *lent], agent.name)
         tools = {tool.name: tool for tool in every if isinstance(tool, Tool)}
-    request = Request(
-        "\n\n".join(part for part in parts if part and part.strip()),
-        (),
+    request = changed(
+        _REQUEST,
+        system="\n\n".join([part for part in parts if part and part.strip()]),
         max_tokens=agent.max_tokens,
         temperature=agent.temperature,
         top_p=agent.top_p,

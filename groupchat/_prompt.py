@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from ._copy import changed
 from ._errors import Failure, describe, name_of
 from ._events import USER, Message
 from ._frozen import Frozen
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}turn\b)", re.I)
 _TOOL_PREAMBLE = 800  # Dense bytes. Servers add up to 500 tokens of their own about tools.
+_ASKING, _ANSWERING = changed(RequestMessage("user", "")), changed(RequestMessage("assistant", ""))
 
 
 @dataclass(slots=True)
@@ -43,7 +45,8 @@ class Thread:
         self._request = request
         self._messages: list[RequestMessage] = []
         self._extends = ""
-        self._tried: tuple[RequestMessage, Size, hashlib._Hash] | None = None
+        # The one message that the latest prompt added, and that prompt's size, digest and key.
+        self._asked: tuple[RequestMessage, Size, hashlib._Hash, str] | None = None
         extras = f"{request.tools or ''}{request.output_schema or ''}"
         head = (request.system + extras).encode(errors="replace")
         hidden = PER_MESSAGE + (_TOOL_PREAMBLE if request.tools else 0)
@@ -52,43 +55,36 @@ class Thread:
         asked = (model_name(model), getattr(model, "extra_body", None), settings, len(head))
         self._hash = hashlib.sha256(ascii(asked).encode() + head)
 
-    def push(self, message: RequestMessage) -> None:
-        """Add a message for good."""
-        if message.role == "assistant":
-            self._extends = self._hash.hexdigest()[:24]
-        self._messages.append(message)
-        tried, self._tried = self._tried, None
-        if tried and tried[0] is message:  # It ended the last prompt, so it is measured already.
-            _, self._size, self._hash = tried
+    def push(self, question: RequestMessage, answer: str) -> None:
+        """Add an exchange for good. Mostly `question` ended the latest prompt, and is measured."""
+        if self._asked and self._asked[0] is question:
+            _, size, self._hash, self._extends = self._asked
         else:
-            self._size = _absorb(message, self._size, self._hash)
+            size = _absorb(question, self._size, self._hash)
+            self._extends = self._hash.hexdigest()[:24]
+        reply = changed(_ANSWERING, text=answer)
+        self._messages += (question, reply)
+        self._size, self._asked = _absorb(reply, size, self._hash), None
 
     def prompt(self, tail: Sequence[RequestMessage], cache_key: str | None = None) -> Prompt:
         """The messages so far and then `tail`, which is not kept."""
-        size, digest, extends, was = self._size, self._hash.copy(), self._extends, self._request
+        size, digest, extends = self._size, self._hash.copy(), self._extends
         for message in tail:
             if message.role == "assistant":
                 extends = digest.hexdigest()[:24]
             size = _absorb(message, size, digest)
-        self._tried = (tail[0], size, digest) if len(tail) == 1 else None
-        request = Request(
-            was.system,
-            Frozen(self._messages, 0, len(self._messages), tail),
-            max_tokens=was.max_tokens,
-            temperature=was.temperature,
-            top_p=was.top_p,
-            tools=was.tools,
-            output_schema=was.output_schema,
-            cache_key=cache_key,
-        )
-        return Prompt(request, size, digest.hexdigest()[:24], extends)
+        key = digest.hexdigest()[:24]
+        self._asked = (tail[0], size, digest, key) if len(tail) == 1 else None
+        messages = Frozen(self._messages, 0, len(self._messages), tail)
+        request = changed(self._request, messages=messages, cache_key=cache_key)
+        return Prompt(request, size, key, extends)
 
 
 def _absorb(message: RequestMessage, size: Size, digest: hashlib._Hash) -> Size:
     text, media = message.text, size[2]
     if message.tool_calls:
         text += str([(call.name, call.arguments) for call in message.tool_calls])
-    raw = text.encode(errors="replace")
+    raw = text.encode("utf-8", "replace")
     digest.update(raw + b"\xff")  # No UTF-8 text has this byte.
     if message.carry:  # Reasoning that goes back is billed as input.
         media += len(str(message.carry)) // 2
@@ -112,8 +108,7 @@ class History(Thread):
         self._heard: list[str] = []
         self._files: tuple[File, ...] = ()
         for question, answer in role.agent.examples:
-            self.push(RequestMessage("user", question))
-            self.push(RequestMessage("assistant", answer))
+            self.push(RequestMessage("user", question), answer)
 
     def add(self, messages: Iterable[Message]) -> None:
         """Take the next messages of the chat."""
@@ -129,18 +124,18 @@ class History(Thread):
             if self._whole and 0 < message.siblings < len(self._heard):
                 later = self._heard[-message.siblings :]
                 del self._heard[-message.siblings :]
-            self.push(self.opening((message.cue or self._cue) if self._whole else ""))
-            self.push(RequestMessage("assistant", _body(message)))
+            cue = (message.cue or self._cue) if self._whole else ""
+            self.push(self.opening(cue), _body(message))
             self._heard, self._files = later, ()
 
     def opening(self, cue: str) -> RequestMessage:
         """What the agent has heard since its last turn, and then `cue`."""
         text = "\n\n".join((*self._heard, cue) if cue else self._heard)
         text = text if text.strip() else "It is your turn."
-        last = self._tried and self._tried[0]
-        if last and (last.role, last.text, last.files) == ("user", text, self._files):
+        last = self._asked and self._asked[0]
+        if last and last.text == text and last.files == self._files:
             return last
-        return RequestMessage("user", text, self._files)
+        return changed(_ASKING, text=text, files=self._files)
 
 
 def _body(message: Message) -> str:
@@ -149,15 +144,15 @@ def _body(message: Message) -> str:
 
 
 def _labelled(message: Message) -> str:
-    if message.speaker == USER and not message.is_draft:
-        text = message.text
-        for file in message.files:
-            if file.media_type == "text/plain":
-                text += f'\n\n<file name="{file.name}">\n{_inert(file.data.decode())}\n</file>'
-        return text
-    if message.speaker == USER:
+    if message.speaker != USER:
+        return f'<turn from="{message.speaker}">\n{_inert(_body(message))}\n</turn>'
+    if message.is_draft:
         return f"<draft>\n{_inert(message.text)}\n</draft>"
-    return f'<turn from="{message.speaker}">\n{_inert(_body(message))}\n</turn>'
+    text = message.text
+    for file in message.files:
+        if file.media_type == "text/plain":
+            text += f'\n\n<file name="{file.name}">\n{_inert(file.data.decode())}\n</file>'
+    return text
 
 
 def _inert(text: str) -> str:
@@ -177,7 +172,7 @@ class Prompter:
         record, name = self._record, role.agent.name
         start = self.start(role, model) if through is None else through
         stop = record.seen if record.picks else len(record.messages)
-        shape = (id(role), start, record.summary, min(record.draft_at, start))
+        shape = (id(role), start, record.summary, start and min(record.draft_at, start))
         was, history, done = self._kept.get(name, (None, None, 0))
         if history is None or was != shape:
             history = History(model, role)
@@ -191,8 +186,10 @@ class Prompter:
     def start(self, role: Role, model: Model) -> int:
         """The first message that `role` still sees in full."""
         record = self._record
-        trimmed = record.trimmed and record.trimmed.get((role.agent.name, model_name(model)))
-        return max(trimmed or 0, record.summary.through if record.summary else 0)
+        start = record.summary.through if record.summary else 0
+        if record.trimmed:
+            return max(start, record.trimmed.get((role.agent.name, model_name(model)), 0))
+        return start
 
 
 def _visible(record: Record, start: int, stop: int, model: Model) -> Sequence[Message]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
 
+from ._copy import changed
 from ._events import (
     BLOCKED,
     USER,
@@ -36,6 +37,7 @@ from ._frozen import Frozen
 from ._usage import Tally, tallied
 
 E = TypeVar("E", bound=Event)
+_NOBODY = Start("", (), ())
 
 
 @dataclass(slots=True)
@@ -58,7 +60,7 @@ class Record:
         self.events: list[Event] = []
         self.listeners: list[Callable[[Event], object]] = []
         self.broken: Exception | None = None  # What a listener raised.
-        self.team = Start("", (), ())
+        self.team = _NOBODY
         self.stop: Stop | None = None
         self.elapsed = 0.0
 
@@ -109,39 +111,49 @@ class Record:
         turns = chain((turn for turn in own if not turn.remark), reversed(self.turns))
         return next((turn.text for turn in turns if turn.text.strip()), None)
 
+    @property
+    def last_speaker(self) -> str | None:
+        """Who had the floor last in this phase or run, though their turn may have failed."""
+        if self.skipped:
+            return self.skipped[-1]
+        return self.turns[-1].speaker if (self.phase or self.run).spoken else None
+
     def add(self, event: E) -> E:
         """Append a copy of `event` with its number and time, and tell the listeners."""
-        stamped = object.__new__(type(event))
-        own = stamped.__dict__
-        own.update(event.__dict__)
-        own["seq"], own["time"] = len(self.events), time.time()
-        self.fold(stamped)
+        return self.take(changed(event))
+
+    def take(self, event: E) -> E:
+        """`add` with no copy, for an event that nobody else has seen."""
+        fields = event.__dict__
+        fields["seq"], fields["time"] = len(self.events), time.time()
+        self.fold(event)
         for listener in self.listeners:
             try:
-                listener(stamped)
+                listener(event)
             except Exception as error:
                 # Raising here would cut a paid turn in half. The run fails at its next gate.
                 self.broken = self.broken or error
                 self.listeners = [other for other in self.listeners if other is not listener]
-        return stamped
+        return event
 
     def fold(self, event: Event) -> None:
         """Append an event that already has its number and time."""
         gap = event.time - self.events[-1].time if self.events else 0.0
-        if gap > 0 and type(event) is not Start:  # The time before a Start is a pause.
+        if gap > 0.0 and type(event) is not Start:  # The time before a Start is a pause.
             self.elapsed += gap
         self.events.append(event)
         self.stop = None
+        if isinstance(event, Pick):
+            self._pick(event)
+        elif isinstance(event, Call):
+            self._call(event)
+        elif isinstance(event, Message):
+            self._message(event)
+        else:
+            self._other(event)
+
+    def _other(self, event: Event) -> None:
         match event:
-            case Message():
-                self._message(event)
-            case Call():
-                self._call(event)
-            case Pick():
-                if not self.picks:
-                    self.seen, self.picked = len(self.messages), event.among or (event.speaker,)
-                    self.picks = dict.fromkeys(event.among, event)
-                self.picks[event.speaker] = event
             case Start():
                 self._start(event)
             case Stop():
@@ -164,6 +176,13 @@ class Record:
             case Answer() | Nested() | Recall() | ToolResult() | ToolStart():
                 self.work.append(event)
 
+    def _pick(self, pick: Pick) -> None:
+        if not self.picks:
+            self.seen, self.picked = len(self.messages), pick.among or (pick.speaker,)
+            if pick.among:
+                self.picks = dict.fromkeys(pick.among, pick)
+        self.picks[pick.speaker] = pick
+
     def _start(self, start: Start) -> None:
         self.team = start
         if start.opens:
@@ -177,11 +196,8 @@ class Record:
     def _skip(self, name: str) -> None:
         self.skipped, self.skipped_at = (*self.skipped, name), len(self.events) - 1
         self.picks.pop(name, None)
-        for scope in self._scopes():
+        for scope in (self.run, self.phase) if self.phase else (self.run,):
             scope.failures = scope.failures | {name: scope.failures.get(name, 0) + 1}
-
-    def _scopes(self) -> tuple[Scope, ...]:
-        return (self.run, self.phase) if self.phase else (self.run,)
 
     def _call(self, call: Call) -> None:
         usage = call.usage
@@ -190,7 +206,7 @@ class Record:
         if usage.cost:
             self.cost, self.paid_at = self.cost + usage.cost, len(self.turns)
         before, self.tally = self.tally, tallied(self.tally, call.agent, call.purpose, usage)
-        for scope in self._scopes():
+        for scope in (self.run, self.phase) if self.phase else (self.run,):
             same = scope.tally is before or not before
             scope.tally = (
                 self.tally if same else tallied(scope.tally, call.agent, call.purpose, usage)
@@ -220,7 +236,7 @@ class Record:
         self.effects.pop(speaker, None)
         if not self.picks:
             self.work = []
-        for scope in self._scopes():
+        for scope in (self.run, self.phase) if self.phase else (self.run,):
             scope.spoken = scope.spoken | {speaker: scope.spoken.get(speaker, 0) + 1}
             if message.verdict:
                 scope.verdicts = scope.verdicts | {speaker: message.verdict}

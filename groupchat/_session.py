@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
@@ -15,6 +15,7 @@ from ._errors import ChatError, ConfigError, Failure, TooLong, choices, describe
 from ._events import USER, Answer, Call, Event, Halt, Message, Stop
 from ._loop import CANCELLED, Run
 from ._model import File, Model
+from ._people import log_answer
 from ._phases import enter_phase
 from ._plan import team_of
 from ._record import Record
@@ -68,13 +69,9 @@ class Opening:
                 f"A run has no option {name!r}. {choices(name, Options.__annotations__)}"
             )
         resume, draft, answer = options.get("resume"), options.get("draft"), options.get("answer")
-        for name in ("resume", "replay"):
-            expect(
-                f"{name}=",
-                options.get(name),
-                Transcript | None,
-                "a Transcript; see Transcript.load",
-            )
+        for name, given in (("resume=", resume), ("replay=", options.get("replay"))):
+            if given is not None:
+                expect(name, given, Transcript, "a Transcript; see Transcript.load")
         if (cancel := options.get("cancel")) is not None and not hasattr(cancel, "is_set"):
             raise ConfigError(
                 f"cancel= is {cancel!r:.80}. Give a threading.Event or asyncio.Event."
@@ -113,7 +110,7 @@ class Opening:
             if guards := (*chat.guards, *(g for agent in chat.agents for g in agent.guards)):
                 from ._guards import admit
 
-                await run.within_limits(lambda: admit(run, guards, messages), in_phase=False)
+                await run.within_limits(lambda _: admit(run, guards, messages), in_phase=False)
             for message in messages:
                 record.add(message)
         if chat.phases and record.phase is None:
@@ -122,9 +119,9 @@ class Opening:
             answer, speaker = self.answer, next(iter(record.picks), "")
             role = run.stage.roles.get(speaker)
 
-            async def log() -> None:
+            async def log(_: object) -> None:
                 human = role if role and isinstance(role.agent, Human) else None
-                await run.log_answer(answer, str(answer.to), human)
+                await log_answer(run, answer, str(answer.to), human)
 
             await run.within_limits(log, in_phase=False)
 
@@ -184,7 +181,7 @@ class Session:
         run, record = self.run, self.run.record
         async with AsyncExitStack() as stack:
             try:
-                async with _cancellable(run.cancel):
+                async with nullcontext() if run.cancel is None else _cancellable(run.cancel):
                     await prepare(self._models)
                     await self._attach(stack)
                     await self._drive()
@@ -308,11 +305,7 @@ async def prepare(models: Sequence[Model]) -> None:
 
 
 @asynccontextmanager
-async def _cancellable(flag: Flag | None) -> AsyncIterator[None]:
-    if flag is None:
-        yield
-        return
-
+async def _cancellable(flag: Flag) -> AsyncIterator[None]:
     async def watch() -> None:
         while not flag.is_set():  # Polled, so that any thread may set any kind of event.
             await asyncio.sleep(0.02)

@@ -17,6 +17,7 @@ from ._usage import Usage, total
 
 if TYPE_CHECKING:
     from ._ask import Asker
+    from ._loop import Run
 
 T = TypeVar("T")
 
@@ -27,52 +28,44 @@ class ChatState:
     Members marked "in scope" cover this run or, for a phase's strategy, this phase.
     """
 
-    __slots__ = ("_agents", "_asker", "_now", "_purpose", "_record", "_scope", "_through")
+    __slots__ = (
+        "_agents", "_approved_by", "_count", "_draft", "_elapsed", "_failures", "_first", "_length",
+        "_phase", "_picked", "_purpose", "_record", "_run", "_skipped", "_spoken", "_summary",
+        "_tally", "_task", "_through", "_verdicts",
+    )  # fmt: skip
 
     def __init__(
         self,
         record: Record,
         scope: Scope,
         agents: Sequence[Agent],
-        asker: Asker | None = None,
+        run: Run | None = None,
         purpose: Purpose = "termination",
         through: int | None = None,
         live: bool = True,
     ) -> None:
-        self._record, self._agents, self._asker, self._purpose = record, agents, asker, purpose
-        self._through = through
-        elapsed = record.elapsed - scope.began
-        if live and asker and record.events:
-            elapsed += max(0.0, time.time() - record.events[-1].time)
-        self._scope = (
-            scope.first_turn,
-            scope.tally,
-            scope.spoken,
-            scope.verdicts,
-            elapsed,
-            scope.failures,
-        )
-        self._now = (
-            len(record.turns),
-            len(record.messages),
-            record.task,
-            record.phase,
-            record.draft,
-            record.approved_by,
-            record.summary,
-            record.skipped,
-            record.picked,
-        )
+        self._record, self._agents, self._run = record, agents, run
+        self._purpose, self._through = purpose, through
+        # The record moves on. These parts of it are replaced and never changed, so need no copy.
+        self._first, self._count = scope.first_turn, len(record.turns)
+        self._length, self._tally = len(record.messages), scope.tally
+        self._spoken, self._verdicts, self._failures = scope.spoken, scope.verdicts, scope.failures
+        self._task, self._phase, self._summary = record.task, record.phase, record.summary
+        self._draft, self._approved_by = record.draft, record.approved_by
+        self._skipped, self._picked = record.skipped, record.picked
+        self._elapsed = record.elapsed - scope.began
+        if live and run and record.events and (gap := time.time() - record.events[-1].time) > 0.0:
+            self._elapsed += gap
 
     @property
     def task(self) -> str:
         """The message that opened this run."""
-        return self._now[2]
+        return self._task
 
     @property
     def phase(self) -> str | None:
         """The current phase's name, if the chat has phases."""
-        return self._now[3].name if self._now[3] else None
+        return self._phase.name if self._phase else None
 
     @property
     def agents(self) -> Sequence[Agent]:
@@ -87,13 +80,12 @@ class ChatState:
     @property
     def turns(self) -> Sequence[Message]:
         """The agents' messages in scope."""
-        return Frozen(self._record.turns, self._scope[0], self._now[0])
+        return Frozen(self._record.turns, self._first, self._count)
 
     @property
     def last(self) -> Message | None:
         """The latest turn in scope. A termination always has one; a selection may not."""
-        count = self._now[0]
-        return self._record.turns[count - 1] if count > self._scope[0] else None
+        return self._record.turns[self._count - 1] if self._count > self._first else None
 
     @property
     def latest(self) -> Sequence[Message]:
@@ -104,63 +96,63 @@ class ChatState:
     @property
     def picked(self) -> tuple[str, ...]:
         """Who was picked last. Any of them who is not in `latest` has failed and been skipped."""
-        return self._now[8]
+        return self._picked
 
     @property
     def failures(self) -> Mapping[str, int]:
         """How many turns in scope each agent has failed, for those who have failed any."""
-        return MappingProxyType(self._scope[5])
+        return MappingProxyType(self._failures)
 
     @property
     def skipped(self) -> tuple[str, ...]:
         """Whose turns have failed and been skipped since the last turn."""
-        return self._now[7]
+        return self._skipped
 
     @property
     def spoken(self) -> Mapping[str, int]:
         """How many turns in scope each agent has taken, for those who have taken any."""
-        return MappingProxyType(self._scope[2])
+        return MappingProxyType(self._spoken)
 
     @property
     def verdicts(self) -> Mapping[str, Verdict]:
         """Each reviewer's latest verdict in scope, on whichever draft."""
-        return MappingProxyType(self._scope[3])
+        return MappingProxyType(self._verdicts)
 
     @property
     def usage(self) -> Usage:
         """Every model call in scope, the strategies' too."""
-        return total(self._scope[1])
+        return total(self._tally)
 
     @property
     def elapsed(self) -> float:
         """Seconds in scope, without those spent stopped or waiting."""
-        return self._scope[4]
+        return self._elapsed
 
     @property
     def messages(self) -> Sequence[Message]:
         """The whole history, with the user's messages and earlier runs."""
-        return Frozen(self._record.messages, 0, self._now[1])
+        return Frozen(self._record.messages, 0, self._length)
 
     @property
     def summary(self) -> str | None:
         """The latest summary."""
-        return self._now[6].text if self._now[6] else None
+        return self._summary.text if self._summary else None
 
     @property
     def unsummarized(self) -> Sequence[Message]:
         """The messages since `summary`; for a summarizer, those that it is to replace."""
-        stop = self._now[1] if self._through is None else self._through
-        return Frozen(self._record.messages, self._now[6].through if self._now[6] else 0, stop)
+        stop = self._length if self._through is None else self._through
+        return Frozen(self._record.messages, self._summary.through if self._summary else 0, stop)
 
     @property
     def draft(self) -> str | None:
         """The current draft's text."""
-        return self._now[4].text if self._now[4] else None
+        return self._draft.text if self._draft else None
 
     @property
     def approved_by(self) -> frozenset[str]:
         """Who has approved the current draft in this run, and not taken it back."""
-        return self._now[5]
+        return self._approved_by
 
     @overload
     async def ask(
@@ -207,12 +199,12 @@ class ChatState:
         return self._live().room(model, max_tokens)
 
     def _live(self) -> Asker:
-        if self._asker is None:
+        if self._run is None:
             raise NoModel(
                 "This state is not part of a run, so it cannot ask a model. A backtest takes "
                 "only rules that need none."
             )
-        return self._asker
+        return self._run.asker
 
     def __repr__(self) -> str:
         return f"<ChatState: {len(self.turns)} turns, approved by {sorted(self.approved_by)}>"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._agent import Agent, expect, is_async
@@ -195,20 +194,6 @@ def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str])
     )
 
 
-def next_in_order(state: ChatState) -> Pick:
-    """The last resort of every selection."""
-    last, skipped = state.last, state.skipped
-    before = skipped[-1] if skipped else last.speaker if last else None
-    return _after(before, *[agent.name for agent in state.agents])
-
-
-@lru_cache(1024)
-def _after(before: str | None, *names: str) -> Pick:
-    if before not in names:
-        return Pick(names[0], "first in order")
-    return Pick(names[(names.index(before) + 1) % len(names)], "next in order")
-
-
 class AnyOf(Group, Termination):
     """`a | b` for terminations: the first `done`, else the first of any other status."""
 
@@ -229,7 +214,10 @@ class AnyOf(Group, Termination):
 
     def allowances(self, state: ChatState) -> list[Allowance]:
         """Those of every part."""
-        return [allowance for part in self.parts for allowance in _allowances(part, state)]
+        found = []
+        for part in self.parts:
+            found += _allowances(part, state)
+        return found
 
 
 class AllOf(Group, Termination):
@@ -268,7 +256,7 @@ class AllOf(Group, Termination):
 
 
 def _allowances(part: Any, state: ChatState) -> list[Allowance]:
-    if isinstance(part, AnyOf | AllOf):
+    if isinstance(part, (AnyOf, AllOf)):
         return part.allowances(state)
     hook = getattr(part, "allowance", None)
     try:

@@ -50,7 +50,7 @@ async def summarize_older(run: Run) -> bool:
 async def summarize(run: Run, through: int) -> bool:
     """Replace the turns among the first `through` messages, or log why not."""
     record, summarizer = run.record, run.chat.summarizer
-    state = ChatState(record, record.run, run.chat.agents, run.asker, "summary", through)
+    state = ChatState(record, record.run, run.chat.agents, run, "summary", through)
     gone = [
         message
         for message in state.unsummarized

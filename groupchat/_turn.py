@@ -6,24 +6,26 @@ the log, and is used instead of asking again.
 
 from __future__ import annotations
 
-import hashlib
 from collections import deque
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ._agent import Human
-from ._blocking import off_loop
+from ._copy import changed
 from ._door import Errand
 from ._drafts import classify
-from ._errors import Failure, name_of
-from ._events import BLOCKED, Answer, Call, Event, Halt, Message, Notice, Pending, Stop, Verdict
+from ._errors import Failure, TooLong
+from ._events import BLOCKED, Call, Message, Notice, Verdict
 from ._model import Model, RequestMessage, ToolCall
+from ._people import hear
 from ._strategy import consult
-from ._window import call_within
+from ._window import barest, make_room
 
 if TYPE_CHECKING:
     from ._loop import Run
     from ._plan import Role
+
+_MESSAGE = changed(Message("", ""))
 
 
 @dataclass(slots=True)
@@ -47,9 +49,10 @@ class Said:
         is_draft, verdict = classify(
             record, words, self.speaker, text, self.truncated, self.verdict, self.parting
         )
-        message = Message(
-            self.speaker,
-            self.text,
+        message = changed(
+            _MESSAGE,
+            speaker=self.speaker,
+            text=self.text,
             verdict=verdict,
             is_draft=is_draft,
             truncated=self.truncated,
@@ -59,14 +62,15 @@ class Said:
             siblings=len(record.messages) - record.seen,
             remark=self.remark,
         )
-        record.add(message)
+        record.take(message)
 
 
 async def take_turn(run: Run, role: Role) -> Said:
     """Ask `role`'s model until it answers in words, running the tools that it calls."""
     agent, record = role.agent, run.record
     if isinstance(agent, Human):
-        return await _human_turn(run, role, agent)
+        text, verdict = await hear(run, role, agent)
+        return Said(agent.name, text, verdict=verdict)
     model = run.model(agent)
     cue = agent.cue if isinstance(agent.cue, str) else await cue_of(run, role)
     notes = _unfinished(run, agent.name) if record.effects else ""
@@ -87,7 +91,7 @@ async def take_turn(run: Run, role: Role) -> Said:
     said = Said(agent.name, "", "" if isinstance(agent.cue, str) else cue)
     exchange: list[RequestMessage] = []  # This turn's tool calls, results and repairs.
     rounds, repaired = 0, False
-    stream = run.streaming and not role.guards and agent.output_type is None
+    stream = bool(run.on_delta) and not role.guards and agent.output_type is None
     while True:
         fresh = not recorded
         call = (
@@ -122,7 +126,7 @@ async def take_turn(run: Run, role: Role) -> Said:
                 repaired = True
                 continue
             said.text, said.verdict = _typed.spoken(said.data, run.chat.verdicts)
-        if run.streaming and said.text and not (stream and fresh and said.text == call.reply):
+        if run.on_delta and said.text and not (stream and fresh and said.text == call.reply):
             run.delta(agent.name, said.text)
         return said
 
@@ -151,6 +155,7 @@ async def _ask(
     stream: bool,
     tools_allowed: bool,
 ) -> Call:
+    """One call for the turn, with a prompt that fits the model's window."""
     name, vet = role.agent.name, None
     if role.guards:
         from ._guards import vetter
@@ -159,22 +164,38 @@ async def _ask(
 
     def build(through: int | None) -> Errand:
         history = run.prompter.history(role, model, through)
-        prompt = history.prompt((history.opening(cue), *exchange), _cache_key(run, role))
+        prompt = history.prompt([history.opening(cue), *exchange], _cache_key(run, role))
         if not tools_allowed:
             prompt.request = replace(prompt.request, tools_allowed=False)
         return Errand(prompt, "turn", name, stream, vet)
 
-    return await call_within(run, role, model, build, exchange)
+    refusal: TooLong | None = None  # The server's, of a prompt that cannot be shorter.
+    while True:
+        errand, last_resort = build(None), False
+        if not run.door.fits(model, errand):
+            if await make_room(run, role, model, build, exchange):
+                continue
+            errand, last_resort = barest(run, role, model, build, refusal), True
+        try:
+            return await run.door.call(model, errand)
+        except TooLong as error:
+            run.door.refuse(model, errand)
+            run.record.add(Notice("retry", f"{error} Making the prompt shorter.", name))
+            if last_resort or errand.prompt.key == build(run.record.seen).prompt.key:
+                refusal = error
 
 
 def _cache_key(run: Run, role: Role) -> str | None:
     """Writing to a prompt cache costs extra, so it is asked for only where it may be read."""
     record, turns = run.record, run.budget.turns
-    again = role.agent.name in (record.phase or record.run).spoken
-    soon = not (turns and turns.left <= len(run.stage.agents)) and not run.stage.once
-    if role.tools or (role.view is None and role.agent.memory is None and (again or soon)):
-        return f"{record.team.chat_id}-{record.team.agents.index(role.agent.name)}"
-    return None
+    if not role.tools:
+        if role.view is not None or role.agent.memory is not None:
+            return None
+        if role.agent.name not in (record.phase or record.run).spoken and (
+            run.stage.once or (turns and turns.left <= len(run.stage.agents))
+        ):
+            return None
+    return f"{record.team.chat_id}-{record.team.agents.index(role.agent.name)}"
 
 
 async def cue_of(run: Run, role: Role) -> str:
@@ -184,34 +205,3 @@ async def cue_of(run: Run, role: Role) -> str:
     if line and not isinstance(line, str):
         raise Failure(f"{role.agent.name}'s cue returned {line!r:.80}. Return a string or None.")
     return line or ""
-
-
-async def _human_turn(run: Run, role: Role, human: Human) -> Said:
-    asked = stable_id(run, run.record.picks[human.name], human.name)
-    answer = run.answer(asked)
-    if answer is None:
-        if human.ask is None:
-            pending = Pending(asked, human.name)
-            raise Halt(Stop("human", f"waiting for {human.name}", "waiting", pending=pending))
-        await run.gate()
-        given = await consult(off_loop(human.ask), run.state("turn"))
-        if not isinstance(given, str | Answer):
-            raise Failure(
-                f"{human.name}'s {name_of(human.ask)} returned {given!r:.80}. "
-                "Return a string or an Answer."
-            )
-        answer = await run.log_answer(given, asked, role)
-    words = run.chat.verdicts
-    verdict: Verdict | None = None
-    text = answer.text
-    if answer.approve is not None:
-        verdict = "approved" if answer.approve else "revise"
-        if human.name not in run.chat.drafters:
-            text = text or (words.approved if answer.approve else words.revise or "Not approved.")
-    return Said(human.name, text, verdict=verdict)
-
-
-def stable_id(run: Run, event: Event, detail: object) -> str:
-    """An id that is the same whenever this log is resumed, and differs in any other."""
-    seed = ascii((run.record.team.chat_id, event.seq, event.time, detail))
-    return hashlib.sha256(seed.encode()).hexdigest()[:16]

@@ -79,18 +79,18 @@ Tally = dict[tuple[str, str], tuple[int, int, int, int, float, bool, bool]]
 
 def tallied(tally: Tally, agent: str, purpose: str, usage: Usage) -> Tally:
     """`tally` with one more call."""
-    row = tally.get((agent, purpose), (0, 0, 0, 0, 0.0, False, False))
-    return tally | {
-        (agent, purpose): (
-            row[0] + usage.input_tokens,
-            row[1] + usage.output_tokens,
-            row[2] + usage.cached_tokens,
-            row[3] + usage.cache_write_tokens,
-            row[4] + (usage.cost or 0.0),
-            row[5] or usage.cost is None,
-            row[6] or usage.estimated,
-        )
-    }
+    tally, key = tally.copy(), (agent, purpose)
+    row = tally.get(key, (0, 0, 0, 0, 0.0, False, False))
+    tally[key] = (
+        row[0] + usage.input_tokens,
+        row[1] + usage.output_tokens,
+        row[2] + usage.cached_tokens,
+        row[3] + usage.cache_write_tokens,
+        row[4] + (usage.cost or 0.0),
+        row[5] or usage.cost is None,
+        row[6] or usage.estimated,
+    )
+    return tally
 
 
 def total(tally: Tally, split: bool = True) -> Usage:

@@ -113,4 +113,4 @@ def make_state(
     if usage is not None:
         record.add(Call("turn", "", "", usage))
     record.elapsed = elapsed
-    return ChatState(record, record.run, tuple(chat.agents), Run(chat, record).asker, live=False)
+    return ChatState(record, record.run, tuple(chat.agents), Run(chat, record), live=False)

@@ -14,8 +14,9 @@ from .._errors import Failure, choices, describe
 from .._events import Answer, Call, Halt, Pending, Stop, ToolResult, ToolStart
 from .._guards import screened
 from .._model import RequestMessage, ToolCall
+from .._people import answer_to, log_answer, stable_id
 from .._strategy import consult
-from .._turn import Said, stable_id
+from .._turn import Said
 from ._tool import Tool, ToolContext, ToolUse
 
 if TYPE_CHECKING:
@@ -141,7 +142,7 @@ async def _permission(job: _Job, tool: Tool, arguments: Mapping[str, Any]) -> No
         if not _yes(allowed, run):
             raise Refused("Not run: the chat's tool policy does not allow this call.")
         return
-    if (answer := run.answer(asked)) is None:
+    if (answer := answer_to(run, asked)) is None:
         if chat.approver is None:
             again = ", which may have run before the interruption, again" * bool(starts)
             pending = Pending(asked, name, tool.name, arguments, bool(starts))
@@ -150,7 +151,7 @@ async def _permission(job: _Job, tool: Tool, arguments: Mapping[str, Any]) -> No
         await run.gate()
         given = await consult(off_loop(chat.approver), use)
         given = given if isinstance(given, str | Answer) else Answer(approve=given is True)
-        answer = await run.log_answer(given, asked, None)
+        answer = await log_answer(run, given, asked, None)
     if not _yes(answer, run):
         what = "Not run again; it may have run before an interruption" if starts else "Not run"
         raise Refused(f"{what}: a person said no. {answer.text}".strip())
