@@ -19,6 +19,8 @@ from urllib.parse import urlsplit
 if TYPE_CHECKING:
     import ssl
 
+_STARTS = 4  # In one pass of the loop. With 8, 2,000 chats spend half as long again on garbage.
+
 
 class Server(NamedTuple):
     """Where calls go. Only a `trusted` address, one not given in code, sees the environment."""
@@ -32,6 +34,7 @@ class _Pool:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.idle: defaultdict[Server, list[Any]] = defaultdict(list)
         self.clients: list[Any] = []
+        self.starting = asyncio.Semaphore(_STARTS)
         self.closer = self._close_with(loop)
 
     async def _close_with(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[None, None]:
@@ -47,9 +50,7 @@ class _Pool:
 _pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
 
-@asynccontextmanager
-async def borrow(server: Server) -> AsyncIterator[Any]:
-    """Lend a client for `server` that nobody else is using. The borrower sets its `api_key`."""
+async def _pool() -> _Pool:
     loop = asyncio.get_running_loop()
     pool = _pools.get(loop)
     if pool is None:
@@ -58,6 +59,25 @@ async def borrow(server: Server) -> AsyncIterator[Any]:
                 _pools.pop(other, None)
         pool = _pools[loop] = _Pool(loop)
         await anext(pool.closer)
+    return pool
+
+
+async def stagger() -> None:
+    """Wait until a call may start: only a few do in each pass of the event loop.
+
+    An idle loop passes in microseconds, so this limits nothing while the servers are what is slow.
+    A busy one would otherwise start all its calls in one wave, each with a client and a connection
+    of its own, and then stall on the answers and on collecting their garbage.
+    """
+    starting = (await _pool()).starting
+    await starting.acquire()
+    asyncio.get_running_loop().call_soon(starting.release)
+
+
+@asynccontextmanager
+async def borrow(server: Server) -> AsyncIterator[Any]:
+    """Lend a client for `server` that nobody else is using. The borrower sets its `api_key`."""
+    pool = await _pool()
     idle = pool.idle[server]
     if idle:
         client = idle.pop()

@@ -17,7 +17,7 @@ from .._errors import ConfigError, ModelError, whole
 from .._model import Reply, Request
 from .._usage import Price, Usage
 from . import _catalog, _settings
-from ._clients import Server
+from ._clients import Server, stagger
 from ._exchange import Exchange
 from ._failures import Complaint, connection_error, hide_key
 from ._gate import Gate
@@ -142,6 +142,7 @@ class Provider:
             ModelError: The call failed. `__cause__` is the SDK's exception, if there was one.
             ConfigError: The key or the address is missing.
         """
+        await stagger()
         if request.max_tokens is None and self._default_cap:
             request = replace(request, max_tokens=self._default_cap)
         url = self.base_url

@@ -1,11 +1,13 @@
 import asyncio
 import copy
 import gc
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from groupchat import RequestMessage
+from groupchat.models import Azure
 
 from .helpers import ask, until
 from .server import Answer, Fault
@@ -34,6 +36,39 @@ async def test_calls_at_once_each_get_their_own_reply(server, wire):
     replies = await asyncio.gather(*(ask(model, RequestMessage("user", str(n))) for n in range(20)))
 
     assert [reply.text for reply in replies] == [str(n) for n in range(20)]
+
+
+async def test_a_burst_of_calls_starts_a_few_at_a_time_and_leaves_the_loop_free(server):
+    passes, started = 0, Counter()
+
+    async def token():
+        started[passes] += 1
+        return "token"
+
+    server.script = lambda request: "Hello."
+    model = Azure("any", base_url=server.url, token_provider=token)
+    calls = asyncio.gather(*(ask(model) for _ in range(40)))
+    while started.total() < 40:
+        passes += 1
+        await asyncio.sleep(0)
+
+    assert (len(await calls), max(started.values())) == (40, 4)
+
+
+async def test_a_slow_server_gets_every_call_of_a_burst_though_some_are_cancelled(server):
+    server.script = lambda request: Fault("hang")
+    model = server.model()
+    calls = [asyncio.create_task(ask(model)) for _ in range(60)]
+    await asyncio.sleep(0)
+
+    for call in calls[10:30]:  # These are still waiting to start.
+        call.cancel()
+    await until(lambda: len(server.requests) == 40)
+
+    for call in calls:
+        call.cancel()
+    await asyncio.gather(*calls, return_exceptions=True)
+    assert len(server.requests) == 40
 
 
 def test_max_concurrency_holds_across_threads_and_copies(server):
