@@ -22,6 +22,7 @@ from groupchat import (
     Review,
     Screen,
     ToolCall,
+    Transcript,
     Usage,
 )
 from groupchat.strategies import Approved, Handoff, MaxTurns, Rounds, Rule, Rules
@@ -322,3 +323,18 @@ def test_a_screened_chat_replays_for_free():
     again = chat.run("Write.", replay=first)
 
     assert (again.output, again.paid.total_tokens) == ("Draft.", 0)
+
+
+def test_rounds_gives_up_on_a_failing_agent_at_the_same_turn_wherever_it_is_resumed():
+    def script(request):
+        if who(request) == "Reviewer":
+            raise ModelError("The model is down.")
+        return "A draft."
+
+    chat = team(script, NAMES[:2], termination=Rounds(1), on_error="skip")
+    whole = chat.run("Write.")
+
+    assert (speakers(whole), whole.stop.reason) == (["Writer"] * 3, "skipped")
+    for cut in range(2, len(whole.events) + 1):
+        resumed = chat.run(resume=Transcript(whole.events[:cut]))
+        assert (resumed.turns, resumed.stop) == (whole.turns, whole.stop)

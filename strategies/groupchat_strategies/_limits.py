@@ -51,7 +51,8 @@ class Rounds(Termination):
         if not behind:
             times = "once" if self.n == 1 else f"{self.n} times"
             return Stop("rounds", f"every agent has spoken {times}")
-        if all(state.failures.get(name, 0) > self.n for name in behind):
+        # Failures since the last turn wait for the next, or resuming would stop a chat sooner.
+        if all(state.failures.get(name, 0) - state.skipped.count(name) > self.n for name in behind):
             return Stop("skipped", f"the turns of {' and '.join(behind)} keep failing", "limit")
         return None
 
