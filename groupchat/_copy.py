@@ -1,7 +1,8 @@
 """A quick `dataclasses.replace`, for the few frozen objects that every turn makes.
 
-A frozen dataclass sets each field through a slow call, so changing a blank one is also several
-times quicker than its constructor. `__post_init__` is not run: change only what needs no check.
+A frozen dataclass sets each field through a slow call, so changing a blank one is several times
+quicker than its constructor. A blank is itself passed through `changed`, because a copy is the
+quickest to copy again. `__post_init__` is not run: change only what needs no check.
 """
 
 from typing import TYPE_CHECKING

@@ -269,5 +269,5 @@ def _usage(model: Model, prompt: Prompt, request: Request, reply: Reply) -> Usag
             said = min(said, cap)
         usage = Usage(max(1, guess(prompt.size)), said, estimated=True)
     if usage.cost is None and (price := getattr(model, "price", None)):
-        usage = changed(usage, cost=price(usage))
+        usage = replace(usage, cost=price(usage))
     return usage

@@ -30,6 +30,8 @@ class Frozen(Sequence[T]):
     @overload
     def __getitem__(self, index: slice) -> list[T]: ...
     def __getitem__(self, index: int | slice) -> T | list[T]:
+        if isinstance(index, slice) and not self._tail:
+            return [*map(self._items.__getitem__, self._span[index])]
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
         at = self._start + range(len(self))[index]

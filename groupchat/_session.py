@@ -180,6 +180,7 @@ class Session:
         """Drive the run until it stops. However it ends, the record ends with a `Stop`."""
         run, record = self.run, self.run.record
         async with AsyncExitStack() as stack:
+            stack.callback(lambda: record.listeners.clear())  # Some hold the record, in a cycle.
             try:
                 async with nullcontext() if run.cancel is None else _cancellable(run.cancel):
                     await prepare(self._models)

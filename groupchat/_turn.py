@@ -188,13 +188,11 @@ async def _ask(
 def _cache_key(run: Run, role: Role) -> str | None:
     """Writing to a prompt cache costs extra, so it is asked for only where it may be read."""
     record, turns = run.record, run.budget.turns
-    if not role.tools:
-        if role.view is not None or role.agent.memory is not None:
-            return None
-        if role.agent.name not in (record.phase or record.run).spoken and (
-            run.stage.once or (turns and turns.left <= len(run.stage.agents))
-        ):
-            return None
+    again = role.agent.name in (record.phase or record.run).spoken or not (
+        run.stage.once or (turns and turns.left <= len(run.stage.agents))
+    )
+    if not role.tools and not (again and role.view is None and role.agent.memory is None):
+        return None
     return f"{record.team.chat_id}-{record.team.agents.index(role.agent.name)}"
 
 

@@ -1,11 +1,14 @@
 """Saving, journals, forks, replays and imports."""
 
+import dataclasses
+import gc
 import json
 import os
 import signal
 import subprocess
 import sys
 import threading
+import weakref
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -329,3 +332,51 @@ def test_runs_in_threads_share_nothing(tmp_path):
     assert [said(Transcript.load(tmp_path / str(n))) for n in range(4)] == [
         said(chat.run("Write."))
     ] * 4
+
+
+def test_calls_keep_their_keys_so_that_stored_transcripts_still_replay():
+    agents = [
+        Agent("Writer", "Write.", examples=[("Hi?", "Hi.")], cue="Go."),
+        Agent("Reviewer", temperature=0.2),
+    ]
+    chat = team(["One.", "Why?", "Two.", "Größe."], agents, termination=MaxTurns(4))
+
+    assert [call.key for call in of(chat.run("Write."), Call)] == [
+        "c58cada7c4a100889208c960",
+        "c20ad5e868a9d8ea635ae6d3",
+        "612781df8670deb91055743c",
+        "7f84c3a094c72cfdd3d1eb35",
+    ]
+
+
+def test_events_and_requests_are_what_their_constructors_would_make():
+    chat = team(steady, termination=MaxTurns(4))
+    events, request = chat.run("Write.").events, chat.model.requests[-1]
+
+    for made in (*events, request, *request.messages):
+        assert vars(made) == vars(dataclasses.replace(made))
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            made.text = "Changed."
+    assert [event.seq for event in events] == list(range(len(events)))
+
+
+async def test_a_finished_run_is_freed_without_the_garbage_collector():
+    chat, deps = team(steady, termination=TokenBudget(9000) | MaxTurns(4)), threading.Event()
+    gc.disable()
+    try:
+        result = await chat.arun("Write.", deps=deps)
+        watched = [weakref.ref(deps), weakref.ref(result.turns[0])]
+        del deps, result
+        assert [watch() for watch in watched] == [None, None]
+    finally:
+        gc.enable()
+
+
+async def test_a_state_that_is_kept_stays_as_it_was_and_outlives_its_run():
+    states = []
+    chat = team(["One.", "Why?", "Late."], termination=[states.append, MaxTurns(2)])
+
+    await chat.arun("Write.")
+
+    assert [(len(state.turns), state.last.text) for state in states] == [(1, "One."), (2, "Why?")]
+    assert await states[0].ask("And now?") == "Late."
