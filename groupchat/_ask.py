@@ -96,7 +96,7 @@ class Asker:
             except TooLong:
                 if not can_cut:
                     raise
-                run.door.refuse(model, errand)
+                run.door.note_too_long(model, errand)
 
     def _reuse(self, errand: Errand) -> Call | None:
         record = self._run.record

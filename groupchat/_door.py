@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ._loop import Run
 
 LONGEST_WAIT = 60.0  # A server that asks for more than this is not waited for.
-_CALL = changed(Call("turn", "", "", Usage()))
+_CALL = changed(Call("turn", "", "", Usage()))  # A blank, to fill in.
 
 
 @dataclass(slots=True)
@@ -130,7 +130,7 @@ class Door:
             return True
         return self._count(model, errand) <= most * share
 
-    def refuse(self, model: Model, errand: Errand) -> None:
+    def note_too_long(self, model: Model, errand: Errand) -> None:
         """The server says that this prompt is too long: stay well below it from now on."""
         self._sizes[model_name(model)] = max(1, int(self._count(model, errand) * 0.75))
 
@@ -149,7 +149,7 @@ class Door:
         prompt, budget, began = errand.prompt, self._budget, time.monotonic()
         request, streamer = prompt.request, None
         if errand.stream:
-            streamer = Streamer(errand.agent, partial(self._run.delta, errand.agent))
+            streamer = self._streamer(errand.agent)
         if streamer or cap != request.max_tokens:
             request = changed(request, max_tokens=cap, on_text=streamer)
         try:
@@ -185,8 +185,12 @@ class Door:
         if streamer:
             streamer.close(call.reply or "")
         if errand.vet is None and errand.purpose != "guard":
-            return self._record.take(call)
+            return self._record.add_new(call)
         return await self._vetted(model, errand, call)
+
+    def _streamer(self, agent: str) -> Streamer:
+        delta = self._run.delta  # In a lambda, so that a deep copy of a request leaves the run out.
+        return Streamer(agent, lambda text: delta(agent, text))
 
     async def _vetted(self, model: Model, errand: Errand, call: Call) -> Call:
         """Log no more of `call` than guards allow. A guard's own answer may quote anything."""

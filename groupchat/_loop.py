@@ -55,7 +55,7 @@ class Run:
         self.stages = chat._stages
         self.first_seq = len(record.events)
         self.budget: Budget = Budget(record, outer.budget if outer else None)
-        me = weakref.proxy(self)  # With no cycle, a run's memory is freed as soon as it ends.
+        me = weakref.proxy(self)  # A cycle would keep a finished run in memory.
         self.door: Door = Door(me, replay)
         self.asker = Asker(me)
         self.prompter = Prompter(record)

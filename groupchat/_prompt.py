@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}turn\b)", re.I)
 _TOOL_PREAMBLE = 800  # Dense bytes. Servers add up to 500 tokens of their own about tools.
+# Blanks, to fill in.
 _ASKING, _ANSWERING = changed(RequestMessage("user", "")), changed(RequestMessage("assistant", ""))
 
 
@@ -56,8 +57,8 @@ class Thread:
         self._hash = hashlib.sha256(ascii(asked).encode() + head)
 
     def push(self, question: RequestMessage, answer: str) -> None:
-        """Add an exchange for good. Mostly `question` ended the latest prompt, and is measured."""
-        if self._asked and self._asked[0] is question:
+        """Add an exchange for good."""
+        if self._asked and self._asked[0] is question:  # It ended the last prompt: it is measured.
             _, size, self._hash, self._extends = self._asked
         else:
             size = _absorb(question, self._size, self._hash)
@@ -172,7 +173,8 @@ class Prompter:
         record, name = self._record, role.agent.name
         start = self.start(role, model) if through is None else through
         stop = record.seen if record.picks else len(record.messages)
-        shape = (id(role), start, record.summary, start and min(record.draft_at, start))
+        old_draft = record.draft_at if 0 <= record.draft_at < start else None  # Shown out of turn.
+        shape = (id(role), start, record.summary, old_draft)
         was, history, done = self._kept.get(name, (None, None, 0))
         if history is None or was != shape:
             history = History(model, role)

@@ -120,10 +120,10 @@ class Record:
 
     def add(self, event: E) -> E:
         """Append a copy of `event` with its number and time, and tell the listeners."""
-        return self.take(changed(event))
+        return self.add_new(changed(event))
 
-    def take(self, event: E) -> E:
-        """`add` with no copy, for an event that nobody else has seen."""
+    def add_new(self, event: E) -> E:
+        """`add` for an event that nobody else has seen yet, which is numbered in place."""
         fields = event.__dict__
         fields["seq"], fields["time"] = len(self.events), time.time()
         self.fold(event)
@@ -196,8 +196,11 @@ class Record:
     def _skip(self, name: str) -> None:
         self.skipped, self.skipped_at = (*self.skipped, name), len(self.events) - 1
         self.picks.pop(name, None)
-        for scope in (self.run, self.phase) if self.phase else (self.run,):
+        for scope in self._scopes():
             scope.failures = scope.failures | {name: scope.failures.get(name, 0) + 1}
+
+    def _scopes(self) -> tuple[Scope, ...]:
+        return (self.run, self.phase) if self.phase else (self.run,)
 
     def _call(self, call: Call) -> None:
         usage = call.usage
@@ -206,7 +209,7 @@ class Record:
         if usage.cost:
             self.cost, self.paid_at = self.cost + usage.cost, len(self.turns)
         before, self.tally = self.tally, tallied(self.tally, call.agent, call.purpose, usage)
-        for scope in (self.run, self.phase) if self.phase else (self.run,):
+        for scope in self._scopes():
             same = scope.tally is before or not before
             scope.tally = (
                 self.tally if same else tallied(scope.tally, call.agent, call.purpose, usage)
@@ -236,7 +239,7 @@ class Record:
         self.effects.pop(speaker, None)
         if not self.picks:
             self.work = []
-        for scope in (self.run, self.phase) if self.phase else (self.run,):
+        for scope in self._scopes():
             scope.spoken = scope.spoken | {speaker: scope.spoken.get(speaker, 0) + 1}
             if message.verdict:
                 scope.verdicts = scope.verdicts | {speaker: message.verdict}

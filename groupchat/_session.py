@@ -180,7 +180,7 @@ class Session:
         """Drive the run until it stops. However it ends, the record ends with a `Stop`."""
         run, record = self.run, self.run.record
         async with AsyncExitStack() as stack:
-            stack.callback(lambda: record.listeners.clear())  # Some hold the record, in a cycle.
+            stack.callback(self._detach)
             try:
                 async with nullcontext() if run.cancel is None else _cancellable(run.cancel):
                     await prepare(self._models)
@@ -232,6 +232,10 @@ class Session:
 
         for observe in (_logging.observe, *observers):
             observe(run)
+
+    def _detach(self) -> None:
+        """Drop the listeners. Some hold the run, and the cycle would keep it in memory."""
+        self.run.record.listeners, self.run.on_delta = [], []
 
     def _failed(self, error: Exception) -> Exception:
         run, record = self.run, self.run.record

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ._loop import Run
     from ._plan import Role
 
-_MESSAGE = changed(Message("", ""))
+_MESSAGE = changed(Message("", ""))  # A blank, to fill in.
 
 
 @dataclass(slots=True)
@@ -62,7 +62,7 @@ class Said:
             siblings=len(record.messages) - record.seen,
             remark=self.remark,
         )
-        record.take(message)
+        record.add_new(message)
 
 
 async def take_turn(run: Run, role: Role) -> Said:
@@ -169,7 +169,7 @@ async def _ask(
             prompt.request = replace(prompt.request, tools_allowed=False)
         return Errand(prompt, "turn", name, stream, vet)
 
-    refusal: TooLong | None = None  # The server's, of a prompt that cannot be shorter.
+    refusal: TooLong | None = None
     while True:
         errand, last_resort = build(None), False
         if not run.door.fits(model, errand):
@@ -179,21 +179,26 @@ async def _ask(
         try:
             return await run.door.call(model, errand)
         except TooLong as error:
-            run.door.refuse(model, errand)
+            run.door.note_too_long(model, errand)
             run.record.add(Notice("retry", f"{error} Making the prompt shorter.", name))
             if last_resort or errand.prompt.key == build(run.record.seen).prompt.key:
-                refusal = error
+                refusal = error  # With every turn left out, it would be the same prompt.
 
 
 def _cache_key(run: Run, role: Role) -> str | None:
     """Writing to a prompt cache costs extra, so it is asked for only where it may be read."""
-    record, turns = run.record, run.budget.turns
-    again = role.agent.name in (record.phase or record.run).spoken or not (
-        run.stage.once or (turns and turns.left <= len(run.stage.agents))
-    )
-    if not role.tools and not (again and role.view is None and role.agent.memory is None):
-        return None
-    return f"{record.team.chat_id}-{record.team.agents.index(role.agent.name)}"
+    record, name = run.record, role.agent.name
+    steady = role.view is None and role.agent.memory is None  # Each request extends the last.
+    if role.tools or (
+        steady and (name in (record.phase or record.run).spoken or _more_rounds(run))
+    ):
+        return f"{record.team.chat_id}-{record.team.agents.index(name)}"
+    return None
+
+
+def _more_rounds(run: Run) -> bool:
+    turns = run.budget.turns
+    return not run.stage.once and (turns is None or turns.left > len(run.stage.agents))
 
 
 async def cue_of(run: Run, role: Role) -> str:

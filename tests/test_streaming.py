@@ -1,6 +1,7 @@
 """Streams, cancelling and Ctrl-C."""
 
 import asyncio
+import dataclasses
 import os
 import signal
 import threading
@@ -185,3 +186,11 @@ def test_ctrl_c_keeps_the_finished_turns(go, in_loop):
         signal.signal(signal.SIGINT, previous)
 
     assert (speakers(transcript), transcript.stop.status) == (["Writer"], "cancelled")
+
+
+def test_a_model_can_copy_a_streamed_request():
+    chat = team(lambda request: dataclasses.asdict(request)["system"][:15], termination=MaxTurns(1))
+
+    pieces = [item.text for item in chat.stream("Write.") if isinstance(item, Delta)]
+
+    assert "".join(pieces) == "You are Writer,"

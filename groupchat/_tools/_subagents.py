@@ -101,7 +101,7 @@ async def _delegate(
         calls = (e for e in record.events if isinstance(e, Call) and not e.parent)
         if sum(call.purpose != "guard" for call in calls) >= max_steps:
             stop = Stop("max_steps", f"it reached its cap of {max_steps} model calls", "limit")
-            raise Halt(stop, depth=run.budget.depth)
+            raise Halt(stop, depth=outer.budget.depth + 1)
 
     run.pace = pace
     for _ in range(retries + 1):

@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 if TYPE_CHECKING:
     import ssl
 
-_STARTS = 4  # In one pass of the loop. With 8, 2,000 chats spend half as long again on garbage.
+_STARTS = 4  # At a time. With 8, 2,000 chats spend half as long again on garbage.
 
 
 class Server(NamedTuple):
@@ -63,11 +63,11 @@ async def _pool() -> _Pool:
 
 
 async def stagger() -> None:
-    """Wait until a call may start: only a few do in each pass of the event loop.
+    """Wait until a call may start: `_STARTS` of them do on every other pass of the event loop.
 
-    An idle loop passes in microseconds, so this limits nothing while the servers are what is slow.
-    A busy one would otherwise start all its calls in one wave, each with a client and a connection
-    of its own, and then stall on the answers and on collecting their garbage.
+    A loop that is short of CPU would otherwise start all its calls in one wave, each with a client
+    and a connection of its own, and then stall on the answers and on collecting their garbage.
+    An idle loop passes in microseconds. One that other work holds up starts a burst slowly.
     """
     starting = (await _pool()).starting
     await starting.acquire()

@@ -37,7 +37,8 @@ class MaxTurns(Termination):
 class Rounds(Termination):
     """Stop, as `done`, when every agent has spoken `n` times.
 
-    If all who are behind have failed more than `n` turns, it stops as a `limit` instead.
+    If all who are behind have failed more than `n` turns, it stops as a `limit` instead,
+    after the next turn that is taken.
     """
 
     n: int
