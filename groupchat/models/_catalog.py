@@ -27,17 +27,23 @@ class Listing:
 
     name: str
     info: ModelInfo = field(repr=False, compare=False)
+    # The latest rates with their price, unless that depends on the prompt's length.
+    _known: list[tuple[object, Price]] = field(
+        default_factory=list, init=False, repr=False, compare=False
+    )
 
     def __call__(self, usage: Usage) -> float:
         # The library's own sum takes 0.2 ms, a fifth of a whole turn.
         rates = self.info.get_prices(datetime.now(UTC))
-        prompt = usage.input_tokens
-        return Price(
-            _rate(rates.input_mtok, prompt) or 0,
-            _rate(rates.output_mtok, prompt) or 0,
-            _rate(rates.cache_read_mtok, prompt),
-            _rate(rates.cache_write_mtok, prompt),
-        )(usage)
+        for known, price in self._known:
+            if known is rates:
+                return price(usage)
+        own = (rates.input_mtok, rates.output_mtok, rates.cache_read_mtok, rates.cache_write_mtok)
+        prompt, output, read, write = (_rate(rate, usage.input_tokens) for rate in own)
+        price = Price(prompt or 0, output or 0, read, write)
+        if not any(hasattr(rate, "tiers") for rate in own):
+            self._known[:] = [(rates, price)]
+        return price(usage)
 
 
 @lru_cache(maxsize=256)

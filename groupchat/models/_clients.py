@@ -103,14 +103,15 @@ def _new_client(server: Server) -> Any:
     import httpx2
 
     sdk = import_module(server.sdk)
+    # Unlike the SDKs' own, this client follows no redirect, so a key stays where it was sent.
+    http = httpx2.AsyncClient(verify=_tls(), trust_env=not is_on_this_computer(server.url))
+    for name in ("Accept", "User-Agent", "Connection"):  # Each call would replace or imply them.
+        http.headers.pop(name, None)
     options = {
         "base_url": server.url,
         "api_key": "unset",  # Or the SDK would look for credentials of its own.
         "max_retries": 0,
-        # Unlike the SDKs' own, this client follows no redirect, so a key stays where it was sent.
-        "http_client": httpx2.AsyncClient(
-            verify=_tls(), trust_env=not is_on_this_computer(server.url)
-        ),
+        "http_client": http,
     }
     if server.sdk == "anthropic":
         client = sdk.AsyncAnthropic(**options, open_telemetry=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import lru_cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -30,9 +31,11 @@ class Exchange:
         self.began = False
 
     async def run(
-        self, server: Server, path: str, body: Json, key: str, options: Mapping[str, Any]
+        self, server: Server, path: str, body: Json, key: str, headers: Json, timeout: float | None
     ) -> None:
         """Make the call. The SDK's errors pass through, and those of `on_text`."""
+        options = _options(server.sdk, timeout)
+        options = options | {"headers": options["headers"] | headers}
         # `create` would check and copy every message again, and take several times as long.
         async with borrow(server) as client:
             client.api_key = key or "unset"
@@ -100,3 +103,18 @@ class Exchange:
             "transient",
             billed=True,
         )
+
+
+@lru_cache(64)
+def _options(sdk: str, timeout: float | None) -> Json:
+    """What every call tells the SDK, which deep-copies the default of an option left out."""
+    import httpx2
+
+    # Every header takes time to send. The chat does the retrying, so this count would be wrong.
+    unsent = ("x-stainless-retry-count", "X-Stainless-Async")
+    return {
+        "timeout": httpx2.Timeout(timeout, connect=min(timeout or 10, 10)),
+        "max_retries": 0,
+        "params": {},
+        "headers": dict.fromkeys(unsent, import_module(sdk).omit),
+    }

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
@@ -25,6 +25,7 @@ from ._wire import ErrorInReply, Json, Target, Wire, digest
 
 # Each call holds a socket, and a process often may open only 1,024 files.
 _MOST_CALLS = 500
+_origin = lru_cache(64)(digest)
 
 
 class Provider:
@@ -149,7 +150,7 @@ class Provider:
         refused = frozenset(self._refused)
         if request.output_schema in self._refused_schemas:
             refused |= {"schema"}
-        origin = digest(f"{url}{self._wire.path} {self.name}", 16)
+        origin = _origin(f"{url}{self._wire.path} {self.name}", 16)
         target = Target(self.name, origin, self._is_first_party(url), refused)
         async with self._gate:
             key, headers = await self._authorize(url)
@@ -170,10 +171,8 @@ class Provider:
         who = f"{self.name!r} at {url}"
         body = self._write(request, target)
         exchange = Exchange(who, self._wire.reader(body), request.on_text)
-        limit = httpx2.Timeout(self.timeout, connect=min(self.timeout or 10, 10))
-        options = {"headers": headers, "timeout": limit}
         try:
-            await exchange.run(self._server(url), self._path(), body, key, options)
+            await exchange.run(self._server(url), self._path(), body, key, headers, self.timeout)
             return exchange.reply(target.origin)
         except (sdk.APIError, httpx2.HTTPError, ErrorInReply, ModelError) as error:
             hide_key(error, key)
@@ -259,7 +258,7 @@ class Provider:
         return key, {}
 
     def _is_first_party(self, url: str) -> bool:
-        return f".{urlsplit(url).hostname}".endswith(f".api.{self._vendor}.com")
+        return f".{_host(url)}".endswith(f".api.{self._vendor}.com")
 
     def _server(self, url: str) -> Server:
         return Server(self._wire.sdk, url, trusted=self._url is None)
@@ -269,3 +268,8 @@ class Provider:
 
     def _listing(self) -> _catalog.Listing | None:
         return _catalog.listing(self.name, self._vendor, self.base_url)
+
+
+@lru_cache(64)
+def _host(url: str) -> str | None:
+    return urlsplit(url).hostname

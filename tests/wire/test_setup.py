@@ -100,6 +100,7 @@ def test_price_is_the_tables_with_caches_and_long_prompts(spec, prompt):
         input_tokens=prompt, output_tokens=500, cache_read_tokens=6000, cache_write_tokens=3000
     )
 
+    resolve(spec).price(Usage(410_000 - prompt, 500))  # The rate of another length must not stick.
     cost = resolve(spec).price(Usage(prompt, 500, cached_tokens=6000, cache_write_tokens=3000))
 
     table = genai_prices.calc_price(theirs, name, provider_id=provider)
@@ -182,3 +183,12 @@ async def test_failed_sign_in_is_fatal_and_keeps_its_cause(server):
     error = await failure(Azure("prod", base_url=server.url, token_provider=lambda: 1 / 0))
 
     assert (error.kind, type(error.__cause__)) == ("fatal", ZeroDivisionError)
+
+
+async def test_a_call_names_its_client_and_takes_compressed_json(server, wire, on_text):
+    await ask(server.model(wire), on_text=on_text)
+
+    headers = server.requests[0].headers
+    assert headers["accept"] == headers["content-type"] == "application/json"
+    assert "/Python" in headers["user-agent"] and "gzip" in headers["accept-encoding"]
+    assert "x-stainless-retry-count" not in headers
