@@ -12,10 +12,13 @@ __all__ = ["changed"]
 if TYPE_CHECKING:
     from dataclasses import replace as changed  # So that mypy checks the fields.
 else:
-    _new, _set = object.__new__, object.__setattr__
+
+    class _Open:
+        """An object that takes its fields all at once, and is then given the frozen class."""
 
     def changed(frozen, /, **changes):
-        """A copy of `frozen` with these fields changed."""
-        copy = _new(type(frozen))
-        _set(copy, "__dict__", {**frozen.__dict__, **changes})
+        """A copy of `frozen`, which is of one of our own classes, with these fields changed."""
+        copy = _Open()
+        copy.__dict__ = {**frozen.__dict__, **changes}
+        copy.__class__ = type(frozen)
         return copy

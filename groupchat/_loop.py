@@ -84,15 +84,15 @@ class Run:
             self.stop(halt.stop)
 
     async def _advance(self, state: ChatState) -> None:
-        record = self.record
+        record, stage = self.record, self.stage
         await self._check(state)
         if (turns := self.budget.turns) and turns.left <= 0:
             raise Halt(turns.stop, turns.in_phase)
         if not record.picks:
             if self.chat.summarizer:
                 await summarize_if_due(self)
-            await self._pick()
-        names, roles = [*record.picks], self.stage.roles
+            await self._pick(stage)
+        names, roles = [*record.picks], stage.roles
         if turns:
             del names[turns.left :]
         if len(names) > 1:
@@ -137,11 +137,11 @@ class Run:
             for event in self.work_for(next(iter(record.picks)))
         )
 
-    async def _pick(self) -> None:
-        record, stage, picks = self.record, self.stage, None
+    async def _pick(self, stage: Stage) -> None:
+        record, picks = self.record, None
         if stage.selection.parts:
             picks = await stage.selection.picks(self.state("selection"), stage.absent)
-        picks = picks or [stage.after(record.last_speaker)]
+        picks = picks or [stage.after(record.last_speaker())]
         if record.skipped:
             picks = overrule(self, picks)
         if len(picks) > 1:
@@ -189,7 +189,7 @@ class Run:
 
     def within_limits(self, work: Work[T], in_phase: bool = True) -> Awaitable[T]:
         """Do `work` on the whole run's state, under the present allowances."""
-        state = self.state("termination", in_phase=False)
+        state = ChatState(self.record, self.record.run, self.chat.agents, self)
         whole, own = self.chat._termination.allowances(state), []
         if in_phase and self.record.phase:
             own = self.stage.termination.allowances(self.state("termination"))
@@ -230,10 +230,10 @@ class Run:
         """The current phase, or the whole chat."""
         return self.stages[self.record.phase.name if self.record.phase else None]
 
-    def state(self, purpose: Purpose, in_phase: bool = True) -> ChatState:
-        """What a strategy of the phase, or of the whole run, sees now."""
+    def state(self, purpose: Purpose) -> ChatState:
+        """What a strategy of the present phase, or of a chat with none, sees now."""
         record = self.record
-        if in_phase and record.phase:
+        if record.phase:
             return ChatState(record, record.phase, self.stage.agents, self, purpose)
         return ChatState(record, record.run, self.chat.agents, self, purpose)
 

@@ -95,6 +95,7 @@ class Stage:
 
 @lru_cache(1024)
 def _after(before: str | None, names: tuple[str, ...]) -> Pick:
+    """A blank for the log to copy."""
     if before not in names:
         return changed(Pick(names[0], "first in order"))
     return changed(Pick(names[(names.index(before) + 1) % len(names)], "next in order"))

@@ -108,6 +108,7 @@ class History(Thread):
         self._cue = role.agent.cue if isinstance(role.agent.cue, str) else ""
         self._heard: list[str] = []
         self._files: tuple[File, ...] = ()
+        self._opened: tuple[str, int, RequestMessage] | None = None  # By cue and turns heard.
         for question, answer in role.agent.examples:
             self.push(RequestMessage("user", question), answer)
 
@@ -127,16 +128,17 @@ class History(Thread):
                 del self._heard[-message.siblings :]
             cue = (message.cue or self._cue) if self._whole else ""
             self.push(self.opening(cue), _body(message))
-            self._heard, self._files = later, ()
+            self._heard, self._files, self._opened = later, (), None
 
     def opening(self, cue: str) -> RequestMessage:
         """What the agent has heard since its last turn, and then `cue`."""
-        text = "\n\n".join((*self._heard, cue) if cue else self._heard)
+        heard, opened = self._heard, self._opened
+        if opened and opened[0] == cue and opened[1] == len(heard):
+            return opened[2]
+        text = "\n\n".join((*heard, cue) if cue else heard)
         text = text if text.strip() else "It is your turn."
-        last = self._asked and self._asked[0]
-        if last and last.text == text and last.files == self._files:
-            return last
-        return changed(_ASKING, text=text, files=self._files)
+        self._opened = (cue, len(heard), changed(_ASKING, text=text, files=self._files))
+        return self._opened[2]
 
 
 def _body(message: Message) -> str:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
 
-from ._copy import changed
 from ._events import (
     BLOCKED,
     USER,
@@ -55,6 +54,14 @@ class Scope:
 
 class Record:
     """An append-only log, with running totals."""
+
+    __slots__ = (
+        "approved_by", "asides", "billed", "broken", "cost", "cut_off", "disputed", "draft",
+        "draft_at", "effects", "elapsed", "events", "lengths", "listeners", "messages",
+        "metered_at", "opening", "paid_at", "phase", "picked", "picks", "run", "seen", "skipped",
+        "skipped_at", "stop", "summarized_at", "summary", "tally", "task", "team", "tokens",
+        "trimmed", "turns", "visits", "work",
+    )  # fmt: skip
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.events: list[Event] = []
@@ -111,7 +118,6 @@ class Record:
         turns = chain((turn for turn in own if not turn.remark), reversed(self.turns))
         return next((turn.text for turn in turns if turn.text.strip()), None)
 
-    @property
     def last_speaker(self) -> str | None:
         """Who had the floor last in this phase or run, though their turn may have failed."""
         if self.skipped:
@@ -120,7 +126,9 @@ class Record:
 
     def add(self, event: E) -> E:
         """Append a copy of `event` with its number and time, and tell the listeners."""
-        return self.add_new(changed(event))
+        copy = object.__new__(type(event))  # Not `changed`: it may be of a user's subclass.
+        object.__setattr__(copy, "__dict__", {**event.__dict__})
+        return self.add_new(copy)
 
     def add_new(self, event: E) -> E:
         """`add` for an event that nobody else has seen yet, which is numbered in place."""

@@ -31,7 +31,7 @@ class ChatState:
     __slots__ = (
         "_agents", "_approved_by", "_count", "_draft", "_elapsed", "_failures", "_first", "_length",
         "_phase", "_picked", "_purpose", "_record", "_run", "_skipped", "_spoken", "_summary",
-        "_tally", "_task", "_through", "_verdicts",
+        "_tally", "_task", "_through", "_turns", "_verdicts",
     )  # fmt: skip
 
     def __init__(
@@ -53,6 +53,7 @@ class ChatState:
         self._task, self._phase, self._summary = record.task, record.phase, record.summary
         self._draft, self._approved_by = record.draft, record.approved_by
         self._skipped, self._picked = record.skipped, record.picked
+        self._turns: Sequence[Message] | None = None
         self._elapsed = record.elapsed - scope.began
         if live and run and record.events and (gap := time.time() - record.events[-1].time) > 0.0:
             self._elapsed += gap
@@ -80,7 +81,9 @@ class ChatState:
     @property
     def turns(self) -> Sequence[Message]:
         """The agents' messages in scope."""
-        return Frozen(self._record.turns, self._first, self._count)
+        if self._turns is None:
+            self._turns = Frozen(self._record.turns, self._first, self._count)
+        return self._turns
 
     @property
     def last(self) -> Message | None:

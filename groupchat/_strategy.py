@@ -21,7 +21,7 @@ SelectionLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[SelectionLike]
 TerminationLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[TerminationLike]"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Allowance:
     """What is left before `stop`. The loop enforces it, in the middle of a turn too.
 
@@ -34,6 +34,18 @@ class Allowance:
     cost: float | None = None
     seconds: float | None = None
     turns: int | None = None
+
+    def __init__(
+        self,
+        stop: Stop,
+        tokens: int | None = None,
+        cost: float | None = None,
+        seconds: float | None = None,
+        turns: int | None = None,
+    ) -> None:
+        # Every limit makes one on every turn, and a frozen dataclass's own way is twice as slow.
+        fields = {"stop": stop, "tokens": tokens, "cost": cost, "seconds": seconds, "turns": turns}
+        object.__setattr__(self, "__dict__", fields)
 
     @property
     def _is_cap(self) -> bool:

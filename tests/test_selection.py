@@ -1,3 +1,4 @@
+import dataclasses
 import math
 
 import pytest
@@ -148,3 +149,16 @@ async def test_rules_need_await_only_to_ask_an_async_condition():
     assert Rules(Rule("Writer", verdict="revise"))(state).speaker == "Writer"
     asking = Rules(Rule("Reviewer", when=never), Rule("Reviewer", when=never), Rule("Writer"))
     assert (await asking(state)).speaker == "Writer"
+
+
+def test_a_pick_of_a_users_own_class_is_logged_as_a_copy():
+    @dataclasses.dataclass(frozen=True)
+    class Scored(Pick):
+        score: float = 0.0
+
+    pick = Scored("Reviewer", "best", score=0.9)
+
+    result = team(steady, selection=lambda state: pick, termination=MaxTurns(2)).run("Write.")
+
+    assert (of(result, Scored), pick.seq) == ([pick, pick], -1)
+    assert [logged.seq for logged in of(result, Scored)] == [2, 5]
