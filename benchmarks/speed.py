@@ -22,6 +22,7 @@ from peers.processes import ROOT, Child, python_for
 from peers.report import NAMES, PEERS, chart, table
 
 LEVEL = 1.25  # "Flat" and "linear" mean that the cost of one turn or chat grows by at most this.
+SHORT = 60  # Samples of the shortest rows. With few, only some contenders meet a quiet moment.
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ class Row:
 
 
 ROWS = {
-    "process-12": Row("In process, 12 turns", 12, 50, 0.2, wire=False),
-    "process-100": Row("In process, 100 turns", 100, 6, 0.2, wire=False),
+    "process-12": Row("In process, 12 turns", 12, 50, 0.2, wire=False, samples=SHORT),
+    "process-100": Row("In process, 100 turns", 100, 6, 0.2, wire=False, samples=SHORT),
     "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False),
-    "wire-12": Row("Wire, 12 turns", 12, 10, 0.5),
+    "wire-12": Row("Wire, 12 turns", 12, 10, 0.5, samples=SHORT),
     "wire-100": Row("Wire, 100 turns", 100, 1, 0.4),
     "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=5),
     "many-200": Row("200 chats at once", 12, 200, 0.55, samples=3, at_once=True),

@@ -217,11 +217,12 @@ class Record:
         if usage.cost:
             self.cost, self.paid_at = self.cost + usage.cost, len(self.turns)
         before, self.tally = self.tally, tallied(self.tally, call.agent, call.purpose, usage)
-        for scope in self._scopes():
-            same = scope.tally is before or not before
-            scope.tally = (
-                self.tally if same else tallied(scope.tally, call.agent, call.purpose, usage)
-            )
+        if self.run.tally is before or not before:  # The first run's is the whole record's.
+            self.run.tally = self.tally
+        else:
+            self.run.tally = tallied(self.run.tally, call.agent, call.purpose, usage)
+        if self.phase:
+            self.phase.tally = tallied(self.phase.tally, call.agent, call.purpose, usage)
         if not usage.estimated and call.size[0]:
             self.billed[call.model] = self.billed[call.model, call.purpose, call.agent] = call
         self.work.append(call)

@@ -32,12 +32,12 @@ class Transcript:
     @cached_property
     def messages(self) -> tuple[Message, ...]:
         """What the user and the agents said."""
-        return tuple(event for event in self._events if isinstance(event, Message))
+        return tuple([event for event in self._events if isinstance(event, Message)])
 
     @cached_property
     def turns(self) -> tuple[Message, ...]:
         """What the agents said."""
-        return tuple(message for message in self.messages if message.speaker != "user")
+        return tuple([message for message in self.messages if message.speaker != "user"])
 
     @cached_property
     def drafts(self) -> tuple[str, ...]:
