@@ -44,7 +44,7 @@ class Row:
 ROWS = {
     "process-12": Row("In process, 12 turns", 12, 50, 0.2, wire=False, samples=SHORT),
     "process-100": Row("In process, 100 turns", 100, 6, 0.2, wire=False, samples=SHORT),
-    "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False),
+    "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False, samples=SHORT),
     "wire-12": Row("Wire, 12 turns", 12, 10, 0.5, samples=SHORT),
     "wire-100": Row("Wire, 100 turns", 100, 1, 0.4),
     "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=5),

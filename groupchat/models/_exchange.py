@@ -34,6 +34,8 @@ class Exchange:
         self, server: Server, path: str, body: Json, key: str, headers: Json, timeout: float | None
     ) -> None:
         """Make the call. The SDK's errors pass through, and those of `on_text`."""
+        import httpx2
+
         options = _options(server.sdk, timeout)
         options = options | {"headers": options["headers"] | headers}
         # `create` would check and copy every message again, and take several times as long.
@@ -41,7 +43,8 @@ class Exchange:
             client.api_key = key or "unset"
             url, call = server.url + path, {"content": encode(body), "options": options}
             if self._on_text is None:
-                self._take_whole(await client.post(url, cast_to=bytes, **call))
+                response = await client.post(url, cast_to=httpx2.Response, **call)
+                self._take_whole(response.content)
                 return
             events = import_module(server.sdk).AsyncStream[object]
             stream = await client.post(url, cast_to=object, stream=True, stream_cls=events, **call)
