@@ -3,27 +3,17 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from teams import calling, prose, team
+from teams import Streaming, calling, prose, team
 
-from groupchat import Delta, Reply
+from groupchat import Delta
 from groupchat.strategies import Handoff, MaxTurns
 
 DRAFT = "Our backup service keeps each of your files safe for thirty days, and restores them fast."
 REWRITE = "Lost something? Tidewell brings any document back within minutes, up to one month later."
 
 
-class Pieces:
-    def __init__(self, pieces):
-        self.pieces = pieces
-
-    async def complete(self, request):
-        for piece in self.pieces:
-            request.on_text(piece)
-        return Reply("".join(self.pieces))
-
-
 def streamed(pieces):
-    stream = team(Pieces(pieces), termination=MaxTurns(1)).stream("Write.")
+    stream = team(Streaming(pieces), termination=MaxTurns(1)).stream("Write.")
     shown = "".join(item.text for item in stream if isinstance(item, Delta))
     return shown, stream.transcript.turns[0].text
 
