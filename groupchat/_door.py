@@ -13,9 +13,8 @@ from types import NoneType
 from typing import TYPE_CHECKING
 
 from ._budget import USEFUL
-from ._copy import changed
 from ._errors import ModelError, ModelFailure, TooLong, describe
-from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall
+from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall, new_call
 from ._model import Model, Reply, Request
 from ._prompt import Prompt, model_name
 from ._replies import Streamer, spoken
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from ._loop import Run
 
 LONGEST_WAIT = 60.0  # A server that asks for more than this is not waited for.
-_CALL = changed(Call("turn", "", "", Usage()))  # A blank, to fill in.
 
 
 @dataclass(slots=True)
@@ -151,7 +149,7 @@ class Door:
         if errand.stream:
             streamer = self._streamer(errand.agent)
         if streamer or cap != request.max_tokens:
-            request = changed(request, max_tokens=cap, on_text=streamer)
+            request = replace(request, max_tokens=cap, on_text=streamer)
         try:
             if budget.metered:
                 with budget.hold(model, count, cap or 0):
@@ -167,13 +165,15 @@ class Door:
             if not isinstance(error, Exception):
                 raise
             return error
-        call = changed(
-            _CALL,
-            purpose=errand.purpose,
-            agent=errand.agent,
-            model=name,
-            usage=_usage(model, prompt, request, reply),
-            reply=spoken(reply.text or "", errand.agent),
+        text = spoken(reply.text or "", errand.agent)
+        if streamer:
+            streamer.close(text)
+        call = new_call(
+            errand.purpose,
+            errand.agent,
+            name,
+            _usage(model, prompt, request, reply),
+            text,
             truncated=bool(reply.truncated),
             tool_calls=() if reply.truncated else tuple(reply.tool_calls),
             carry=reply.carry if reply.tool_calls else None,
@@ -181,11 +181,11 @@ class Door:
             size=prompt.size,
             max_tokens=cap,
             seconds=time.monotonic() - began,
+            seq=len(self._record.events),
+            time=time.time(),
         )
-        if streamer:
-            streamer.close(call.reply or "")
         if errand.vet is None and errand.purpose != "guard":
-            return self._record.add_new(call)
+            return self._record.append(call)
         return await self._vetted(model, errand, call)
 
     def _streamer(self, agent: str) -> Streamer:

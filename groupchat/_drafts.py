@@ -33,8 +33,7 @@ def classify(
         return False, None
     if speaker in record.team.drafters:
         return _is_draft(record, speaker, text, parting), None
-    others = [name for name in record.team.agents if name != speaker]
-    verdict = given or verdicts.read(text, speaker=speaker, others=others)
+    verdict = given or verdicts.read(text, speaker=speaker, others=record.team.agents)
     # What the reviewer has just read was cut off, and is not the draft that they would approve.
     return False, None if verdict == "approved" and record.cut_off else verdict
 

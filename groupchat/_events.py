@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 from ._errors import ConfigError, choices
 from ._model import File, ToolCall
+from ._slots import frozen, maker
 from ._usage import Usage
 
 USER = "user"
@@ -21,11 +22,12 @@ _STATUSES = get_args(Status)
 _SCALARS = (str, int, float, type(None))
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class Event:
     """Something that happened. The log sets `seq`, from 0, and `time`, in Unix seconds."""
 
     type: ClassVar[str]
+    _: KW_ONLY
     seq: int = field(default=-1, compare=False, repr=False)
     time: float = field(default=0.0, compare=False, repr=False)
 
@@ -34,7 +36,7 @@ class Event:
         return {"type": self.type} | _plain_fields(self)
 
 
-@dataclass(frozen=True)
+@frozen
 class Start(Event):
     """A run begins or is resumed, with this team.
 
@@ -54,7 +56,7 @@ class Start(Event):
     cost_budget: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Message(Event):
     """What the user or an agent said.
 
@@ -83,7 +85,7 @@ class Message(Event):
     remark: bool = field(default=False, repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Pick(Event):
     """Who speaks next, and why.
 
@@ -99,7 +101,7 @@ class Pick(Event):
     among: tuple[str, ...] = field(default=(), kw_only=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class Call(Event):
     """One call to a model. The prompt is not stored: it follows from the log and the chat.
 
@@ -132,7 +134,7 @@ class Call(Event):
     rewritten: bool = field(default=False, repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice(Event):
     """Something went wrong, and the chat went on.
 
@@ -149,7 +151,7 @@ class Notice(Event):
     attempt: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class PhaseStart(Event):
     """A phase begins. `reason` and `detail` say why the one before it ended."""
 
@@ -160,7 +162,7 @@ class PhaseStart(Event):
     detail: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Summary(Event):
     """From here on agents see `text` in place of the turns among the first `through` messages.
 
@@ -174,7 +176,7 @@ class Summary(Event):
     tokens_saved: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Trim(Event):
     """To fit `model`'s window, `agent` loses the turns among the first `through` messages."""
 
@@ -184,7 +186,7 @@ class Trim(Event):
     through: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Recall(Event):
     """What `agent` remembered before its turn. `key` is a digest of the query."""
 
@@ -194,7 +196,7 @@ class Recall(Event):
     key: str = field(default="", repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolStart(Event):
     """A tool is about to run. With no `ToolResult` of the same `id`, it may have run."""
 
@@ -206,7 +208,7 @@ class ToolStart(Event):
     risk: str = "read"
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolResult(Event):
     """What a tool call gave back to the model, whether or not the tool ran.
 
@@ -223,7 +225,7 @@ class ToolResult(Event):
     interrupted: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Nested(Event):
     """An event of the subagent that tool call `parent` runs. Its `Call`s are logged bare."""
 
@@ -232,7 +234,7 @@ class Nested(Event):
     event: Event
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer(Event):
     """A person's answer to a waiting chat.
 
@@ -271,7 +273,7 @@ class Pending:
     may_have_run: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Stop(Event):
     """Why a run, or a phase, ends.
 
@@ -315,6 +317,9 @@ class Halt(Exception):
     def __init__(self, stop: Stop, in_phase: bool = False, depth: int | None = None) -> None:
         super().__init__(stop.detail or stop.reason)
         self.stop, self.in_phase, self.depth = stop, in_phase, depth
+
+
+new_pick, new_call, new_message = maker(Pick), maker(Call), maker(Message)
 
 
 def plain(value: Any) -> Any:

@@ -11,14 +11,15 @@ import time
 import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._agent import Agent
 from ._ask import Asker
-from ._budget import Budget, timed
+from ._budget import Budget, Limit, timed
 from ._door import Door
 from ._errors import Failure, ModelFailure, describe
-from ._events import Answer, Call, Delta, Event, Halt, Purpose, Stop
+from ._events import Answer, Call, Delta, Event, Halt, Pick, Purpose, Stop, new_pick
 from ._model import Model
 from ._phases import leave_phase
 from ._plan import Role, Stage
@@ -76,12 +77,14 @@ class Run:
             except Halt as halt:
                 if not halt.in_phase or halt.depth not in (None, self.budget.depth):
                     raise
-                stop = halt.stop
-                await self.within_limits(lambda _: leave_phase(self, stop), in_phase=False)
+                await self.within_limits(partial(self._leave, halt.stop), in_phase=False)
         except Halt as halt:
             if halt.depth not in (None, self.budget.depth):
                 raise
             self.stop(halt.stop)
+
+    async def _leave(self, stop: Stop, _: ChatState) -> None:
+        await leave_phase(self, stop)
 
     async def _advance(self, state: ChatState) -> None:
         record, stage = self.record, self.stage
@@ -91,13 +94,13 @@ class Run:
         if not record.picks:
             if self.chat.summarizer:
                 await summarize_if_due(self)
-            await self._pick(stage)
-        names, roles = [*record.picks], stage.roles
-        if turns:
-            del names[turns.left :]
-        if len(names) > 1:
-            await self._speak_together([roles[name] for name in names])
-        elif said := await self._speak(roles[names[0]]):
+            picks = []
+            if stage.selection.parts:
+                picks = await stage.selection.picks(self.state("selection"), stage.absent)
+            self._pick(picks, stage)
+        if len(record.picks) > 1:
+            await self._speak_together(stage, [*record.picks][: turns.left if turns else None])
+        elif said := await self._speak(stage.roles[next(iter(record.picks))]):
             said.log(self)
 
     async def _check(self, state: ChatState) -> None:
@@ -137,19 +140,20 @@ class Run:
             for event in self.work_for(next(iter(record.picks)))
         )
 
-    async def _pick(self, stage: Stage) -> None:
-        record, picks = self.record, None
-        if stage.selection.parts:
-            picks = await stage.selection.picks(self.state("selection"), stage.absent)
+    def _pick(self, picks: list[Pick], stage: Stage) -> None:
+        """Log who speaks: the selection's `picks`, or else the next in order."""
+        record = self.record
         picks = picks or [stage.after(record.last_speaker())]
         if record.skipped:
             picks = overrule(self, picks)
         if len(picks) > 1:
-            picks = picks[: self.budget.turns.left] if self.budget.turns else picks
-            among = tuple(pick.speaker for pick in picks)
-            picks = [replace(pick, among=among) for pick in picks]
+            picks = _together(picks, self.budget.turns)
         for pick in picks:
-            record.add(pick)
+            if type(pick) is not Pick:  # A user's subclass keeps its own fields.
+                record.add(pick)
+                continue
+            who, why, seq, now = pick.speaker, pick.reason, len(record.events), time.time()
+            record.append(new_pick(who, why, pick.fallback, among=pick.among, seq=seq, time=now))
 
     async def _speak(self, role: Role) -> Said | None:
         """Take a turn. `None` means that its model failed, and that it is logged as skipped."""
@@ -159,12 +163,12 @@ class Run:
             skip(self, role.agent.name, error)
             return None
 
-    async def _speak_together(self, roles: list[Role]) -> None:
+    async def _speak_together(self, stage: Stage, names: list[str]) -> None:
         """Take turns at once and log them in order. One failure does not cancel the others."""
         failure: Exception | None = None
         held: list[Said] = []
-        with self.budget.branch(len(roles)):
-            tasks = [asyncio.ensure_future(self._speak(role)) for role in roles]
+        with self.budget.branch(len(names)):
+            tasks = [asyncio.ensure_future(self._speak(stage.roles[name])) for name in names]
             try:
                 for task in tasks:
                     try:
@@ -252,3 +256,10 @@ class Run:
         """What has been logged since `speaker` was picked."""
         since = self.record.picks[speaker].seq
         return [event for event in self.record.work if event.seq > since]
+
+
+def _together(picks: list[Pick], turns: Limit[int] | None) -> list[Pick]:
+    """As many of a parallel list as there are turns left, each naming them all."""
+    picks = picks[: turns.left] if turns else picks
+    among = tuple(pick.speaker for pick in picks)
+    return [replace(pick, among=among) for pick in picks]

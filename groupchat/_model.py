@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, Protocol
 
+from ._slots import frozen, maker
 from ._usage import Usage
 
 
@@ -36,7 +37,7 @@ class ToolCall:
     arguments: Mapping[str, Any] | str
 
 
-@dataclass(frozen=True)
+@frozen
 class RequestMessage:
     """One message of a request. Who said what is in `text`, so no wire needs a name field.
 
@@ -57,7 +58,7 @@ class RequestMessage:
     is_error: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """One call to a model.
 
@@ -83,6 +84,9 @@ class Request:
     output_schema: Mapping[str, Any] | None = None
     cache_key: str | None = field(default=None, compare=False)
     on_text: Callable[[str], None] | None = field(default=None, compare=False, repr=False)
+
+
+new_request, new_request_message = maker(Request), maker(RequestMessage)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from ._agent import Agent, Human, View, expect
-from ._copy import changed
 from ._errors import ConfigError, Failure, choices
 from ._events import Pick, Start
-from ._model import Request
+from ._model import Request, new_request
 from ._record import Record
 from ._state import ChatState
 from ._strategy import Allowance, AnyOf, FirstOf, SelectionLike, TerminationLike
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from ._tools._tool import Tool
 
 Names = str | Agent | Sequence[str | Agent]
-_REQUEST = Request("", ())
 
 
 @dataclass(frozen=True)
@@ -95,10 +93,9 @@ class Stage:
 
 @lru_cache(1024)
 def _after(before: str | None, names: tuple[str, ...]) -> Pick:
-    """A blank for the log to copy."""
     if before not in names:
-        return changed(Pick(names[0], "first in order"))
-    return changed(Pick(names[(names.index(before) + 1) % len(names)], "next in order"))
+        return Pick(names[0], "first in order")
+    return Pick(names[(names.index(before) + 1) % len(names)], "next in order")
 
 
 def stages(chat: GroupChat) -> dict[str | None, Stage]:
@@ -191,9 +188,9 @@ def _role(
         # An MCP server's tools are not known until a run connects to it.
         every = as_tools([*agent.tools, *lent], agent.name)
         tools = {tool.name: tool for tool in every if isinstance(tool, Tool)}
-    request = changed(
-        _REQUEST,
-        system="\n\n".join([part for part in parts if part and part.strip()]),
+    request = new_request(
+        "\n\n".join([part for part in parts if part and part.strip()]),
+        (),
         max_tokens=agent.max_tokens,
         temperature=agent.temperature,
         top_p=agent.top_p,

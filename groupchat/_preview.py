@@ -49,7 +49,7 @@ async def preview(chat: GroupChat, task: str, options: Options) -> dict[str, Req
                 role = stage.roles[name]
                 if not isinstance(role.agent, Human):
                     history = run.prompter.history(role, _Nobody())
-                    request = history.prompt([history.opening(await cue_of(run, role))]).request
+                    request = history.ask(await cue_of(run, role)).request
                     requests[name] = replace(request, messages=tuple(request.messages))
                 run.record.add(Message(name, f"[{name}'s reply]", is_draft=name in chat.drafters))
     except (Failure, Halt) as error:

@@ -12,11 +12,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ._copy import changed
 from ._errors import Failure, describe, name_of
 from ._events import USER, Message
 from ._frozen import Frozen
-from ._model import File, Model, Request, RequestMessage
+from ._model import File, Model, Request, RequestMessage, new_request, new_request_message
 from ._record import Record
 from ._tokens import PER_MESSAGE, Size, dense
 
@@ -25,16 +24,15 @@ if TYPE_CHECKING:
 
 _TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}turn\b)", re.I)
 _TOOL_PREAMBLE = 800  # Dense bytes. Servers add up to 500 tokens of their own about tools.
-# Blanks, to fill in.
-_ASKING, _ANSWERING = changed(RequestMessage("user", "")), changed(RequestMessage("assistant", ""))
 
 
 @dataclass(slots=True)
 class Prompt:
-    """A request, with its size, its digest, and the digest of an earlier one that opens it."""
+    """A request, with its size, its digest as a `key`, and that of an earlier one that opens it."""
 
     request: Request
     size: Size
+    digest: hashlib._Hash
     key: str
     extends: str
 
@@ -46,8 +44,6 @@ class Thread:
         self._request = request
         self._messages: list[RequestMessage] = []
         self._extends = ""
-        # The one message that the latest prompt added, and that prompt's size, digest and key.
-        self._asked: tuple[RequestMessage, Size, hashlib._Hash, str] | None = None
         extras = f"{request.tools or ''}{request.output_schema or ''}"
         head = (request.system + extras).encode(errors="replace")
         hidden = PER_MESSAGE + (_TOOL_PREAMBLE if request.tools else 0)
@@ -56,29 +52,35 @@ class Thread:
         asked = (model_name(model), getattr(model, "extra_body", None), settings, len(head))
         self._hash = hashlib.sha256(ascii(asked).encode() + head)
 
-    def push(self, question: RequestMessage, answer: str) -> None:
-        """Add an exchange for good."""
-        if self._asked and self._asked[0] is question:  # It ended the last prompt: it is measured.
-            _, size, self._hash, self._extends = self._asked
+    def push(self, question: RequestMessage, answer: str, sent: Prompt | None = None) -> None:
+        """Add an exchange for good. `sent` is a prompt that has already measured `question`."""
+        if sent:
+            size, self._hash, self._extends = sent.size, sent.digest, sent.key
         else:
             size = _absorb(question, self._size, self._hash)
             self._extends = self._hash.hexdigest()[:24]
-        reply = changed(_ANSWERING, text=answer)
+        reply = new_request_message("assistant", answer)
         self._messages += (question, reply)
-        self._size, self._asked = _absorb(reply, size, self._hash), None
+        self._size = _absorb(reply, size, self._hash)
 
     def prompt(self, tail: Sequence[RequestMessage], cache_key: str | None = None) -> Prompt:
         """The messages so far and then `tail`, which is not kept."""
-        size, digest, extends = self._size, self._hash.copy(), self._extends
+        size, digest, extends, like = self._size, self._hash.copy(), self._extends, self._request
         for message in tail:
             if message.role == "assistant":
                 extends = digest.hexdigest()[:24]
             size = _absorb(message, size, digest)
-        key = digest.hexdigest()[:24]
-        self._asked = (tail[0], size, digest, key) if len(tail) == 1 else None
-        messages = Frozen(self._messages, 0, len(self._messages), tail)
-        request = changed(self._request, messages=messages, cache_key=cache_key)
-        return Prompt(request, size, key, extends)
+        request = new_request(
+            like.system,
+            Frozen(self._messages, 0, len(self._messages), tail),
+            max_tokens=like.max_tokens,
+            temperature=like.temperature,
+            top_p=like.top_p,
+            tools=like.tools,
+            output_schema=like.output_schema,
+            cache_key=cache_key,
+        )
+        return Prompt(request, size, digest, digest.hexdigest()[:24], extends)
 
 
 def _absorb(message: RequestMessage, size: Size, digest: hashlib._Hash) -> Size:
@@ -102,43 +104,57 @@ def _absorb(message: RequestMessage, size: Size, digest: hashlib._Hash) -> Size:
 class History(Thread):
     """A thread that takes the chat's messages, as `role`'s agent is to see them."""
 
-    def __init__(self, model: Model, role: Role) -> None:
+    def __init__(self, model: Model, role: Role, cache_key: str) -> None:
         super().__init__(model, role.request)
         self._name, self._whole = role.agent.name, role.view is None
         self._cue = role.agent.cue if isinstance(role.agent.cue, str) else ""
+        self._cache_key = cache_key
         self._heard: list[str] = []
         self._files: tuple[File, ...] = ()
-        self._opened: tuple[str, int, RequestMessage] | None = None  # By cue and turns heard.
+        # The latest prompt: its cue, how many turns it had heard, and those as its last message.
+        self._asked: tuple[str, int, RequestMessage, Prompt] | None = None
         for question, answer in role.agent.examples:
             self.push(RequestMessage("user", question), answer)
 
     def add(self, messages: Iterable[Message]) -> None:
         """Take the next messages of the chat."""
         for message in messages:
-            if message.speaker != self._name:
-                self._heard.append(_labelled(message))
-                if message.files:
-                    self._files += tuple(f for f in message.files if f.media_type != "text/plain")
+            if message.speaker == self._name:
+                self._answer(message)
                 continue
-            # Repeat the request that this turn answered, cue and all, so that caches hit. Turns
-            # that were written in parallel with it were not in that request.
-            later = []
-            if self._whole and 0 < message.siblings < len(self._heard):
-                later = self._heard[-message.siblings :]
-                del self._heard[-message.siblings :]
-            cue = (message.cue or self._cue) if self._whole else ""
-            self.push(self.opening(cue), _body(message))
-            self._heard, self._files, self._opened = later, (), None
+            self._heard.append(_labelled(message))
+            if message.files:
+                self._files += tuple(f for f in message.files if f.media_type != "text/plain")
 
-    def opening(self, cue: str) -> RequestMessage:
+    def ask(
+        self, cue: str, exchange: Sequence[RequestMessage] = (), cached: bool = False
+    ) -> Prompt:
+        """The prompt for the agent's turn: the history, `cue`, and the turn's `exchange` so far."""
+        question = self._question(cue)
+        prompt = self.prompt((question, *exchange), self._cache_key if cached else None)
+        self._asked = None if exchange else (cue, len(self._heard), question, prompt)
+        return prompt
+
+    def _answer(self, own: Message) -> None:
+        # Repeat the request that this turn answered, cue and all, so that caches hit. Turns
+        # that were written in parallel with it were not in that request.
+        later, asked = [], self._asked
+        if self._whole and 0 < own.siblings < len(self._heard):
+            later = self._heard[-own.siblings :]
+            del self._heard[-own.siblings :]
+        cue = (own.cue or self._cue) if self._whole else ""
+        if asked and asked[0] == cue and asked[1] == len(self._heard):
+            self.push(asked[2], _body(own), sent=asked[3])
+        else:
+            self.push(self._question(cue), _body(own))
+        self._heard, self._files, self._asked = later, (), None
+
+    def _question(self, cue: str) -> RequestMessage:
         """What the agent has heard since its last turn, and then `cue`."""
-        heard, opened = self._heard, self._opened
-        if opened and opened[0] == cue and opened[1] == len(heard):
-            return opened[2]
-        text = "\n\n".join((*heard, cue) if cue else heard)
-        text = text if text.strip() else "It is your turn."
-        self._opened = (cue, len(heard), changed(_ASKING, text=text, files=self._files))
-        return self._opened[2]
+        text = "\n\n".join((*self._heard, cue) if cue else self._heard)
+        if not text.strip():
+            text = "It is your turn."
+        return new_request_message("user", text, self._files)
 
 
 def _body(message: Message) -> str:
@@ -179,7 +195,8 @@ class Prompter:
         shape = (id(role), start, record.summary, old_draft)
         was, history, done = self._kept.get(name, (None, None, 0))
         if history is None or was != shape:
-            history = History(model, role)
+            cache_key = f"{record.team.chat_id}-{record.team.agents.index(name)}"
+            history = History(model, role, cache_key)
             history.add(_viewed(role, _visible(record, start, stop, model)))
         else:
             history.add(record.messages[done:stop])

@@ -6,11 +6,13 @@ same events is the same record, which is all that resuming, forking and backtest
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ._events import (
     BLOCKED,
@@ -56,7 +58,7 @@ class Record:
     """An append-only log, with running totals."""
 
     __slots__ = (
-        "approved_by", "asides", "billed", "broken", "cost", "cut_off", "disputed", "draft",
+        "_at", "approved_by", "asides", "billed", "broken", "cost", "cut_off", "disputed", "draft",
         "draft_at", "effects", "elapsed", "events", "lengths", "listeners", "messages",
         "metered_at", "opening", "paid_at", "phase", "picked", "picks", "run", "seen", "skipped",
         "skipped_at", "stop", "summarized_at", "summary", "tally", "task", "team", "tokens",
@@ -70,6 +72,7 @@ class Record:
         self.team = _NOBODY
         self.stop: Stop | None = None
         self.elapsed = 0.0
+        self._at = math.inf  # The time of the latest event.
 
         self.messages: list[Message] = []
         self.turns: list[Message] = []
@@ -126,14 +129,13 @@ class Record:
 
     def add(self, event: E) -> E:
         """Append a copy of `event` with its number and time, and tell the listeners."""
-        copy = object.__new__(type(event))  # Not `changed`: it may be of a user's subclass.
-        object.__setattr__(copy, "__dict__", {**event.__dict__})
-        return self.add_new(copy)
+        event = copy(event)  # Not `replace`: it may be of a user's subclass.
+        object.__setattr__(event, "seq", len(self.events))
+        object.__setattr__(event, "time", time.time())
+        return self.append(event)
 
-    def add_new(self, event: E) -> E:
-        """`add` for an event that nobody else has seen yet, which is numbered in place."""
-        fields = event.__dict__
-        fields["seq"], fields["time"] = len(self.events), time.time()
+    def append(self, event: E) -> E:
+        """`add` for an event that was made with its number and time, which is quicker."""
         self.fold(event)
         for listener in self.listeners:
             try:
@@ -146,19 +148,12 @@ class Record:
 
     def fold(self, event: Event) -> None:
         """Append an event that already has its number and time."""
-        gap = event.time - self.events[-1].time if self.events else 0.0
-        if gap > 0.0 and type(event) is not Start:  # The time before a Start is a pause.
-            self.elapsed += gap
+        kind, at = event.type, event.time
+        if at > self._at and kind != "start":  # The time before a Start is a pause.
+            self.elapsed += at - self._at
+        self._at, self.stop = at, None
         self.events.append(event)
-        self.stop = None
-        if isinstance(event, Pick):
-            self._pick(event)
-        elif isinstance(event, Call):
-            self._call(event)
-        elif isinstance(event, Message):
-            self._message(event)
-        else:
-            self._other(event)
+        _FOLDS.get(kind, Record._other)(self, event)
 
     def _other(self, event: Event) -> None:
         match event:
@@ -262,3 +257,10 @@ class Record:
         elif 0 <= self.draft_at < at - message.siblings or not self.team.drafters:
             # A draft that was written in parallel is not the one that this reviewer read.
             self.approved_by |= {speaker}
+
+
+_FOLDS: dict[str, Callable[[Record, Any], None]] = {
+    Pick.type: Record._pick,
+    Call.type: Record._call,
+    Message.type: Record._message,
+}

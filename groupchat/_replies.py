@@ -23,7 +23,8 @@ def spoken(text: str, name: str = "") -> str:
     if tagged and (end := _LONE_END.search(text)) and not _OPEN.search(text, 0, end.start()):
         text = text[end.end() :]
     text = _after_thinking(text) if tagged else text.strip()
-    if name and (label := _label(name).match(text)):
+    head = text[: len(name) + 8]  # A label's colon is within this, and the pattern is slow.
+    if name and (tagged or ":" in head or "：" in head) and (label := _label(name).match(text)):
         text = _after_thinking(text[label.end() :])
         text = text.removesuffix("</turn>") if label[0][0] == "<" else text
     if tagged:

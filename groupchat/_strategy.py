@@ -213,13 +213,14 @@ class AnyOf(Group, Termination):
         found: Stop | Halt | None = None
         for part in self.parts:
             try:
-                stop = await _decide(part, state)
+                answer = await consult(part.decide if isinstance(part, Group) else part, state)
             except Halt as halt:  # It could not afford its model call; a later part may be done.
                 found = found or halt
                 continue
-            if stop and stop.status == "done":
-                return stop
-            found = found or stop
+            if answer:
+                if (stop := _stop(part, answer, state)).status == "done":
+                    return stop
+                found = found or stop
         if isinstance(found, Halt):
             raise found
         return found
@@ -243,9 +244,10 @@ class AllOf(Group, Termination):
     async def decide(self, state: ChatState) -> Stop | None:
         stops = []
         for part in self.parts:
-            if not (stop := await _decide(part, state)):
+            answer = await consult(part.decide if isinstance(part, Group) else part, state)
+            if not answer:
                 return None
-            stops.append(stop)
+            stops.append(_stop(part, answer, state))
         told = [s for s, p in zip(stops, self.parts, strict=True) if s != Stop(name_of(p))] or stops
         lead = next((stop for stop in told if stop.status == "done"), told[0])
         detail = "; ".join(stop.detail or stop.reason for stop in stops)
@@ -284,10 +286,10 @@ def _allowances(part: Any, state: ChatState) -> list[Allowance]:
     return [left]
 
 
-async def _decide(part: object, state: ChatState) -> Stop | None:
-    answer = await (part.decide(state) if isinstance(part, Group) else consult(part, state))
-    if not answer or isinstance(answer, Stop):
-        return answer or None
+def _stop(part: object, answer: object, state: ChatState) -> Stop:
+    """What `part` means by an `answer` that is not false."""
+    if isinstance(answer, Stop):
+        return answer
     if isinstance(answer, str):
         return Stop(answer)
     if answer is True or type(answer).__name__ in ("bool", "bool_"):  # NumPy has its own.

@@ -6,16 +6,16 @@ the log, and is used instead of asking again.
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ._agent import Human
-from ._copy import changed
 from ._door import Errand
 from ._drafts import classify
 from ._errors import Failure, TooLong
-from ._events import BLOCKED, Call, Message, Notice, Verdict
+from ._events import BLOCKED, Call, Notice, Verdict, new_message
 from ._model import Model, RequestMessage, ToolCall
 from ._people import hear
 from ._strategy import consult
@@ -24,8 +24,6 @@ from ._window import barest, make_room
 if TYPE_CHECKING:
     from ._loop import Run
     from ._plan import Role
-
-_MESSAGE = changed(Message("", ""))  # A blank, to fill in.
 
 
 @dataclass(slots=True)
@@ -49,10 +47,9 @@ class Said:
         is_draft, verdict = classify(
             record, words, self.speaker, text, self.truncated, self.verdict, self.parting
         )
-        message = changed(
-            _MESSAGE,
-            speaker=self.speaker,
-            text=self.text,
+        message = new_message(
+            self.speaker,
+            self.text,
             verdict=verdict,
             is_draft=is_draft,
             truncated=self.truncated,
@@ -61,8 +58,10 @@ class Said:
             cue=self.cue,
             siblings=len(record.messages) - record.seen,
             remark=self.remark,
+            seq=len(record.events),
+            time=time.time(),
         )
-        record.add_new(message)
+        record.append(message)
 
 
 async def take_turn(run: Run, role: Role) -> Said:
@@ -78,15 +77,7 @@ async def take_turn(run: Run, role: Role) -> Said:
         from ._memory._recall import recall
 
         notes += await recall(run, role)
-    recorded = (
-        deque(
-            event
-            for event in run.work_for(agent.name)
-            if isinstance(event, Call) and event.agent == agent.name and _usable(event)
-        )
-        if record.work
-        else None
-    )
+    recorded = _recorded(run, agent.name) if record.work else None
 
     said = Said(agent.name, "", "" if isinstance(agent.cue, str) else cue)
     exchange: list[RequestMessage] = []  # This turn's tool calls, results and repairs.
@@ -142,8 +133,10 @@ def _unfinished(run: Run, name: str) -> str:
     )
 
 
-def _usable(call: Call) -> bool:
-    return call.purpose == "turn" and call.reply is not None and not call.parent
+def _recorded(run: Run, name: str) -> deque[Call]:
+    """The answers that this turn had before it was interrupted."""
+    calls = (event for event in run.work_for(name) if isinstance(event, Call) and not event.parent)
+    return deque(c for c in calls if (c.agent, c.purpose) == (name, "turn") and c.reply is not None)
 
 
 async def _ask(
@@ -156,15 +149,14 @@ async def _ask(
     tools_allowed: bool,
 ) -> Call:
     """One call for the turn, with a prompt that fits the model's window."""
-    name, vet = role.agent.name, None
+    name, cached, vet = role.agent.name, _worth_caching(run, role), None
     if role.guards:
         from ._guards import vetter
 
         vet = vetter(run, role)
 
     def build(through: int | None) -> Errand:
-        history = run.prompter.history(role, model, through)
-        prompt = history.prompt([history.opening(cue), *exchange], _cache_key(run, role))
+        prompt = run.prompter.history(role, model, through).ask(cue, exchange, cached)
         if not tools_allowed:
             prompt.request = replace(prompt.request, tools_allowed=False)
         return Errand(prompt, "turn", name, stream, vet)
@@ -185,18 +177,14 @@ async def _ask(
                 refusal = error  # With every turn left out, it would be the same prompt.
 
 
-def _cache_key(run: Run, role: Role) -> str | None:
+def _worth_caching(run: Run, role: Role) -> bool:
     """Writing to a prompt cache costs extra, so it is asked for only where it may be read."""
-    record, name = run.record, role.agent.name
-    steady = role.view is None and role.agent.memory is None  # Each request extends the last.
-    if role.tools or (
-        steady and (name in (record.phase or record.run).spoken or _more_rounds(run))
-    ):
-        return f"{record.team.chat_id}-{record.team.agents.index(name)}"
-    return None
-
-
-def _more_rounds(run: Run) -> bool:
+    if role.tools:
+        return True
+    if role.view is not None or role.agent.memory is not None:
+        return False  # A request does not extend the last.
+    if role.agent.name in (run.record.phase or run.record.run).spoken:
+        return True
     turns = run.budget.turns
     return not run.stage.once and (turns is None or turns.left > len(run.stage.agents))
 

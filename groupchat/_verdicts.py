@@ -203,7 +203,8 @@ def _names(
     words: _Words, speaker: str | None, others: tuple[str, ...]
 ) -> tuple[str | None, tuple[str, ...]]:
     """The names as they appear in marked text."""
-    own, *rest = (_mark(name.strip().casefold(), words) for name in (speaker or "", *others))
+    names = (speaker or "", *(name for name in others if name != speaker))
+    own, *rest = (_mark(name.strip().casefold(), words) for name in names)
     return own or None, tuple(filter(None, rest))
 
 

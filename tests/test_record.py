@@ -4,6 +4,7 @@ import dataclasses
 import gc
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -354,9 +355,13 @@ def test_events_and_requests_are_what_their_constructors_would_make():
     events, request = chat.run("Write.").events, chat.model.requests[-1]
 
     for made in (*events, request, *request.messages):
-        assert vars(made) == vars(dataclasses.replace(made))
-        with pytest.raises(dataclasses.FrozenInstanceError):
-            made.text = "Changed."
+        built = dataclasses.replace(made)
+        for field in dataclasses.fields(made):
+            assert getattr(made, field.name) is getattr(built, field.name)
+        assert made == built == pickle.loads(pickle.dumps(made))
+        for name in ("text", "txet"):
+            with pytest.raises(dataclasses.FrozenInstanceError, match=r"dataclasses\.replace"):
+                setattr(made, name, "Changed.")
     assert [event.seq for event in events] == list(range(len(events)))
 
 
