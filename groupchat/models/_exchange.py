@@ -37,7 +37,8 @@ class Exchange:
         import httpx2
 
         options = _options(server.sdk, timeout)
-        options = options | {"headers": options["headers"] | headers}
+        if headers:
+            options = options | {"headers": options["headers"] | headers}
         # `create` would check and copy every message again, and take several times as long.
         async with borrow(server) as client:
             client.api_key = key or "unset"
@@ -115,9 +116,12 @@ def _options(sdk: str, timeout: float | None) -> Json:
 
     # Every header takes time to send. The chat does the retrying, so this count would be wrong.
     unsent = ("x-stainless-retry-count", "X-Stainless-Async")
-    return {
+    options = {
         "timeout": httpx2.Timeout(timeout, connect=min(timeout or 10, 10)),
         "max_retries": 0,
         "params": {},
         "headers": dict.fromkeys(unsent, import_module(sdk).omit),
     }
+    if sdk == "openai":  # The key that `create` uses; and no random id, which is never sent.
+        options |= {"security": {"bearer_auth": True}, "idempotency_key": ""}
+    return options

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from importlib import import_module
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
@@ -25,7 +25,6 @@ from ._wire import ErrorInReply, Json, Target, Wire, digest
 
 # Each call holds a socket, and a process often may open only 1,024 files.
 _MOST_CALLS = 500
-_origin = lru_cache(64)(digest)
 
 
 class Provider:
@@ -96,6 +95,7 @@ class Provider:
         self._gate = Gate(max_concurrency or _MOST_CALLS)
         self._refused = set(self._never_takes)
         self._refused_schemas: list[Mapping[str, Any] | None] = []
+        self._targets: dict[object, Target] = {}
         self._warned: dict[str, object] = {}
 
     def __repr__(self) -> str:
@@ -147,11 +147,7 @@ class Provider:
         if request.max_tokens is None and self._default_cap:
             request = replace(request, max_tokens=self._default_cap)
         url = self.base_url
-        refused = frozenset(self._refused)
-        if request.output_schema in self._refused_schemas:
-            refused |= {"schema"}
-        origin = _origin(f"{url}{self._wire.path} {self.name}", 16)
-        target = Target(self.name, origin, self._is_first_party(url), refused)
+        target = self._target(url, request)
         async with self._gate:
             key, headers = await self._authorize(url)
             while isinstance(
@@ -160,6 +156,15 @@ class Provider:
                 target = outcome
         self._warn(request, target)
         return outcome
+
+    def _target(self, url: str, request: Request) -> Target:
+        refused = frozenset(self._refused)
+        if request.output_schema in self._refused_schemas:
+            refused |= {"schema"}
+        if (key := (self.name, url, refused)) not in self._targets:
+            origin = digest(f"{url}{self._wire.path} {self.name}", 16)
+            self._targets[key] = Target(self.name, origin, self._is_first_party(url), refused)
+        return self._targets[key]
 
     async def _send(
         self, request: Request, target: Target, url: str, key: str, headers: Json
@@ -258,7 +263,7 @@ class Provider:
         return key, {}
 
     def _is_first_party(self, url: str) -> bool:
-        return f".{_host(url)}".endswith(f".api.{self._vendor}.com")
+        return f".{urlsplit(url).hostname}".endswith(f".api.{self._vendor}.com")
 
     def _server(self, url: str) -> Server:
         return Server(self._wire.sdk, url, trusted=self._url is None)
@@ -268,8 +273,3 @@ class Provider:
 
     def _listing(self) -> _catalog.Listing | None:
         return _catalog.listing(self.name, self._vendor, self.base_url)
-
-
-@lru_cache(64)
-def _host(url: str) -> str | None:
-    return urlsplit(url).hostname
