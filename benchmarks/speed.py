@@ -27,7 +27,10 @@ SHORT = 60  # Samples of the shortest rows. With few, only some contenders meet 
 
 @dataclass(frozen=True)
 class Row:
-    """One sample is `chats` chats of `turns` turns. A figure is the best of `samples`."""
+    """One sample is `chats` chats of `turns` turns. A figure is the best of `samples`.
+
+    With `beside`, each sample is taken amid as many chats of that smaller row.
+    """
 
     label: str
     turns: int
@@ -39,6 +42,7 @@ class Row:
     at_once: bool = False
     cold: bool = False
     only: tuple[str, ...] = tuple(NAMES)
+    beside: str = ""
 
 
 ROWS = {
@@ -49,7 +53,15 @@ ROWS = {
     "wire-100": Row("Wire, 100 turns", 100, 1, 0.4),
     "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=5),
     "many-200": Row("200 chats at once", 12, 200, 0.55, samples=3, at_once=True),
-    "many-2000": Row("2,000 chats at once", 12, 2000, samples=2, at_once=True, only=("groupchat",)),
+    "many-2000": Row(
+        "2,000 chats at once",
+        12,
+        2000,
+        samples=3,
+        at_once=True,
+        only=("groupchat",),
+        beside="many-200",
+    ),
     "import": Row("Import", 1, target=0.33, samples=3, cold=True),
     "stream": Row("Streaming, wire, 12 turns", 12, 2, mode="stream", samples=3),
     "full-process": Row("Rules and journal, in process", 12, 50, wire=False, mode="full"),
@@ -88,13 +100,23 @@ class Bench:
                 self.run(worker, row, turns=3, chats=1)
             return self.run(worker, row, row.turns, row.chats)
 
+    def sample_beside(self, name, row, small):
+        """One sample of `row`, with those of `small` just before and after: both meet one noise."""
+        half = range(row.chats // small.chats // 2)
+        before = [self.sample(name, small) for _ in half]
+        large = self.sample(name, row)
+        return large | {"beside": before + [self.sample(name, small) for _ in half]}
+
     def measure(self, row):
         """Every sample, by contender. They take turns, so that noise hits all alike."""
         samples = {name: [] for name in self.workers if name in row.only}
         order = list(samples)
         for _ in range(row.samples):
             for name in order:
-                samples[name].append(self.sample(name, row))
+                if row.beside:
+                    samples[name].append(self.sample_beside(name, row, ROWS[row.beside]))
+                else:
+                    samples[name].append(self.sample(name, row))
             order = order[1:] + order[:1]
         return samples
 
@@ -132,25 +154,30 @@ def figures(samples):
             each = {name: s * scale / row.turns / row.chats for name, s in seconds.items()}
             lines[key] = figure(row.label, unit, each, row.target)
 
-    for label, unit, field, count, small, large in (
-        ("Flat: 1,000 turns against 100", "µs a turn", "seconds", 1e6, *FLAT),
-        ("Linear: 2,000 chats against 200", "ms a chat", "seconds", 1e3, *LINEAR),
-        ("Linear: 2,000 chats against 200", "ms a chat without GC", "without_gc", 1e3, *LINEAR),
-        ("Linear: 2,000 chats against 200", "kB added a chat", "growth", 1e3, *LINEAR),
-    ):
-        if all("groupchat" in samples.get(key, ()) for key in (small, large)):
-            before, after = (
-                min(sample[field] for sample in samples[key]["groupchat"])
-                * count
-                / (ROWS[key].chats * (1 if ROWS[key].at_once else ROWS[key].turns))
-                for key in (small, large)
-            )
-            target = None if field == "without_gc" else LEVEL  # That line only explains.
-            lines[unit] = figure(label, unit, {"groupchat": after}, target, before)
+    short, long = (lines.get(key, {}).get("values", {}).get("groupchat") for key in FLAT)
+    if short and long:
+        label = "Flat: 1,000 turns against 100"
+        lines["flat"] = figure(label, "µs a turn", {"groupchat": long}, LEVEL, short)
+    if large := samples.get("many-2000", {}).get("groupchat"):
+        lines |= linear(large, [small for sample in large for small in sample["beside"]])
     return lines
 
 
-FLAT, LINEAR = ("process-100", "process-1000"), ("many-200", "many-2000")
+def linear(large, small):
+    """What a chat costs among 2,000 and among 200, over all samples: as many chats of each."""
+    chats, lines = len(large) * ROWS["many-2000"].chats, {}
+    for unit, field, target in (
+        ("ms a chat", "seconds", LEVEL),
+        ("ms a chat without GC", "without_gc", None),
+        ("kB added a chat", "growth", LEVEL),
+    ):
+        after, before = (sum(one[field] for one in size) * 1e3 / chats for size in (large, small))
+        label = "Linear: 2,000 chats against 200"
+        lines[f"linear-{field}"] = figure(label, unit, {"groupchat": after}, target, before)
+    return lines
+
+
+FLAT = ("process-100", "process-1000")
 CHARTED = [*list(ROWS)[:6], "many-200", "many-200-peak", "import"]
 
 
