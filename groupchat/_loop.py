@@ -11,7 +11,6 @@ import time
 import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._agent import Agent
@@ -77,14 +76,12 @@ class Run:
             except Halt as halt:
                 if not halt.in_phase or halt.depth not in (None, self.budget.depth):
                     raise
-                await self.within_limits(partial(self._leave, halt.stop), in_phase=False)
+                stop = halt.stop
+                await self.within_limits(lambda _: leave_phase(self, stop), in_phase=False)
         except Halt as halt:
             if halt.depth not in (None, self.budget.depth):
                 raise
             self.stop(halt.stop)
-
-    async def _leave(self, stop: Stop, _: ChatState) -> None:
-        await leave_phase(self, stop)
 
     async def _advance(self, state: ChatState) -> None:
         record, stage = self.record, self.stage

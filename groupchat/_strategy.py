@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._agent import Agent, expect, is_async
 from ._errors import ConfigError, Failure, choices, describe, name_of
-from ._events import Halt, Pick, Stop
+from ._events import Halt, Pick, Stop, new_pick
 from ._state import ChatState
 
 if TYPE_CHECKING:
@@ -173,23 +173,23 @@ class FirstOf(Group, Selection):
         for part in self.parts:
             choice = await consult(part, state)
             picks: dict[str, Pick] = {}
-            for one in choice if isinstance(choice, list | tuple) else [choice]:
+            for one in choice if isinstance(choice, (list, tuple)) else (choice,):
                 if pick := one is not None and _pick(part, one, state, absent):
                     picks.setdefault(pick.speaker, pick)
             if picks:
-                return list(picks.values())
+                return [*picks.values()]
         return []
 
 
 def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str]) -> Pick | None:
-    if isinstance(choice, str | Agent):
-        name = choice if isinstance(choice, str) else choice.name
-        choice = Pick(name, f"chosen by {name_of(part)}")
     if not isinstance(choice, Pick):
-        raise Failure(
-            f"{name_of(part)} returned {choice!r:.80} for turn {len(state.turns) + 1}. A selection "
-            "returns an agent's name, an Agent, a Pick, a list of those, or None."
-        )
+        if not isinstance(choice, (str, Agent)):
+            raise Failure(
+                f"{name_of(part)} returned {choice!r:.80} for turn {len(state.turns) + 1}. A "
+                "selection returns an agent's name, an Agent, a Pick, a list of those, or None."
+            )
+        name = choice if isinstance(choice, str) else choice.name
+        choice = new_pick(name, f"chosen by {name_of(part)}")
     for agent in state.agents:
         if agent.name == choice.speaker:
             return choice

@@ -6,6 +6,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
@@ -37,6 +38,9 @@ class RoundRobin(Selection):
             order = [present[name] for name in keys(self.order) if name in present]
         if not order:
             return None
+        last = state.last
+        if last and not state.skipped and order.count(last.speaker) == 1:
+            return _next(order[(order.index(last.speaker) + 1) % len(order)])
         # Where in the order are we? Look back until only one place fits who has spoken.
         recent = [*(turn.speaker for turn in state.turns[-len(order) :]), *state.skipped]
         recent = [name for name in recent if name in order]
@@ -49,7 +53,12 @@ class RoundRobin(Selection):
                     at for at in places if order[(at - back) % len(order)] == recent[-1 - back]
                 ]
                 places = fitting or places
-        return Pick(order[(places[0] + 1) % len(order)], "next in order")
+        return _next(order[(places[0] + 1) % len(order)])
+
+
+@lru_cache(256)
+def _next(name: str) -> Pick:
+    return Pick(name, "next in order")
 
 
 @dataclass(frozen=True)
