@@ -29,7 +29,8 @@ SHORT = 60  # Samples of the shortest rows. With few, only some contenders meet 
 class Row:
     """One sample is `chats` chats of `turns` turns. A figure is the best of `samples`.
 
-    With `beside`, each sample is taken amid as many chats of that smaller row.
+    With `beside`, each sample is taken amid as many chats of that smaller row, and the two sizes
+    are compared by their means.
     """
 
     label: str

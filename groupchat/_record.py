@@ -161,6 +161,8 @@ class Record:
                 self._start(event)
             case Stop():
                 self.stop = event
+            case Pick():  # A user's subclass, with a `type` of its own.
+                self._pick(event)
             case PhaseStart():
                 self.phase = Scope(len(self.turns), self.elapsed, event.name)
                 self.visits[event.name] = self.visits.get(event.name, 0) + 1

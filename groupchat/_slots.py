@@ -10,10 +10,30 @@ T = TypeVar("T")
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(kind: type[T]) -> type[T]:
-    """`dataclass(frozen=True, slots=True)`, without its baffling error for a misspelt field."""
+    """`dataclass(frozen=True, slots=True)`, without two of its faults.
+
+    That one gives a baffling error for a misspelt field, and its copies lose what a subclass adds.
+    """
     made: Any = dataclass(frozen=True, slots=True, weakref_slot=True)(kind)
-    made.__setattr__ = made.__delattr__ = _refuse
+    made.__setattr__, made.__delattr__ = _set, _refuse
+    made.__getstate__, made.__setstate__ = _state, _restore
     return made  # type: ignore[no-any-return]
+
+
+def _set(self: Any, name: str, value: object) -> None:
+    if name in self.__dataclass_fields__ or not hasattr(self, "__dict__"):
+        _refuse(self, name)
+    object.__setattr__(self, name, value)
+
+
+def _state(self: Any) -> dict[str, object]:
+    own: dict[str, object] = getattr(self, "__dict__", {})
+    return own | {one.name: getattr(self, one.name) for one in fields(self)}
+
+
+def _restore(self: object, state: dict[str, object]) -> None:
+    for name, value in state.items():
+        object.__setattr__(self, name, value)
 
 
 def _refuse(self: object, name: str, *_: object) -> NoReturn:
@@ -31,7 +51,7 @@ def maker(kind: Callable[P, T]) -> Callable[P, T]:
     """
     real: Any = kind
     plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
-    scope = {"real": real, "Thawed": type(real.__name__, (real,), {"__slots__": (), **plain})}
+    scope = {"real": real, "Thawed": type("_Thawed", (real,), {"__slots__": (), **plain})}
     ordered = [one.name for one in fields(real) if not one.kw_only]
     named = [one.name for one in fields(real) if one.kw_only]
     lines = [

@@ -154,7 +154,7 @@ class Verdicts:
         Args:
             text: A whole reply.
             speaker: The author's name. A line labelled with it is the author's own.
-            others: The other participants' names. What stands under them never counts.
+            others: The participants' names. What stands under any but `speaker` never counts.
         """
         folded = text.casefold()
         words = _words(self.approved, self.revise)

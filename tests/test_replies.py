@@ -35,6 +35,11 @@ def test_reasoning_is_neither_streamed_nor_kept_wherever_it_stands(raw, text, si
     assert streamed([raw[at : at + size] for at in range(0, len(raw), size)]) == (text, text)
 
 
+@pytest.mark.parametrize("label", ["Writer:", "writer：", "**Writer:**", "**[Writer]** :"])
+def test_the_speakers_own_label_is_dropped(label):
+    assert streamed([label, " The notice."]) == ("The notice.", "The notice.")
+
+
 PARTS = ["<think>", "</think> x", "Writer:", "**", "W", " ", "\n", "<", ">", "word", "```", "<th"]
 
 

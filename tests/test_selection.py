@@ -154,6 +154,7 @@ async def test_rules_need_await_only_to_ask_an_async_condition():
 def test_a_pick_of_a_users_own_class_is_logged_as_a_copy():
     @dataclasses.dataclass(frozen=True)
     class Scored(Pick):
+        type = "scored"
         score: float = 0.0
 
     pick = Scored("Reviewer", "best", score=0.9)

@@ -174,6 +174,19 @@ def test_a_function_may_return_true_a_reason_or_a_stop():
     assert team(steady, termination=later).run("Go.").stop == Stop("mine", "why", "limit")
 
 
+def test_a_stop_of_a_users_own_class_keeps_what_it_adds():
+    class Scored(Stop):
+        def __init__(self, score):
+            super().__init__("scored")
+            self.score = score
+
+    stop = team(steady, termination=lambda state: Scored(3)).run("Go.").stop
+
+    assert (type(stop), stop.reason, stop.score) == (Scored, "scored", 3)
+    with pytest.raises(AttributeError, match="frozen"):
+        stop.reason = "changed"
+
+
 def test_done_beats_limit_and_a_judge_is_not_paid_once_the_chat_is_done():
     judge = ScriptedModel(lambda request: "NO")
     chat = team(["One.", YES, YES], termination=[MaxTurns(3), Approved(), StopIf("Done?", judge)])

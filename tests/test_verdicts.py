@@ -50,6 +50,7 @@ def test_a_participant_called_decision_is_not_a_label():
 
     assert read(text) == "approved"
     assert read(text, speaker="Decision", others=["Writer"]) == "approved"
+    assert read(text, speaker="Decision", others=["Writer", "Decision"]) == "approved"
     assert read(text, speaker="Writer", others=["Decision"]) is None
 
 
