@@ -241,7 +241,7 @@ async def _play(rule: AnyOf, record: Record, events: Sequence[Event]) -> None:
                 or (one.turns is not None and len(record.turns) - turns >= one.turns)
             ):
                 raise Halt(one.stop)
-        record.fold(event)
+        record.append(event)
         if isinstance(event, Start):
             agents = _agents(event)
         elif isinstance(event, Message) and not record.picks:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from ._errors import ConfigError
 from ._events import Halt, Stop
@@ -22,23 +23,23 @@ CAPPED = Stop(
     "the safety cap ended a run that nothing else bounds; add MaxTurns or a budget to go further",
     "limit",
 )
+_ENDLESS = sys.maxsize  # The turns that are left where nothing limits them.
 USEFUL = 32  # The fewest output tokens that are worth a call.
 _FAIR = 512  # A parallel call waits for the others rather than take a smaller share than this.
 
-N = TypeVar("N", int, float)
 T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Limit(Generic[N]):
-    """How many turns or seconds are left until `stop` ends the run or, if `in_phase`, the phase."""
+class Limit:
+    """How many seconds are left until `stop` ends the run or, if `in_phase`, the phase."""
 
-    left: N
+    left: float
     stop: Stop
     in_phase: bool
 
 
-async def timed(work: Awaitable[T], seconds: Limit[float]) -> T:
+async def timed(work: Awaitable[T], seconds: Limit) -> T:
     """Await `work`, and halt when the time is up."""
     try:
         async with asyncio.timeout(seconds.left) as clock:
@@ -55,8 +56,9 @@ class Budget:
     def __init__(self, record: Record, outer: Budget | None = None) -> None:
         self._record, self._outer = record, outer
         self.depth: int = outer.depth + 1 if outer else 0
-        self.turns: Limit[int] | None = None
-        self.seconds: Limit[float] | None = None
+        self.turns = _ENDLESS
+        self.out_of_turns = (CAPPED, False)  # The `Halt` for when `turns` are used up.
+        self.seconds: Limit | None = None
         self.metered = False
         self._ceilings: list[tuple[int | None, float | None, Stop, bool]] = []
         self._held_tokens, self._held_cost = 0, 0.0
@@ -73,30 +75,26 @@ class Budget:
 
     def renew(self, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> None:
         """Take the allowances for the next step. Of two equal limits, the chat's counts."""
-        self.turns = self.seconds = None
-        self._ceilings = []
+        self.turns, self.seconds, self._ceilings = _ENDLESS, None, []
         for left in chat:
-            self._take(left, in_phase=False)
-        bounded = self.turns or self.seconds
+            self._take(left, False)
+        bounded = self.turns < _ENDLESS or self.seconds
         for left in phase:
-            self._take(left, in_phase=True)
+            self._take(left, True)
         self.metered = bool(self._ceilings or (self._outer and self._outer.metered))
-        if not bounded and (cap := _safety_cap(self._record, chat, phase)) is not None:
-            self._take_turns(cap, CAPPED, in_phase=False)
+        cap = None if bounded else _safety_cap(self._record, chat, phase)
+        if cap is not None and cap < self.turns:
+            self.turns, self.out_of_turns = cap, (CAPPED, False)
 
     def _take(self, left: Allowance, in_phase: bool) -> None:
-        if left.turns is not None and not left._is_cap:
-            self._take_turns(left.turns, left.stop, in_phase)
+        if left.turns is not None and left.turns < self.turns and left.stop.reason != CAPPED.reason:
+            self.turns, self.out_of_turns = left.turns, (left.stop, in_phase)
         if left.seconds is not None and not (self.seconds and self.seconds.left <= left.seconds):
             self.seconds = Limit(left.seconds, left.stop, in_phase)
         if left.tokens is not None or left.cost is not None:
             tokens = None if left.tokens is None else self._record.tokens + left.tokens
             cost = None if left.cost is None else self._record.cost + left.cost
             self._ceilings.append((tokens, cost, left.stop, in_phase))
-
-    def _take_turns(self, turns: int, stop: Stop, in_phase: bool) -> None:
-        if not (self.turns and self.turns.left <= turns):
-            self.turns = Limit(turns, stop, in_phase)
 
     async def cap(self, model: Model, count: int, wanted: int) -> int:
         """The output cap for a prompt of at most `count` tokens. `hold` it before any await.

@@ -15,8 +15,10 @@ class Frozen(Sequence[T]):
     __slots__ = ("_items", "_start", "_stop", "_tail")
 
     def __init__(self, items: list[T], start: int, stop: int, tail: Sequence[T] = ()) -> None:
-        self._items, self._tail = items, tail
-        self._start, self._stop = start, stop if stop > start else start
+        self._items = items
+        self._start = start
+        self._stop = stop if stop > start else start
+        self._tail = tail
 
     @property
     def _span(self) -> range:

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._agent import Agent
 from ._ask import Asker
-from ._budget import Budget, Limit, timed
+from ._budget import Budget, timed
 from ._door import Door
 from ._errors import Failure, ModelFailure, describe
-from ._events import Answer, Call, Delta, Event, Halt, Pick, Purpose, Stop, new_pick
+from ._events import Answer, Call, Delta, Event, Halt, Pick, Purpose, Stop
 from ._model import Model
 from ._phases import leave_phase
-from ._plan import Role, Stage
+from ._plan import Stage
 from ._prompt import Prompter
 from ._record import Record
 from ._recovery import overrule, skip
@@ -84,21 +84,28 @@ class Run:
             self.stop(halt.stop)
 
     async def _advance(self, state: ChatState) -> None:
-        record, stage = self.record, self.stage
+        record, stage = self.record, self.stage()
         await self._check(state)
-        if (turns := self.budget.turns) and turns.left <= 0:
-            raise Halt(turns.stop, turns.in_phase)
+        if self.budget.turns <= 0:
+            raise Halt(*self.budget.out_of_turns)
         if not record.picks:
             if self.chat.summarizer:
                 await summarize_if_due(self)
             picks = []
             if stage.selection.parts:
                 picks = await stage.selection.picks(self.state("selection"), stage.absent)
-            self._pick(picks, stage)
+            picks = picks or [stage.after(record.last_speaker())]
+            if record.skipped:
+                picks = overrule(self, picks)
+            for pick in picks if len(picks) == 1 else _together(picks[: self.budget.turns]):
+                record.add_pick(pick)
         if len(record.picks) > 1:
-            await self._speak_together(stage, [*record.picks][: turns.left if turns else None])
-        elif said := await self._speak(stage.roles[next(iter(record.picks))]):
-            said.log(self)
+            return await self._speak_together(stage, [*record.picks][: self.budget.turns])
+        (name,) = record.picks
+        try:
+            (await take_turn(self, stage.roles[name])).log(self)
+        except ModelFailure as error:
+            skip(self, name, error)
 
     async def _check(self, state: ChatState) -> None:
         """Ask the terminations, once after each turn or parallel list of turns."""
@@ -114,15 +121,17 @@ class Run:
             if not record.phase or halt.stop.status != "limit":
                 raise
             whole = halt.stop
+        if not whole and not record.phase:
+            return
         if whole and whole.goto:
             raise Failure(f"The chat's termination said goto={whole.goto!r}. Only a phase's can.")
         # At the chat's limit, the last phase is still asked: its `done` beats the limit.
         open_yet = not whole or (
-            whole.status == "limit" and self.stage is [*self.stages.values()][-1]
+            whole.status == "limit" and self.stage() is [*self.stages.values()][-1]
         )
         if open_yet and record.phase and count > record.phase.first_turn:
             own = await self.within_limits(
-                lambda _: self.stage.termination.decide(self.state("termination"))
+                lambda _: self.stage().termination.decide(self.state("termination"))
             )
         if own and (not whole or (own.status == "done" and not own.goto)):
             raise Halt(own, in_phase=True)
@@ -137,35 +146,20 @@ class Run:
             for event in self.work_for(next(iter(record.picks)))
         )
 
-    def _pick(self, picks: list[Pick], stage: Stage) -> None:
-        """Log who speaks: the selection's `picks`, or else the next in order."""
-        record = self.record
-        picks = picks or [stage.after(record.last_speaker())]
-        if record.skipped:
-            picks = overrule(self, picks)
-        if len(picks) > 1:
-            picks = _together(picks, self.budget.turns)
-        for pick in picks:
-            if type(pick) is not Pick:  # A user's subclass keeps its own fields.
-                record.add(pick)
-                continue
-            who, why, seq, now = pick.speaker, pick.reason, len(record.events), time.time()
-            record.append(new_pick(who, why, pick.fallback, among=pick.among, seq=seq, time=now))
-
-    async def _speak(self, role: Role) -> Said | None:
-        """Take a turn. `None` means that its model failed, and that it is logged as skipped."""
-        try:
-            return await take_turn(self, role)
-        except ModelFailure as error:
-            skip(self, role.agent.name, error)
-            return None
-
     async def _speak_together(self, stage: Stage, names: list[str]) -> None:
         """Take turns at once and log them in order. One failure does not cancel the others."""
+
+        async def speak(name: str) -> Said | None:
+            try:
+                return await take_turn(self, stage.roles[name])
+            except ModelFailure as error:
+                skip(self, name, error)
+                return None
+
         failure: Exception | None = None
         held: list[Said] = []
         with self.budget.branch(len(names)):
-            tasks = [asyncio.ensure_future(self._speak(stage.roles[name])) for name in names]
+            tasks = [asyncio.ensure_future(speak(name)) for name in names]
             try:
                 for task in tasks:
                     try:
@@ -193,7 +187,7 @@ class Run:
         state = ChatState(self.record, self.record.run, self.chat.agents, self)
         whole, own = self.chat._termination.allowances(state), []
         if in_phase and self.record.phase:
-            own = self.stage.termination.allowances(self.state("termination"))
+            own = self.stage().termination.allowances(self.state("termination"))
         self.budget.renew(whole, own)
         return timed(work(state), self.budget.seconds) if self.budget.seconds else work(state)
 
@@ -226,7 +220,6 @@ class Run:
             stop = replace(stop, detail=f"{stop.detail}; there is no draft: {why}".lstrip("; "))
         record.add(stop)
 
-    @property
     def stage(self) -> Stage:
         """The current phase, or the whole chat."""
         return self.stages[self.record.phase.name if self.record.phase else None]
@@ -235,7 +228,7 @@ class Run:
         """What a strategy of the present phase, or of a chat with none, sees now."""
         record = self.record
         if record.phase:
-            return ChatState(record, record.phase, self.stage.agents, self, purpose)
+            return ChatState(record, record.phase, self.stage().agents, self, purpose)
         return ChatState(record, record.run, self.chat.agents, self, purpose)
 
     def model(self, agent: Agent) -> Model:
@@ -255,8 +248,7 @@ class Run:
         return [event for event in self.record.work if event.seq > since]
 
 
-def _together(picks: list[Pick], turns: Limit[int] | None) -> list[Pick]:
-    """As many of a parallel list as there are turns left, each naming them all."""
-    picks = picks[: turns.left] if turns else picks
+def _together(picks: list[Pick]) -> list[Pick]:
+    """A parallel list, with each pick naming them all."""
     among = tuple(pick.speaker for pick in picks)
     return [replace(pick, among=among) for pick in picks]

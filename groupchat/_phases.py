@@ -18,7 +18,7 @@ async def leave_phase(run: Run, stop: Stop) -> None:
 
     A phase that ends the chat is not logged as left, so a resumed chat goes on within it.
     """
-    record, phase = run.record, run.stage.phase
+    record, phase = run.record, run.stage().phase
     assert phase is not None and record.phase is not None
     names = [str(name) for name in run.stages]
     if stop.status == "limit" and phase.on_limit == "stop":
@@ -46,4 +46,5 @@ async def leave_phase(run: Run, stop: Stop) -> None:
 def enter_phase(run: Run, name: str, after: Stop | None = None) -> None:
     """Log that phase `name` begins."""
     why = (after.reason, after.detail) if after else ()
-    run.record.add(PhaseStart(name, run.stages[name].names, *why))
+    names = tuple(agent.name for agent in run.stages[name].agents)
+    run.record.add(PhaseStart(name, names, *why))

@@ -75,7 +75,7 @@ class Stage:
 
     phase: Phase | None
     agents: tuple[Agent, ...]
-    names: tuple[str, ...]
+    order: dict[str | None, Pick]
     absent: tuple[str, ...]
     selection: FirstOf
     termination: AnyOf
@@ -83,7 +83,7 @@ class Stage:
 
     def after(self, name: str | None) -> Pick:
         """The next in order: the last resort of every selection."""
-        return _after(name, self.names)
+        return self.order.get(name) or self.order[None]
 
     @property
     def once(self) -> bool:
@@ -92,10 +92,11 @@ class Stage:
 
 
 @lru_cache(1024)
-def _after(before: str | None, names: tuple[str, ...]) -> Pick:
-    if before not in names:
-        return Pick(names[0], "first in order")
-    return Pick(names[(names.index(before) + 1) % len(names)], "next in order")
+def _order(names: tuple[str, ...]) -> dict[str | None, Pick]:
+    """Who follows whom."""
+    following = zip(names, (*names[1:], names[0]), strict=True)
+    picks = {before: Pick(name, "next in order") for before, name in following}
+    return {None: Pick(names[0], "first in order")} | picks
 
 
 def stages(chat: GroupChat) -> dict[str | None, Stage]:
@@ -108,8 +109,8 @@ def stages(chat: GroupChat) -> dict[str | None, Stage]:
             check(chat)
     if not chat.phases:
         roles = {agent.name: _role(chat, agent, chat.agents, "", hooked) for agent in chat.agents}
-        whole = Stage(None, tuple(chat.agents), tuple(roles), (), chat._selection, AnyOf(), roles)
-        return {None: whole}
+        order = _order(tuple(roles))
+        return {None: Stage(None, tuple(chat.agents), order, (), chat._selection, AnyOf(), roles)}
 
     found: dict[str | None, Stage] = {}
     by_name = {agent.name: agent for agent in chat.agents}
@@ -135,7 +136,7 @@ def stages(chat: GroupChat) -> dict[str | None, Stage]:
         roles = {a.name: _role(chat, a, agents, phase.instructions, hooked) for a in cast}
         absent = tuple(a.name for a in chat.agents if inherits and a.name not in names)
         found[phase.name] = Stage(
-            phase, agents, names, absent, selection, narrow._termination, roles
+            phase, agents, _order(names), absent, selection, narrow._termination, roles
         )
     return found
 

@@ -65,7 +65,8 @@ class Thread:
 
     def prompt(self, tail: Sequence[RequestMessage], cache_key: str | None = None) -> Prompt:
         """The messages so far and then `tail`, which is not kept."""
-        size, digest, extends, like = self._size, self._hash.copy(), self._extends, self._request
+        size, digest, extends = self._size, self._hash.copy(), self._extends
+        like = self._request
         for message in tail:
             if message.role == "assistant":
                 extends = digest.hexdigest()[:24]
@@ -84,7 +85,8 @@ class Thread:
 
 
 def _absorb(message: RequestMessage, size: Size, digest: hashlib._Hash) -> Size:
-    text, media = message.text, size[2]
+    chars, hard, media = size
+    text = message.text
     if message.tool_calls:
         text += str([(call.name, call.arguments) for call in message.tool_calls])
     raw = text.encode("utf-8", "replace")
@@ -98,7 +100,7 @@ def _absorb(message: RequestMessage, size: Size, digest: hashlib._Hash) -> Size:
 
         digest.update(file.data)
         media += most_tokens(file)
-    return size[0] + len(text), size[1] + dense(raw) + PER_MESSAGE, media
+    return chars + len(text), hard + dense(raw) + PER_MESSAGE, media
 
 
 class History(Thread):
@@ -184,24 +186,26 @@ class Prompter:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._kept: dict[str, tuple[object, History, int]] = {}
+        self._kept: dict[str, tuple[Role, object, History, int]] = {}
 
     def history(self, role: Role, model: Model, through: int | None = None) -> History:
         """What `role` sees now or, with `through`, what it would if trimmed that far."""
         record, name = self._record, role.agent.name
-        start = self.start(role, model) if through is None else through
         stop = record.seen if record.picks else len(record.messages)
-        old_draft = record.draft_at if 0 <= record.draft_at < start else None  # Shown out of turn.
-        shape = (id(role), start, record.summary, old_draft)
-        was, history, done = self._kept.get(name, (None, None, 0))
-        if history is None or was != shape:
+        start, cut = 0, None
+        if through or record.summary or record.trimmed:
+            start = self.start(role, model) if through is None else through
+            old_draft = record.draft_at if 0 <= record.draft_at < start else None  # Out of turn.
+            cut = (start, record.summary, old_draft)
+        was, was_cut, history, done = self._kept.get(name, (None, None, None, 0))
+        if history is None or was is not role or was_cut != cut:
             cache_key = f"{record.team.chat_id}-{record.team.agents.index(name)}"
             history = History(model, role, cache_key)
             history.add(_viewed(role, _visible(record, start, stop, model)))
         else:
             history.add(record.messages[done:stop])
         if role.view is None and through is None:
-            self._kept[name] = (shape, history, stop)
+            self._kept[name] = (role, cut, history, stop)
         return history
 
     def start(self, role: Role, model: Model) -> int:

@@ -33,9 +33,10 @@ from ._events import (
     ToolStart,
     Trim,
     Verdict,
+    new_pick,
 )
 from ._frozen import Frozen
-from ._usage import Tally, tallied
+from ._usage import Meter
 
 E = TypeVar("E", bound=Event)
 _NOBODY = Start("", (), ())
@@ -48,7 +49,7 @@ class Scope:
     first_turn: int = 0
     began: float = 0.0
     name: str | None = None
-    tally: Tally = field(default_factory=dict)
+    meter: Meter = field(default_factory=Meter)
     spoken: dict[str, int] = field(default_factory=dict)
     failures: dict[str, int] = field(default_factory=dict)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
@@ -58,10 +59,10 @@ class Record:
     """An append-only log, with running totals."""
 
     __slots__ = (
-        "_at", "approved_by", "asides", "billed", "broken", "cost", "cut_off", "disputed", "draft",
-        "draft_at", "effects", "elapsed", "events", "lengths", "listeners", "messages",
+        "approved_by", "asides", "billed", "broken", "cost", "cut_off", "disputed", "draft",
+        "draft_at", "effects", "elapsed", "events", "lengths", "listeners", "messages", "meter",
         "metered_at", "opening", "paid_at", "phase", "picked", "picks", "run", "seen", "skipped",
-        "skipped_at", "stop", "summarized_at", "summary", "tally", "task", "team", "tokens",
+        "skipped_at", "stop", "summarized_at", "summary", "task", "team", "time", "tokens",
         "trimmed", "turns", "visits", "work",
     )  # fmt: skip
 
@@ -72,7 +73,7 @@ class Record:
         self.team = _NOBODY
         self.stop: Stop | None = None
         self.elapsed = 0.0
-        self._at = math.inf  # The time of the latest event.
+        self.time = math.inf  # Of the latest event.
 
         self.messages: list[Message] = []
         self.turns: list[Message] = []
@@ -94,7 +95,7 @@ class Record:
         self.summarized_at = 0  # How many messages there were at the last attempt.
         self.trimmed: dict[tuple[str, str], int] = {}
 
-        self.tally: Tally = {}
+        self.meter = Meter()
         self.tokens = 0
         self.cost = 0.0
         self.metered_at = self.paid_at = -1  # The turn of the last call with tokens; with a cost.
@@ -110,7 +111,7 @@ class Record:
         self.effects: dict[str, list[ToolStart]] = {}  # By agent, since its last finished turn.
 
         for event in events:
-            self.fold(event)
+            self.append(event)
 
     @property
     def output(self) -> str | None:
@@ -128,15 +129,30 @@ class Record:
         return self.turns[-1].speaker if (self.phase or self.run).spoken else None
 
     def add(self, event: E) -> E:
-        """Append a copy of `event` with its number and time, and tell the listeners."""
+        """Append a copy of `event` with its number and time."""
         event = copy(event)  # Not `replace`: it may be of a user's subclass.
         object.__setattr__(event, "seq", len(self.events))
         object.__setattr__(event, "time", time.time())
         return self.append(event)
 
+    def add_pick(self, pick: Pick) -> Pick:
+        """A quicker `add`, since every turn has a pick."""
+        if type(pick) is not Pick:
+            return self.add(pick)
+        at, now = len(self.events), time.time()
+        return self.append(
+            new_pick(pick.speaker, pick.reason, pick.fallback, among=pick.among, seq=at, time=now)
+        )
+
     def append(self, event: E) -> E:
-        """`add` for an event that was made with its number and time, which is quicker."""
-        self.fold(event)
+        """Fold in an event that already has its number and time, and tell the listeners."""
+        kind, at = type(event), event.time
+        if at > self.time and kind is not Start:  # The time before a Start is a pause.
+            self.elapsed += at - self.time
+        self.time = at
+        self.stop = None
+        self.events.append(event)
+        _FOLDS.get(kind, Record._other)(self, event)
         for listener in self.listeners:
             try:
                 listener(event)
@@ -146,23 +162,12 @@ class Record:
                 self.listeners = [other for other in self.listeners if other is not listener]
         return event
 
-    def fold(self, event: Event) -> None:
-        """Append an event that already has its number and time."""
-        kind, at = event.type, event.time
-        if at > self._at and kind != "start":  # The time before a Start is a pause.
-            self.elapsed += at - self._at
-        self._at, self.stop = at, None
-        self.events.append(event)
-        _FOLDS.get(kind, Record._other)(self, event)
-
     def _other(self, event: Event) -> None:
         match event:
             case Start():
                 self._start(event)
             case Stop():
                 self.stop = event
-            case Pick():  # A user's subclass, with a `type` of its own.
-                self._pick(event)
             case PhaseStart():
                 self.phase = Scope(len(self.turns), self.elapsed, event.name)
                 self.visits[event.name] = self.visits.get(event.name, 0) + 1
@@ -180,6 +185,8 @@ class Record:
                 self.work.append(event)
             case Answer() | Nested() | Recall() | ToolResult() | ToolStart():
                 self.work.append(event)
+            case Pick() | Call() | Message():  # A user's subclass.
+                next(_FOLDS[kind] for kind in _FOLDS if isinstance(event, kind))(self, event)
 
     def _pick(self, pick: Pick) -> None:
         if not self.picks:
@@ -213,13 +220,10 @@ class Record:
         self.metered_at = len(self.turns)
         if usage.cost:
             self.cost, self.paid_at = self.cost + usage.cost, len(self.turns)
-        before, self.tally = self.tally, tallied(self.tally, call.agent, call.purpose, usage)
-        if self.run.tally is before or not before:  # The first run's is the whole record's.
-            self.run.tally = self.tally
-        else:
-            self.run.tally = tallied(self.run.tally, call.agent, call.purpose, usage)
+        self.meter.calls.append(call)
+        self.run.meter.calls.append(call)
         if self.phase:
-            self.phase.tally = tallied(self.phase.tally, call.agent, call.purpose, usage)
+            self.phase.meter.calls.append(call)
         if not usage.estimated and call.size[0]:
             self.billed[call.model] = self.billed[call.model, call.purpose, call.agent] = call
         self.work.append(call)
@@ -261,8 +265,8 @@ class Record:
             self.approved_by |= {speaker}
 
 
-_FOLDS: dict[str, Callable[[Record, Any], None]] = {
-    Pick.type: Record._pick,
-    Call.type: Record._call,
-    Message.type: Record._message,
+_FOLDS: dict[type, Callable[[Record, Any], None]] = {
+    Pick: Record._pick,
+    Call: Record._call,
+    Message: Record._message,
 }

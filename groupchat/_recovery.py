@@ -33,7 +33,7 @@ def skip(run: Run, name: str, error: ModelFailure) -> None:
     if isinstance(policy, Escalate):
         hopeless = failed >= policy.after and name == policy.to
     else:
-        hopeless = failed + 1 >= max(MOST_SKIPS, len(run.stage.agents))
+        hopeless = failed + 1 >= max(MOST_SKIPS, len(run.stage().agents))
     if hopeless:
         raise ModelFailure(f"{failed + 1} turns in a row have failed. {error}") from error.__cause__
     run.record.add(Notice("skip", f"{name}'s turn is skipped. {error}", name))
@@ -45,7 +45,6 @@ def overrule(run: Run, picks: list[Pick]) -> list[Pick]:
     if isinstance(policy, Escalate) and len(failed) >= policy.after:
         return [Pick(policy.to, f"escalated after {len(failed)} failed turns", fallback=True)]
     if [pick.speaker for pick in picks] == [failed[-1]]:
-        return [
-            Pick(run.stage.after(failed[-1]).speaker, f"{failed[-1]}'s turn failed", fallback=True)
-        ]
+        other = run.stage().after(failed[-1]).speaker
+        return [Pick(other, f"{failed[-1]}'s turn failed", fallback=True)]
     return picks

@@ -117,7 +117,7 @@ class Opening:
             enter_phase(run, chat.phases[0].name)
         if self.answer is not None:
             answer, speaker = self.answer, next(iter(record.picks), "")
-            role = run.stage.roles.get(speaker)
+            role = run.stage().roles.get(speaker)
 
             async def log(_: object) -> None:
                 human = role if role and isinstance(role.agent, Human) else None

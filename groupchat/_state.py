@@ -13,7 +13,7 @@ from ._events import Message, Purpose, Verdict
 from ._frozen import Frozen
 from ._model import Model
 from ._record import Record, Scope
-from ._usage import Usage, total
+from ._usage import Usage
 
 if TYPE_CHECKING:
     from ._ask import Asker
@@ -29,9 +29,9 @@ class ChatState:
     """
 
     __slots__ = (
-        "_agents", "_approved_by", "_count", "_draft", "_elapsed", "_failures", "_first", "_length",
-        "_phase", "_picked", "_purpose", "_record", "_run", "_skipped", "_spoken", "_summary",
-        "_tally", "_task", "_through", "_turns", "_verdicts",
+        "_agents", "_approved_by", "_calls", "_count", "_draft", "_elapsed", "_failures", "_length",
+        "_phase", "_picked", "_purpose", "_record", "_run", "_scope", "_skipped", "_spoken",
+        "_summary", "_task", "_through", "_turns", "_usage", "_verdicts",
     )  # fmt: skip
 
     def __init__(
@@ -44,18 +44,30 @@ class ChatState:
         through: int | None = None,
         live: bool = True,
     ) -> None:
-        self._record, self._agents, self._run = record, agents, run
-        self._purpose, self._through = purpose, through
-        # The record moves on. These parts of it are replaced and never changed, so need no copy.
-        self._first, self._count = scope.first_turn, len(record.turns)
-        self._length, self._tally = len(record.messages), scope.tally
-        self._spoken, self._verdicts, self._failures = scope.spoken, scope.verdicts, scope.failures
-        self._task, self._phase, self._summary = record.task, record.phase, record.summary
-        self._draft, self._approved_by = record.draft, record.approved_by
-        self._skipped, self._picked = record.skipped, record.picked
+        self._record = record
+        self._scope = scope
+        self._agents = agents
+        self._run = run
+        self._purpose = purpose
+        self._through = through
+        # The record moves on. Its lists only grow, and the rest is replaced and never changed.
+        self._count = len(record.turns)
+        self._length = len(record.messages)
+        self._calls = len(scope.meter.calls)
+        self._spoken = scope.spoken
+        self._verdicts = scope.verdicts
+        self._failures = scope.failures
+        self._task = record.task
+        self._phase = record.phase
+        self._summary = record.summary
+        self._draft = record.draft
+        self._approved_by = record.approved_by
+        self._skipped = record.skipped
+        self._picked = record.picked
         self._turns: Sequence[Message] | None = None
+        self._usage: Usage | None = None
         self._elapsed = record.elapsed - scope.began
-        if live and run and record.events and (gap := time.time() - record.events[-1].time) > 0.0:
+        if live and run and (gap := time.time() - record.time) > 0.0:
             self._elapsed += gap
 
     @property
@@ -82,13 +94,13 @@ class ChatState:
     def turns(self) -> Sequence[Message]:
         """The agents' messages in scope."""
         if self._turns is None:
-            self._turns = Frozen(self._record.turns, self._first, self._count)
+            self._turns = Frozen(self._record.turns, self._scope.first_turn, self._count)
         return self._turns
 
     @property
     def last(self) -> Message | None:
         """The latest turn in scope. A termination always has one; a selection may not."""
-        return self._record.turns[self._count - 1] if self._count > self._first else None
+        return self._record.turns[self._count - 1] if self._count > self._scope.first_turn else None
 
     @property
     def latest(self) -> Sequence[Message]:
@@ -124,7 +136,9 @@ class ChatState:
     @property
     def usage(self) -> Usage:
         """Every model call in scope, the strategies' too."""
-        return total(self._tally)
+        if self._usage is None:
+            self._usage = self._scope.meter.total(self._calls)
+        return self._usage
 
     @property
     def elapsed(self) -> float:

@@ -40,9 +40,9 @@ async def summarize_older(run: Run) -> bool:
             return True
         stop = record.seen if record.picks else len(record.messages)
         waiting = stop - (before.through if before else 0)
-        kept = max(1, min(len(run.stage.agents) - 1, waiting // 2))
+        kept = max(1, min(len(run.stage().agents) - 1, waiting // 2))
         # Not on every turn: after a failure too, a round must pass.
-        if waiting <= kept or stop - record.summarized_at < max(2, len(run.stage.agents)):
+        if waiting <= kept or stop - record.summarized_at < max(2, len(run.stage().agents)):
             return False
         return await summarize(run, stop - kept)
 

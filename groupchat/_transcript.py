@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from ._errors import ConfigError, whole
-from ._events import Call, Event, Message, Pending, PhaseStart, Start, Stop, Summary
+from ._events import Event, Message, Pending, PhaseStart, Start, Stop, Summary
 from ._record import Record
-from ._usage import Tally, Usage, tallied, total
+from ._usage import Meter, Usage
 
 
 class Transcript:
@@ -62,16 +62,12 @@ class Transcript:
     @property
     def usage(self) -> Usage:
         """Every model call, over all runs of the transcript. Replayed calls are included."""
-        return total(self._record.tally)
+        return self._record.meter.total()
 
     @property
     def paid(self) -> Usage:
         """`usage` without the calls that were answered by `replay=`."""
-        tally: Tally = {}
-        for call in self._events:
-            if isinstance(call, Call) and not call.replayed:
-                tally = tallied(tally, call.agent, call.purpose, call.usage)
-        return total(tally)
+        return Meter(call for call in self._record.meter.calls if not call.replayed).total()
 
     @property
     def phases(self) -> tuple[PhaseStart, ...]:

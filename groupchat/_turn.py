@@ -31,7 +31,7 @@ class Said:
     """A finished turn. It becomes a `Message` once those before it in a parallel list have."""
 
     speaker: str
-    text: str
+    text: str = ""
     cue: str = ""
     truncated: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
@@ -71,7 +71,9 @@ async def take_turn(run: Run, role: Role) -> Said:
         text, verdict = await hear(run, role, agent)
         return Said(agent.name, text, verdict=verdict)
     model = run.model(agent)
-    cue = agent.cue if isinstance(agent.cue, str) else await cue_of(run, role)
+    said = Said(agent.name)
+    if not isinstance(cue := agent.cue, str):
+        cue = said.cue = await cue_of(run, role)
     notes = _unfinished(run, agent.name) if record.effects else ""
     if agent.memory is not None:
         from ._memory._recall import recall
@@ -79,7 +81,6 @@ async def take_turn(run: Run, role: Role) -> Said:
         notes += await recall(run, role)
     recorded = _recorded(run, agent.name) if record.work else None
 
-    said = Said(agent.name, "", "" if isinstance(agent.cue, str) else cue)
     exchange: list[RequestMessage] = []  # This turn's tool calls, results and repairs.
     rounds, repaired = 0, False
     stream = bool(run.on_delta) and not role.guards and agent.output_type is None
@@ -185,8 +186,7 @@ def _worth_caching(run: Run, role: Role) -> bool:
         return False  # A request does not extend the last.
     if role.agent.name in (run.record.phase or run.record.run).spoken:
         return True
-    turns = run.budget.turns
-    return not run.stage.once and (turns is None or turns.left > len(run.stage.agents))
+    return not run.stage().once and run.budget.turns > len(run.stage().agents)
 
 
 async def cue_of(run: Run, role: Role) -> str:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING
 
 from ._errors import ConfigError
+
+if TYPE_CHECKING:
+    from ._events import Call
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class Usage:
     estimated: bool = False
     by_agent: Mapping[str, Usage] = field(default_factory=dict, repr=False, hash=False)
     by_purpose: Mapping[str, Usage] = field(default_factory=dict, repr=False, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.cached_tokens is None or self.cache_write_tokens is None:
+            raise ConfigError(f"{self!r} has None for a count. Give 0, or leave it out.")
 
     @property
     def total_tokens(self) -> int:
@@ -73,27 +81,39 @@ class Price:
 
 
 # Running sums by (agent, purpose): input, output, cached, cache write, cost, unpriced, estimated.
-# A tally is replaced and never changed, so a state can keep one without copying it.
 Tally = dict[tuple[str, str], tuple[int, int, int, int, float, bool, bool]]
 
 
-def tallied(tally: Tally, agent: str, purpose: str, usage: Usage) -> Tally:
-    """`tally` with one more call."""
-    tally, key = tally.copy(), (agent, purpose)
-    row = tally.get(key, (0, 0, 0, 0, 0.0, False, False))
-    tally[key] = (
-        row[0] + usage.input_tokens,
-        row[1] + usage.output_tokens,
-        row[2] + usage.cached_tokens,
-        row[3] + usage.cache_write_tokens,
-        row[4] + (usage.cost or 0.0),
-        row[5] or usage.cost is None,
-        row[6] or usage.estimated,
-    )
-    return tally
+class Meter:
+    """Calls, which are summed only when somebody asks: on most turns nobody does."""
+
+    __slots__ = ("_summed", "calls")
+
+    def __init__(self, calls: Iterable[Call] = ()) -> None:
+        self.calls = [*calls]
+        self._summed: tuple[int, Tally] = (0, {})
+
+    def total(self, count: int | None = None) -> Usage:
+        """The usage of the first `count` calls, or of all. It goes on from the last answer."""
+        count, (done, tally) = len(self.calls) if count is None else count, self._summed
+        done, tally = (done, tally.copy()) if done <= count else (0, {})
+        for call in self.calls[done:count]:
+            usage, key = call.usage, (call.agent, call.purpose)
+            row = tally.get(key, (0, 0, 0, 0, 0.0, False, False))
+            tally[key] = (
+                row[0] + usage.input_tokens,
+                row[1] + usage.output_tokens,
+                row[2] + usage.cached_tokens,
+                row[3] + usage.cache_write_tokens,
+                row[4] + (usage.cost or 0.0),
+                row[5] or usage.cost is None,
+                row[6] or usage.estimated,
+            )
+        self._summed = count, tally
+        return _total(tally)
 
 
-def total(tally: Tally, split: bool = True) -> Usage:
+def _total(tally: Tally, split: bool = True) -> Usage:
     """The sum of a tally, and unless `split` is false its parts."""
     sums = [sum(column) for column in zip(*tally.values(), strict=True)] or [0] * 7
     return Usage(
@@ -118,7 +138,7 @@ class _Parts(Mapping[str, Usage]):
         rows = {key: row for key, row in self._tally.items() if key[self._column] == name}
         if not rows or not name:
             raise KeyError(name)
-        return total(rows, split=False)
+        return _total(rows, split=False)
 
     def __iter__(self) -> Iterator[str]:
         return iter({key[self._column]: None for key in self._tally if key[self._column]})

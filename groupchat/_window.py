@@ -58,7 +58,8 @@ def _trim(run: Run, role: Role, model: Model, build: Build) -> bool:
     if (needed := first(1.0)) > seen:
         return False
     # Some slack lets the next requests extend this one. It is not worth the latest round.
-    return _leave_out(run, role, model, max(needed, min(first(0.7), seen - len(run.stage.agents))))
+    slack = min(first(0.7), seen - len(run.stage().agents))
+    return _leave_out(run, role, model, max(needed, slack))
 
 
 def _leave_out(run: Run, role: Role, model: Model, through: int) -> bool:

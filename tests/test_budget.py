@@ -152,3 +152,8 @@ def test_a_raised_budget_goes_on():
     result = chat.replace(termination=TokenBudget(5000)).run(resume=chat.run("Write."))
 
     assert 3000 < result.usage.total_tokens == chat.model.billed <= 5000
+
+
+def test_a_model_that_reports_none_for_cached_tokens_is_told_so_at_once():
+    with pytest.raises(ConfigError, match=r"cached_tokens=None.*Give 0"):
+        team(lambda request: Reply("Text.", Usage(10, 1, cached_tokens=None))).run("Go.")

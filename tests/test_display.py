@@ -255,7 +255,7 @@ def test_a_record_prints_as_it_was_shown_live(capsys):
     replay_to(result, replayed)
     with Display(record, fed, document=False) as display:
         for event in result.events:
-            record.fold(event)
+            record.append(event)
             display(event)
 
     assert replayed.getvalue() == capsys.readouterr().out

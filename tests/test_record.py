@@ -350,6 +350,15 @@ def test_calls_keep_their_keys_so_that_stored_transcripts_still_replay():
     ]
 
 
+def test_a_message_of_a_users_own_class_counts_in_a_transcript():
+    class Noted(Message):
+        pass
+
+    start, *_ = team(steady, termination=MaxTurns(1)).run("Write.").events
+
+    assert Transcript([start, Noted("Writer", "Mine.", is_draft=True)]).output == "Mine."
+
+
 def test_events_and_requests_are_what_their_constructors_would_make():
     chat = team(steady, termination=MaxTurns(4))
     events, request = chat.run("Write.").events, chat.model.requests[-1]

@@ -259,6 +259,16 @@ def test_a_state_is_a_read_only_snapshot():
         states[0].turns[0] = None
 
 
+def test_a_kept_state_has_the_usage_of_its_time_in_whatever_order_it_is_read():
+    states, reply = [], Reply("Text.", Usage(10, 1))
+    team(lambda request: reply, termination=[states.append, MaxTurns(4)]).run("Go.")
+
+    usages = [states[at].usage for at in (1, 3, 0, 2)]
+
+    assert [usage.total_tokens for usage in usages] == [22, 44, 11, 33]
+    assert [usage.by_agent["Writer"].total_tokens for usage in usages] == [11, 22, 11, 11]
+
+
 @pytest.mark.parametrize(
     ("rule", "words"),
     [(lambda state: 1 / 0, "raised ZeroDivisionError"), (lambda state: 42, "returned 42")],

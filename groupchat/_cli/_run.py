@@ -193,7 +193,7 @@ def displayed(so_far: Sequence[Event], quiet: bool) -> Iterator[Callable[[Event 
 
         def show(item: Event | Delta) -> None:
             if isinstance(item, Event):
-                record.fold(item)
+                record.append(item)
             display(item)
 
         yield show

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Protocol, Self, TextIO
 from .._errors import Failure
 from .._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
 from .._record import Record
-from .._usage import total
 from . import _words as words
 from ._stream import Streams
 from ._terminal import inert
@@ -133,7 +132,7 @@ def replay_to(transcript: Transcript, file: TextIO | None = None) -> None:
     for event in transcript.events:
         if record.stop:  # An earlier run's, which the next one follows.
             _write_stop(pen, record.stop)
-        record.fold(event)
+        record.append(event)
         _write(pen, record, event)
     _finish(pen, record, document=True)
 
@@ -213,8 +212,8 @@ def _finish(pen: Pen, record: Record, document: bool) -> None:
         pen.heading("Document")
         pen.body(record.output)
     _write_stop(pen, record.stop)
-    if record.tally:
-        pen.table([words.USAGE_HEADERS, *words.usage_rows(total(record.tally))])
+    if record.meter.calls:
+        pen.table([words.USAGE_HEADERS, *words.usage_rows(record.meter.total())])
     if notes := words.usage_notes(record):
         pen.line(notes)
 

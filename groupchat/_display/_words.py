@@ -24,7 +24,7 @@ from .._events import (
     plain,
 )
 from .._record import Record
-from .._usage import Usage, total
+from .._usage import Usage
 
 Tone = Literal["good", "warn", "bad", "quiet"]
 USAGE_HEADERS = ("Usage", "Input", "Cached", "Output", "Total", "Cost")
@@ -74,7 +74,7 @@ def tokens(usage: Usage) -> str:
 
 def spent(record: Record) -> str:
     """What this run has used, against its budgets."""
-    usage, team = total(record.run.tally, split=False), record.team
+    usage, team = record.run.meter.total(), record.team
     text = tokens(usage) + (f" of {team.token_budget:,}" if team.token_budget else "") + " tokens"
     if usage.cost or team.cost_budget:
         text += f", {'~' * usage.estimated}{dollars(usage.cost)}"

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from .._display import _words as words
 from .._record import Record
-from .._usage import total
 from ._parts import bar_chart, document, styled, table
 from ._text import markdown
 from ._turns import Conversation, dim, ending
@@ -37,11 +36,11 @@ def page(transcript: Transcript, path: str | os.PathLike[str] | None = None) -> 
 
 def view(record: Record, most_folds: int | None = None, with_document: bool = True) -> str:
     """Why it stopped, the conversation, the document, and what it cost."""
-    conversation, usage = Conversation(record.events), total(record.tally)
+    conversation, usage = Conversation(record.events), record.meter.total()
     facts = [words.counted(len(record.turns), "turn")]
-    if record.tally:
+    if record.meter.calls:
         # A budget is one run's, so it stands only beside that run's usage.
-        one_run = record.run.tally == record.tally
+        one_run = len(record.run.meter.calls) == len(record.meter.calls)
         facts.append(words.spent(record) if one_run else f"{words.tokens(usage)} tokens")
     parts = [ending(record.stop, " · ".join(facts)), _folded(conversation, most_folds)]
     if with_document and record.team.drafters and record.output is not None:
@@ -50,7 +49,7 @@ def view(record: Record, most_folds: int | None = None, with_document: bool = Tr
         labels = [str(number) for number in range(1, len(record.turns) + 1)]
         colours = [conversation.colour(turn.speaker) for turn in record.turns]
         parts.append(bar_chart("Tokens per turn", labels, conversation.tokens, colours))
-    if record.tally:
+    if record.meter.calls:
         parts.append(table(words.USAGE_HEADERS, words.usage_rows(usage)))
         parts.append(dim(words.usage_notes(record)))
     return "".join(parts)

@@ -16,7 +16,6 @@ from .._loop import Run
 from .._model import ToolSpec
 from .._record import Record
 from .._session import Opening
-from .._usage import total
 from ._run import Refused
 from ._tool import Tool, ToolContext, check_timeout, wire_name
 
@@ -94,7 +93,7 @@ async def _delegate(
         raise Refused(f"Error: subagents nest at most {DEEPEST} deep. Do this task yourself.")
     record = Record(_earlier(outer.record, parent))
     record.listeners.append(lambda event: outer.record.add(_outward(event, parent)))
-    chat = within(chat, outer.chat, outer.stage.roles[context.agent].guards)
+    chat = within(chat, outer.chat, outer.stage().roles[context.agent].guards)
     run = Run(chat, record, deps=outer.deps, outer=outer)
 
     async def pace() -> None:
@@ -111,7 +110,7 @@ async def _delegate(
             raise Halt(stop)
         if stop.reason not in ("error", "subagent_timeout"):
             break
-    usage, summary = total(record.tally), record.output
+    usage, summary = record.meter.total(), record.output
     if record.turns and record.turns[-1].truncated and summary == record.turns[-1].text:
         summary += "\n[Cut off before its end.]"
         stop = Stop("cut_off", "its reply reached the output cap", "limit")
