@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -15,3 +16,9 @@ def no_keys(request, monkeypatch):
     if request.node.get_closest_marker("live") is None:
         for name in [name for name in os.environ if name.startswith(_SETTINGS)]:
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_works():
+    """A shell's background job ignores SIGINT, and so would every process that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

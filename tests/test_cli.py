@@ -262,9 +262,7 @@ def test_a_signal_in_mid_call_loses_no_turn(server, name, code):
         return step
 
     server.script = script
-    # A shell's background job inherits an ignored SIGINT.
-    start = "import signal; signal.signal(2, signal.default_int_handler)"
-    start += "; from groupchat._cli import main; main()"
+    start = "from groupchat._cli import main; main()"
     command = [sys.executable, "-c", start, "run", "team.yaml", "Write.", "--save", "a.jsonl"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

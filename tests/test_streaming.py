@@ -177,13 +177,11 @@ def test_ctrl_c_keeps_the_finished_turns(go, in_loop):
     async def cell():
         return attempt()
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     loop = asyncio.new_event_loop()
     try:
         transcript = loop.run_until_complete(cell()) if in_loop else attempt()
     finally:
         loop.close()
-        signal.signal(signal.SIGINT, previous)
 
     assert (speakers(transcript), transcript.stop.status) == (["Writer"], "cancelled")
 

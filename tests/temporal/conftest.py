@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
@@ -62,10 +61,7 @@ def spawn(tmp_path):
         started.append(process)
         return process
 
-    # In a shell's background job SIGINT is ignored, and a process would inherit that.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield start
-    signal.signal(signal.SIGINT, before)
     for process in started:
         process.kill()
         process.wait()
