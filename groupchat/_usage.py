@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsInt
 
 from ._errors import ConfigError
 
@@ -38,8 +38,13 @@ class Usage:
     by_purpose: Mapping[str, Usage] = field(default_factory=dict, repr=False, hash=False)
 
     def __post_init__(self) -> None:
-        if self.cached_tokens is None or self.cache_write_tokens is None:
-            raise ConfigError(f"{self!r} has None for a count. Give 0, or leave it out.")
+        if type(self.cached_tokens) is type(self.cache_write_tokens) is int:
+            return
+        for name in ("cached_tokens", "cache_write_tokens"):
+            count = getattr(self, name) or 0  # Providers' SDKs give None where nothing is cached.
+            if not isinstance(count, SupportsInt):
+                raise ConfigError(f"Usage has {name}={count!r}. Give a number, or leave it out.")
+            object.__setattr__(self, name, int(count))
 
     @property
     def total_tokens(self) -> int:
@@ -82,35 +87,43 @@ class Price:
 
 # Running sums by (agent, purpose): input, output, cached, cache write, cost, unpriced, estimated.
 Tally = dict[tuple[str, str], tuple[int, int, int, int, float, bool, bool]]
+_STEP = 16  # A meter keeps a tally every so many calls, so that any total needs few more.
 
 
 class Meter:
     """Calls, which are summed only when somebody asks: on most turns nobody does."""
 
-    __slots__ = ("_summed", "calls")
+    __slots__ = ("_tallies", "calls")
 
     def __init__(self, calls: Iterable[Call] = ()) -> None:
         self.calls = [*calls]
-        self._summed: tuple[int, Tally] = (0, {})
+        self._tallies: dict[int, Tally] = {0: {}}  # By how many calls they cover.
 
     def total(self, count: int | None = None) -> Usage:
-        """The usage of the first `count` calls, or of all. It goes on from the last answer."""
-        count, (done, tally) = len(self.calls) if count is None else count, self._summed
-        done, tally = (done, tally.copy()) if done <= count else (0, {})
-        for call in self.calls[done:count]:
-            usage, key = call.usage, (call.agent, call.purpose)
-            row = tally.get(key, (0, 0, 0, 0, 0.0, False, False))
-            tally[key] = (
-                row[0] + usage.input_tokens,
-                row[1] + usage.output_tokens,
-                row[2] + usage.cached_tokens,
-                row[3] + usage.cache_write_tokens,
-                row[4] + (usage.cost or 0.0),
-                row[5] or usage.cost is None,
-                row[6] or usage.estimated,
-            )
-        self._summed = count, tally
-        return _total(tally)
+        """The usage of the first `count` calls, or of all."""
+        count = len(self.calls) if count is None else count
+        kept, mark = self._tallies, count - count % _STEP
+        for at in range((len(kept) - 1) * _STEP, mark, _STEP):
+            kept[at + _STEP] = _tallied(kept[at], self.calls[at : at + _STEP])
+        return _total(_tallied(kept[mark], self.calls[mark:count]))
+
+
+def _tallied(tally: Tally, calls: Iterable[Call]) -> Tally:
+    """A copy of `tally`, with `calls` added."""
+    tally = tally.copy()
+    for call in calls:
+        usage, key = call.usage, (call.agent, call.purpose)
+        row = tally.get(key, (0, 0, 0, 0, 0.0, False, False))
+        tally[key] = (
+            row[0] + usage.input_tokens,
+            row[1] + usage.output_tokens,
+            row[2] + usage.cached_tokens,
+            row[3] + usage.cache_write_tokens,
+            row[4] + (usage.cost or 0.0),
+            row[5] or usage.cost is None,
+            row[6] or usage.estimated,
+        )
+    return tally
 
 
 def _total(tally: Tally, split: bool = True) -> Usage:

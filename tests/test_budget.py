@@ -154,6 +154,15 @@ def test_a_raised_budget_goes_on():
     assert 3000 < result.usage.total_tokens == chat.model.billed <= 5000
 
 
-def test_a_model_that_reports_none_for_cached_tokens_is_told_so_at_once():
-    with pytest.raises(ConfigError, match=r"cached_tokens=None.*Give 0"):
-        team(lambda request: Reply("Text.", Usage(10, 1, cached_tokens=None))).run("Go.")
+@pytest.mark.parametrize(("counts", "estimated"), [((10, 1), False), ((None, None), True)])
+def test_a_model_may_report_none_for_its_cache_counts(counts, estimated):
+    reply = Reply("Text.", Usage(*counts, cached_tokens=None, cache_write_tokens=None))
+
+    usage = team(lambda request: reply, termination=MaxTurns(2)).run("Go.").usage
+
+    assert (usage.cached_tokens, usage.cache_write_tokens, usage.estimated) == (0, 0, estimated)
+
+
+def test_a_model_that_reports_text_for_a_cache_count_is_told_so_at_once():
+    with pytest.raises(ConfigError, match=r"cached_tokens='3'\. Give a number"):
+        team(lambda request: Reply("Text.", Usage(10, 1, cached_tokens="3"))).run("Go.")

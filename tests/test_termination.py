@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import random
 from dataclasses import dataclass
 
 import pytest
@@ -261,12 +262,15 @@ def test_a_state_is_a_read_only_snapshot():
 
 def test_a_kept_state_has_the_usage_of_its_time_in_whatever_order_it_is_read():
     states, reply = [], Reply("Text.", Usage(10, 1))
-    team(lambda request: reply, termination=[states.append, MaxTurns(4)]).run("Go.")
+    team(lambda request: reply, termination=[states.append, MaxTurns(70)]).run("Go.")
+    order = random.Random(0).sample(range(1, 71), 70)
 
-    usages = [states[at].usage for at in (1, 3, 0, 2)]
+    usages = [states[turns - 1].usage for turns in order]
 
-    assert [usage.total_tokens for usage in usages] == [22, 44, 11, 33]
-    assert [usage.by_agent["Writer"].total_tokens for usage in usages] == [11, 22, 11, 11]
+    assert [usage.total_tokens for usage in usages] == [11 * turns for turns in order]
+    assert [usage.by_agent["Writer"].output_tokens for usage in usages] == [
+        (turns + 2) // 3 for turns in order
+    ]
 
 
 @pytest.mark.parametrize(
