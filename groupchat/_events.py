@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass
-from functools import lru_cache
+from dataclasses import KW_ONLY, dataclass, field, is_dataclass
 from typing import Any, ClassVar, Literal, get_args
 
 from ._errors import ConfigError, choices
 from ._model import File, ToolCall
-from ._slots import frozen, maker
+from ._slots import field_names, frozen, maker
 from ._usage import Usage
 
 USER = "user"
@@ -344,9 +343,4 @@ def plain(value: Any) -> Any:
 
 
 def _plain_fields(value: Any) -> dict[str, Any]:
-    return {name: plain(getattr(value, name)) for name in _field_names(value.__class__)}
-
-
-@lru_cache(256)
-def _field_names(kind: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind))
+    return {name: plain(getattr(value, name)) for name in field_names(value.__class__)}

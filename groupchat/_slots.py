@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError, dataclass, field, fields
+from functools import lru_cache
 from typing import Any, NoReturn, ParamSpec, TypeVar, dataclass_transform
 
 P = ParamSpec("P")
@@ -16,8 +17,14 @@ def frozen(kind: type[T]) -> type[T]:
     """
     made: Any = dataclass(frozen=True, slots=True, weakref_slot=True)(kind)
     made.__setattr__, made.__delattr__ = _set, _refuse
-    made.__getstate__, made.__setstate__ = _state, _restore
+    made.__getstate__, made.__setstate__, made.__copy__ = _state, _restore, _copy
     return made  # type: ignore[no-any-return]
+
+
+@lru_cache(256)
+def field_names(kind: Any) -> tuple[str, ...]:
+    """The names of a dataclass's fields."""
+    return tuple(one.name for one in fields(kind))
 
 
 def _set(self: Any, name: str, value: object) -> None:
@@ -28,12 +35,18 @@ def _set(self: Any, name: str, value: object) -> None:
 
 def _state(self: Any) -> dict[str, object]:
     own: dict[str, object] = getattr(self, "__dict__", {})
-    return own | {one.name: getattr(self, one.name) for one in fields(self)}
+    return own | {name: getattr(self, name) for name in field_names(self.__class__)}
 
 
 def _restore(self: object, state: dict[str, object]) -> None:
     for name, value in state.items():
         object.__setattr__(self, name, value)
+
+
+def _copy(self: Any) -> Any:
+    made = object.__new__(type(self))
+    made.__setstate__(self.__getstate__())
+    return made
 
 
 def _refuse(self: object, name: str, *_: object) -> NoReturn:
