@@ -22,6 +22,7 @@ from peers.processes import ROOT, Child, python_for
 from peers.report import NAMES, PEERS, chart, table
 
 LEVEL = 1.25  # "Flat" and "linear" mean that the cost of one turn or chat grows by at most this.
+ROUNDS = 3  # Each has new workers and takes a share of every row's samples.
 SHORT = 60  # Samples of the shortest rows. With few, only some contenders meet a quiet moment.
 
 
@@ -52,7 +53,7 @@ ROWS = {
     "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False, samples=SHORT),
     "wire-12": Row("Wire, 12 turns", 12, 10, 0.5, samples=SHORT),
     "wire-100": Row("Wire, 100 turns", 100, 1, 0.4),
-    "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=5),
+    "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=6),
     "many-200": Row("200 chats at once", 12, 200, 0.55, samples=3, at_once=True),
     "many-2000": Row(
         "2,000 chats at once",
@@ -108,17 +109,17 @@ class Bench:
         large = self.sample(name, row)
         return large | {"beside": before + [self.sample(name, small) for _ in half]}
 
-    def measure(self, row):
-        """Every sample, by contender. They take turns, so that noise hits all alike."""
+    def measure(self, row, number):
+        """One round's samples, by contender. They take turns, so that noise hits all alike."""
         samples = {name: [] for name in self.workers if name in row.only}
-        order = list(samples)
-        for _ in range(row.samples):
-            for name in order:
+        names, share = list(samples), row.samples // ROUNDS
+        for first in range(number * share, (number + 1) * share):
+            for at in range(first, first + len(names)):
+                name = names[at % len(names)]
                 if row.beside:
                     samples[name].append(self.sample_beside(name, row, ROWS[row.beside]))
                 else:
                     samples[name].append(self.sample(name, row))
-            order = order[1:] + order[:1]
         return samples
 
 
@@ -203,13 +204,15 @@ def main():
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 1024), hard))  # macOS starts at 256.
 
-    samples = {}
-    with ExitStack() as stack:
-        bench = Bench(stack, options.only or NAMES)
-        for key, row in ROWS.items():
-            if {key, key.partition("-")[0]} & {*(options.rows or ROWS)}:
-                print(f"{row.label} ...", file=sys.stderr)
-                samples[key] = bench.measure(row)
+    wanted = {*(options.rows or ROWS)}
+    samples = {key: {} for key in ROWS if {key, key.partition("-")[0]} & wanted}
+    for number in range(ROUNDS):
+        with ExitStack() as stack:
+            bench = Bench(stack, options.only or NAMES)
+            for key, taken in samples.items():
+                print(f"Round {number + 1} of {ROUNDS}: {ROWS[key].label} ...", file=sys.stderr)
+                for name, more in bench.measure(ROWS[key], number).items():
+                    taken.setdefault(name, []).extend(more)
     lines = figures(samples)
     print(table(lines.values()))
     if not options.rows and not options.only:
