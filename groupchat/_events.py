@@ -60,7 +60,8 @@ class Message(Event):
     """What the user or an agent said.
 
     Attributes:
-        is_draft: It became the current draft.
+        is_draft: It became the current draft, and `text` is the whole document.
+        note: What the drafter said beside a draft. It is no part of the document.
         truncated: It was cut off, so it is neither a draft nor a verdict.
         data: The reply parsed as the agent's `output_type`.
         tool_calls: The tools that ran without error during the turn.
@@ -75,6 +76,7 @@ class Message(Event):
     _: KW_ONLY
     verdict: Verdict | None = None
     is_draft: bool = False
+    note: str = field(default="", repr=False)
     truncated: bool = False
     files: tuple[File, ...] = field(default=(), repr=False)
     data: Any = field(default=None, compare=False, repr=False)
@@ -113,6 +115,7 @@ class Call(Event):
         replayed: It was answered from another transcript, and nobody was paid.
         parent: For a subagent's call, the id of the tool call that it worked for.
         rewritten: A guard changed the reply, so the model's own is not on record.
+        server: Tells apart the servers that offer a model of this name, for replay.
     """
 
     type = "call"
@@ -131,6 +134,7 @@ class Call(Event):
     replayed: bool = False
     parent: str = ""
     rewritten: bool = field(default=False, repr=False)
+    server: str = field(default="", repr=False)
 
 
 @frozen

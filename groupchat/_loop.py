@@ -56,7 +56,8 @@ class Run:
         self.first_seq = len(record.events)
         self.budget: Budget = Budget(record, outer.budget if outer else None)
         me = weakref.proxy(self)  # A cycle would keep a finished run in memory.
-        self.door: Door = Door(me, replay)
+        self.replay = tuple(replay)
+        self.door: Door = Door(me, self.replay)
         self.asker = Asker(me)
         self.prompter = Prompter(record)
         self.summarizing = asyncio.Lock()
