@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ._errors import ConfigError
 from ._model import File
+from ._text_files import decode
 
 MOST_FILES = 100
 MOST_BYTES = 50 * 2**20  # Together. No provider takes more in one request.
@@ -54,16 +55,7 @@ def _typed(name: str, data: bytes) -> File:
     for media_type, signature in _SIGNATURES.items():
         if re.match(signature, data, re.S):
             return File(name, media_type, data)
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise ConfigError(
-            f"The file {name} is not PNG, JPEG, GIF, WebP, PDF or UTF-8 text. "
-            "Save it as one of those."
-        )
-    return File(name, "text/plain", text.encode())
+    return File(name, "text/plain", decode(data, f"The file {name}").encode())
 
 
 @lru_cache(MOST_FILES)

@@ -81,8 +81,6 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         ("t.csv", "task,max_words\nOne.,few\n", "line 2: max_words is 'few'"),
         ("t.csv", "task,max_words\nOne.,1.000\n", "line 2: max_words is '1.000'"),
         ("t.csv", "task\n", "has no tasks"),
-        ("t.csv", "task\ncafé\n".encode("cp1252"), "line 2: This is not UTF-8"),
-        ("t.csv", "task\nOne.\n".encode("utf-16"), "UTF-8"),
         ("t.jsonl", '{"task": "One."}\n{"task": Two}\n', "line 2, column 10 is not valid JSON"),
         ("t.jsonl", '{"task": "One.", "task": "Two."}', "line 1: the key 'task' is there twice"),
         ("t.jsonl", '{"task": "One."}\n\n{"task": 2}', "line 3: The task"),

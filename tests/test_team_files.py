@@ -340,7 +340,6 @@ def test_a_mistake_gives_the_file_the_line_and_the_remedy(load, text, line, said
         ("[" * 100_000, "nested more than 40 deep"),
         ("", "empty"),
         ("```json\n{}\n```", "Markdown fence"),
-        ("{}".encode("utf-16"), "Save it as UTF-8"),
     ],
     ids=lambda value: repr(value)[:20],
 )

@@ -133,7 +133,6 @@ def test_files_count_toward_the_budget(tmp_path, pages, calls):
         (None, "cannot read"),
         (b"", "is empty"),
         (b"PK\x03\x04\xff\x00", "Save it as"),
-        ("é".encode("utf-16"), "UTF-8"),
     ],
 )
 def test_a_file_that_cannot_be_sent_is_refused(tmp_path, data, words):

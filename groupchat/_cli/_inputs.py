@@ -13,7 +13,7 @@ from .._errors import ConfigError
 from .._events import Answer
 from .._journal import LONGEST_LINE
 from .._session import LONGEST_TEXT, Options
-from .._team._text import read_stream, read_text
+from .._text_files import read_stream, read_text
 from .._transcript import Transcript
 from ._shared import PATH, options
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import ConfigError
-from .._team._text import read_text, refuse_fence
+from .._text_files import read_text, refuse_fence
 
 LARGEST_FILE = 50_000_000  # Bytes.
 TEXT_COLUMNS = ("task", "prompt", "question", "input", "text")  # The first that is there counts.

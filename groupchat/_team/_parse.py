@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
+from .._text_files import read_text, refuse_fence
 from ._nodes import Context, Mistake, Node, fold
-from ._text import read_text, refuse_fence
 
 LARGEST_FILE = 2_000_000  # Bytes.
 DEEPEST = 40

@@ -13,6 +13,7 @@ from .._errors import ConfigError, choices
 from .._events import USER
 from .._plan import Phase
 from .._recovery import Escalate
+from .._text_files import read_text
 from .._verdicts import Verdicts
 from . import _kinds as kinds
 from . import _strategies as strategies
@@ -22,7 +23,6 @@ from ._models import MODEL
 from ._nodes import Context, Node, fold
 from ._parse import LARGEST_FILE, parse
 from ._signatures import instance
-from ._text import read_text
 from ._tools import MEMORY, TOOLS
 
 VERSION = 1
