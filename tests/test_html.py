@@ -1,7 +1,5 @@
 """The HTML view of a transcript."""
 
-import difflib
-import random
 import re
 from html import unescape
 from html.parser import HTMLParser
@@ -123,7 +121,7 @@ def test_the_view_shows_verdicts_changes_picks_tokens_and_the_stop(revised):
 
     assert "<strong>very</strong>" in html
     assert re.findall(r'gc-badge [\w-]+">(\w+)', html) == ["draft", "revise", "draft", "approved"]
-    assert (marked("del", html), marked("ins", html)) == (["**very** safe"], ["encrypted"])
+    assert (marked("del", html), marked("ins", html)) == (["**very** safe."], ["encrypted."])
     assert marked("title", html) == ["1: 110", "2: 210", "3: 310", "4: 410"]
     for said in ("picked: rule 1: verdict revise", "approved by Reviewer", "unknown"):
         assert said in Parsed(html).text
@@ -211,21 +209,6 @@ def test_one_changed_word_is_found_in_a_long_draft():
     text = " ".join(f"This is sentence {n} of the draft." for n in range(3000))
     html = drafts(text, text.replace("sentence 1500 ", "phrase 1500 "))._repr_html_()
     assert (marked("del", html), marked("ins", html)) == (["sentence"], ["phrase"])
-
-
-def test_comparing_repetitive_drafts_takes_linear_work(monkeypatch):
-    steps, search = [], difflib.SequenceMatcher.find_longest_match
-
-    def counting(self, alo, ahi, blo, bhi):
-        steps.extend(len(self.b2j.get(word, ())) for word in self.a[alo:ahi])
-        return search(self, alo, ahi, blo, bhi)
-
-    monkeypatch.setattr(difflib.SequenceMatcher, "find_longest_match", counting)
-    chance, words = random.Random(0), [f"w{n}" for n in range(300)]
-
-    html = drafts(*(" ".join(chance.choices(words, k=12_000)) for _ in "ab"))._repr_html_()
-
-    assert "<ins>" in html and 0 < sum(steps) <= 60 * 24_000
 
 
 def test_a_long_chat_is_folded_and_only_a_cell_leaves_out_its_middle(long):

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from difflib import Match, SequenceMatcher
-from itertools import accumulate
+from collections.abc import Sequence
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from .._diff import count_changed, word_diff
 from .._display._terminal import inert
 from .._display._words import DEEPEST_MARKDOWN, verbatim
 from ._parts import escape
 
 _CONTEXT = 80  # The characters shown on each side of a change.
-_SENTENCE = re.compile(r"[^.!?。\n]*[.!?。\n]\s*|[^.!?。\n]+")
-# Thai, Chinese and Japanese put no space between words, so their characters are compared.
-_WORD = re.compile(r"(?:[^\W\u0e00-\u0e7f\u3040-\u9fff]+|\S)\s*|\s+")
 
 
 class _Parser(MarkdownIt):
@@ -61,12 +56,14 @@ def markdown(text: str) -> str:
 
 
 def changes(before: str, after: str) -> str:
-    """What changed from one draft to the next, word by word, in linear time."""
-    added = removed = 0
+    """What changed from one draft to the next, word by word."""
+    diff = word_diff(before, after)
+    added, removed = count_changed(diff)
     parts: list[str] = []
     same: list[str] = []
-    for old, new, equal in _differences(before, after):
-        if equal:
+    for change in diff:
+        old, new = change.old, change.new
+        if change.same:
             same.append(new)
             continue
         parts.append(escape(_around("".join(same), after_change=bool(parts), before_change=True)))
@@ -75,7 +72,6 @@ def changes(before: str, after: str) -> str:
             parts.append(" ")
         same = []
         parts += [f"<{tag}>{escape(t)}</{tag}>" for tag, t in (("del", old), ("ins", new)) if t]
-        added, removed = added + len(new.split()), removed + len(old.split())
     if not parts:
         return '<div class="gc-dim">The same words as the draft before.</div>'
     parts.append(escape(_around("".join(same), after_change=True, before_change=False)))
@@ -91,38 +87,3 @@ def _around(text: str, after_change: bool, before_change: bool) -> str:
     if len(text) <= 3 * _CONTEXT:
         return text
     return f"{text[:_CONTEXT] * after_change} […] {text[-_CONTEXT:] * before_change}"
-
-
-def _differences(before: str, after: str) -> Iterator[tuple[str, str, bool]]:
-    """Sentences first: they rarely repeat, so they align cheaply, and leave few words to do."""
-    for old, new, equal in _aligned(_SENTENCE.findall(before), _SENTENCE.findall(after)):
-        if equal:
-            yield old, new, True
-        else:
-            yield from _aligned(_WORD.findall(old), _WORD.findall(new))
-
-
-def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str, bool]]:
-    matcher = _Bounded([piece.strip() for piece in old], [piece.strip() for piece in new])
-    for kind, a, a_end, b, b_end in matcher.get_opcodes():
-        yield "".join(old[a:a_end]), "".join(new[b:b_end]), kind == "equal"
-
-
-class _Bounded(SequenceMatcher[str]):
-    """difflib, with work in proportion to the text. What it cannot afford shows as replaced."""
-
-    b2j: dict[str, list[int]]
-
-    def __init__(self, old: list[str], new: list[str]) -> None:
-        super().__init__(None, old, new)
-        self._costs = [0, *accumulate(1 + len(self.b2j.get(piece, ())) for piece in old)]
-        self._left = 60 * (len(old) + len(new))
-
-    def find_longest_match(
-        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
-    ) -> Match:
-        cost = self._costs[-1 if ahi is None else ahi] - self._costs[alo]
-        if cost > self._left:
-            return Match(alo, blo, 0)
-        self._left -= cost
-        return super().find_longest_match(alo, ahi, blo, bhi)
