@@ -27,6 +27,25 @@ DESCRIPTION_FILES = (
 # Numpy has no bfloat16, so those are read as bits.
 _DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
+# The architectures of SmolLM2 and SmolLM3, each with llama.cpp's name for its pre-tokenizer.
+_PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "llama-bpe"}
+_UNSUPPORTED = (
+    "rope_scaling",
+    "attention_bias",
+    "mlp_bias",
+    "quantization_config",
+    "use_sliding_window",
+)
+
+# How the tokenizer of Llama 3, which SmolLM3 shares, splits text into words.
+_LLAMA_3_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+
+# Thinking takes minutes a turn on a CPU. "/think" in an agent's instructions still turns it on.
+_NO_THINKING = "{%- set enable_thinking = false -%}"
+
 
 @dataclass(frozen=True)
 class Description:
@@ -47,7 +66,8 @@ def describe(folder: Path, name: str) -> Description:
     def refuse(reason: str) -> ConfigError:
         return ConfigError(
             f"Local cannot convert {name}: {reason}. It converts only chat models of the SmolLM2 "
-            "family. Name a GGUF build instead; those repositories usually end in '-GGUF'."
+            "and SmolLM3 families. Name a GGUF build instead; those repositories usually end in "
+            "'-GGUF'."
         )
 
     def read(file: str) -> dict[str, Any]:
@@ -57,27 +77,49 @@ def describe(folder: Path, name: str) -> Description:
             raise refuse(f"it has no readable {file}") from error
 
     config = read("config.json")
-    if config.get("model_type") != "llama":
-        raise refuse(f"its architecture is {config.get('model_type')!r}")
-    for feature in ("rope_scaling", "attention_bias", "mlp_bias", "quantization_config"):
-        if config.get(feature):
-            raise refuse(f"it uses {feature}")
-    if (config.get("rope_parameters") or {}).get("rope_type", "default") != "default":
-        raise refuse("it uses rope_scaling")
-
-    # llama.cpp knows pre-tokenizers by name only, and the wrong one garbles text without an error.
+    if reason := _unsupported(config):
+        raise refuse(reason)
     tokenizer = read("tokenizer.json")
-    steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", ())
-    if [step["type"] for step in steps] != ["Digits", "ByteLevel"]:
+    if _pre_tokenizer(tokenizer) != _PRE_TOKENIZERS[config["model_type"]]:
         raise refuse("it has another tokenizer")
 
     jinja = folder / "chat_template.jinja"
-    if jinja.exists():
-        return Description(config, tokenizer, jinja.read_text("utf-8"))
-    template = read("tokenizer_config.json").get("chat_template")
+    template = (
+        jinja.read_text("utf-8")
+        if jinja.exists()
+        else read("tokenizer_config.json").get("chat_template")
+    )
     if not isinstance(template, str):
         raise refuse("it has no chat template")
+    if config["model_type"] == "smollm3":
+        template = _NO_THINKING + template
     return Description(config, tokenizer, template)
+
+
+def _unsupported(config: dict[str, Any]) -> str:
+    """Why llama.cpp would run the converted model wrongly; empty if it would not."""
+    if config.get("model_type") not in _PRE_TOKENIZERS:
+        return f"its architecture is {config.get('model_type')!r}"
+    for feature in _UNSUPPORTED:
+        if config.get(feature):
+            return f"it uses {feature}"
+    if (config.get("rope_parameters") or {}).get("rope_type", "default") != "default":
+        return "it uses rope_scaling"
+    # GGUF has no field for this: llama.cpp leaves every fourth layer of SmolLM3 unrotated.
+    rotated = config.get("no_rope_layers") or ()
+    if any(bool(flag) != bool(layer % 4) for layer, flag in enumerate(rotated, 1)):
+        return "it has other no_rope_layers"
+    return ""
+
+
+def _pre_tokenizer(tokenizer: dict[str, Any]) -> str | None:
+    """llama.cpp knows pre-tokenizers by name only, and the wrong one garbles text silently."""
+    match (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers"):
+        case [{"type": "Digits"}, {"type": "ByteLevel"}]:
+            return "smollm"
+        case [{"pattern": {"Regex": words}}, {"type": "ByteLevel"}] if words == _LLAMA_3_WORDS:
+            return "llama-bpe"
+    return None
 
 
 def convert(model: Description, shards: list[Path], target: Path, quantization: str) -> None:
@@ -87,7 +129,7 @@ def convert(model: Description, shards: list[Path], target: Path, quantization: 
     rotated = {"attn_q": heads, "attn_k": config.get("num_key_value_heads", heads)}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
 
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _add_shape(writer, config)
     _add_tokenizer(writer, model)
     tensors = [tensor for shard in shards for tensor in _tensors(shard)]
@@ -166,7 +208,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, model: Description) -> None:
         tokens[added["id"]], kinds[added["id"]] = added["content"], kind
 
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_PRE_TOKENIZERS[model.config["model_type"]])
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in bpe["merges"]])
