@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Self
-
-from filelock import lock_descriptor
 
 from ._errors import ConfigError
 from ._events import Event, Stop, ToolStart
 from ._format import HEADER, Writer, read_header, read_row
+from ._output_files import CHAT, lock, unwritable, write_file
 
 LONGEST_LINE = 256 * 2**20  # Bytes: above the largest task with the largest files.
 _JSON = json.JSONEncoder(ensure_ascii=False)
@@ -26,21 +25,8 @@ def _line(row: object) -> bytes:
 
 
 def save(path: str | os.PathLike[str], events: Iterable[Event]) -> None:
-    """Write beside `path`, then move into its place."""
-    target = Path(path).expanduser().resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft, writer = target.with_name(f".{os.urandom(6).hex()}.tmp"), Writer()
-    try:
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            file.write(_line(HEADER))
-            file.writelines(_line(writer.row(event)) for event in events)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+    """Write the events at once. Only a saved chat is replaced."""
+    write_file(path, map(_line, chain([HEADER], map(Writer().row, events))), CHAT)
 
 
 def load(path: str | os.PathLike[str]) -> list[Event]:
@@ -91,29 +77,41 @@ def _read(file: BinaryIO, path: object) -> tuple[list[Event], int]:
     return events, end
 
 
+class JournalBusy(ConfigError):
+    """Another run has the journal open."""
+
+
 class Journal:
     """Appends each event to a file that it holds locked, after the events `so_far`."""
 
     def __init__(self, path: str | os.PathLike[str], so_far: Sequence[Event]) -> None:
         if not isinstance(path, str | os.PathLike):
             raise ConfigError(f"journal= is {path!r:.80}. Give a path, or a function of an event.")
-        self._writer = Writer()
+        self._path, self._writer = path, Writer()
         try:
             target = Path(path).expanduser()
             target.parent.mkdir(parents=True, exist_ok=True)
             self._file = target.open("a+b")
+            try:
+                self._hold(target)
+                self._catch_up(path, so_far)
+            except BaseException:
+                self.__exit__()
+                raise
         except OSError as error:
-            raise ConfigError(f"The journal {path} cannot be written: {error}.") from error
-        try:
-            self._catch_up(path, so_far)
-        except BaseException:
-            self.__exit__()
-            raise
+            raise ConfigError(f"The journal {unwritable(path, error).strerror}") from error
+
+    def _hold(self, target: Path) -> None:
+        # A save may have put a new file in its place since it was opened.
+        if not lock(self._file) or not os.path.samestat(
+            os.fstat(self._file.fileno()), target.stat()
+        ):
+            raise JournalBusy(
+                f"Another run is writing the journal {self._path}. Give each its own path."
+            )
 
     def _catch_up(self, path: object, so_far: Sequence[Event]) -> None:
         file = self._file
-        if not lock_descriptor(file.fileno(), blocking=False):
-            raise ConfigError(f"Another run is writing the journal {path}. Give each its own path.")
         file.seek(0)
         written, end = _read(file, path)
         if written != list(so_far[: len(written)]):
@@ -134,11 +132,16 @@ class Journal:
         file.flush()
 
     def __call__(self, event: Event) -> None:
-        self._file.write(_line(self._writer.row(event)))
-        self._file.flush()
-        # A flush outlives the process. These two are worth making outlive a power cut.
-        if isinstance(event, ToolStart | Stop):
-            os.fsync(self._file.fileno())
+        try:
+            self._file.write(_line(self._writer.row(event)))
+            self._file.flush()
+            # A flush outlives the process. These two are worth making outlive a power cut.
+            if isinstance(event, ToolStart | Stop):
+                os.fsync(self._file.fileno())
+        except OSError as error:
+            # The run quotes it in a sentence of its own.
+            words = str(unwritable(self._path, error).strerror).removesuffix(".")
+            raise OSError(error.errno, words) from None
 
     def __enter__(self) -> Self:
         return self

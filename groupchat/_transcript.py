@@ -111,7 +111,11 @@ class Transcript:
         return cls(from_dict(data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write JSON Lines. If that fails, a file that was there stays whole."""
+        """Write JSON Lines. If that fails, a file that was there stays whole.
+
+        Raises:
+            ConfigError: The file is there and is no saved chat, or a running chat's journal.
+        """
         from ._journal import save
 
         save(path, self._events)
@@ -139,7 +143,11 @@ class Transcript:
         return cls(from_messages(rows, drafter))
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The notebook view as one self-contained page, also written to `path` if given."""
+        """The notebook view as one self-contained page, also written to `path` if given.
+
+        Raises:
+            ConfigError: The file is there, and is no page that groupchat wrote.
+        """
         from ._html._page import page
 
         return page(self, path)

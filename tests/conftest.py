@@ -18,6 +18,14 @@ def no_keys(request, monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """The command line keeps its chats here, and not among the developer's own."""
+    folder = tmp_path_factory.getbasetemp() / f"state-{os.urandom(6).hex()}"
+    monkeypatch.setenv("GROUPCHAT_STATE_DIR", str(folder))
+    return folder
+
+
 @pytest.fixture(autouse=True, scope="session")
 def ctrl_c_works():
     """A shell's background job ignores SIGINT, and so would every process that a test starts."""

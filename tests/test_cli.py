@@ -143,10 +143,10 @@ def test_a_failed_run_is_saved_and_resumed_without_paying_twice(server):
     assert (said("out/chat.jsonl"), len(server.requests)) == (CHAT, 5)
 
 
-def test_a_failed_run_is_kept_even_without_save(server):
+def test_a_failed_run_is_kept_even_without_save(server, state_folder):
     server.script = [CHAT[0], Error(400)]
     result = groupchat("run", "team.yaml", "Write.")
-    (kept,) = Path().glob("groupchat-*.jsonl")
+    (kept,) = state_folder.glob("chats/*")
     assert kept.name in result.stderr
     assert said(kept) == CHAT[:1]
 

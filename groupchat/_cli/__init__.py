@@ -18,6 +18,7 @@ _COMMANDS = {
     "run": ("_run:run", "Run a team on a task."),
     "resume": ("_run:resume", "Go on with a saved chat."),
     "show": ("_show:command", "Show a saved chat, in the terminal or as a page."),
+    "chats": ("_chats:command", "List the latest chats that were run without --save."),
     "backtest": ("_backtest:command", "Try a stop rule on saved chats, with no model call."),
     "eval": ("_eval:command", "Run a task set on teams, and compare them."),
     "worker": ("_temporal:worker", "Serve a team's chats on Temporal."),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,12 +63,14 @@ def command(
         return chat
 
     def on_event(event: Event) -> None:
-        saver(event)
+        if saver:
+            saver(event)
         show(event)
 
     again = shlex.join(["groupchat", "attach", id, *settings.arguments()])
     try:
-        with Saver(save, follows=id) as saver, displayed((), quiet) as show:
+        saving = Saver(save, follows=id) if save else nullcontext()  # The server has the chat.
+        with saving as saver, displayed((), quiet) as show:
             transcript = attend(settings, begin, on_event)
     except ChatError as error:
         report(error.transcript, f"To go on:\n  {again} --resume", as_json, quiet)

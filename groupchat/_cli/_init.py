@@ -12,6 +12,7 @@ import click
 
 from .._agent import check_model
 from .._errors import ConfigError
+from .._output_files import write_file
 from ._shared import PATH, say
 
 _TASK = "Announce in two sentences that our library opens on Sundays from 3 March."
@@ -26,7 +27,7 @@ selection: round_robin
 
 termination: # The first of these ends the chat.
   - approved: {approved}
-  - max_turns: 9
+  - max_turns: {turns}
   - token_budget: {budget}
 """
 _AGENTS = """\
@@ -103,7 +104,8 @@ def command(path: Path, model: str | None) -> None:
         model=model if re.fullmatch(r"[\w./:-]*\w", model) else json.dumps(model),
         agents=_SMALL_AGENTS if small else _AGENTS,
         approved="{times: 1, instruct: false}" if small else "{times: 2}",
-        budget=8_000 if small else 30_000,
+        turns=9 if small else 12,
+        budget=30_000 if small else "300000 # Room for four rounds on a document of 3,000 words.",
     )
     if path.suffix.lower() == ".json":
         import yaml
@@ -114,12 +116,8 @@ def command(path: Path, model: str | None) -> None:
         files[code] = _SMALL_CODE
     for file in filter(os.path.lexists, files):
         raise ConfigError(f"{file} exists already. Give another path: groupchat init FOLDER")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        for file, content in files.items():
-            file.write_bytes(content.encode())
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None
+    for file, content in reversed(files.items()):  # The team last: it needs the code.
+        write_file(file, [content.encode()], None)
     say(f"Wrote {' and '.join(map(str, files))}. Try it:")
     say(f'  groupchat run {shlex.quote(str(path))} "{_TASK}"')
     if small:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import shlex
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +14,7 @@ import click
 
 from .._chat import GroupChat
 from .._display._live import Display
-from .._errors import ChatError, ConfigError
+from .._errors import ConfigError
 from .._events import Delta, Event
 from .._record import Record
 from .._session import Options
@@ -24,6 +22,7 @@ from .._transcript import Transcript
 from ._inputs import answer_of, answer_options, opening, saved_chat, task_options
 from ._saving import Saver
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, output_options, result_of, say
+from ._signals import Signals
 from ._temporal import run_remote
 from ._temporal_options import Settings, temporal_chat_options
 
@@ -33,7 +32,7 @@ from ._temporal_options import Settings, temporal_chat_options
 @click.argument("task", required=False)
 @task_options
 @model_option
-@click.option("--save", type=PATH, help="Write the chat to this new file, as it happens.")
+@click.option("--save", type=PATH, help="Keep the chat in this new file, not the state folder.")
 @click.option("--replay", type=PATH, help="Answer unchanged calls from this saved chat, for free.")
 @output_options
 @temporal_chat_options
@@ -125,16 +124,23 @@ class Job:
         earlier = options.get("resume")
         so_far = earlier.events if earlier else ()
         follows = self.temporal.id if self.temporal else None
-        with Saver(self.save or saved, so_far, follows) as saver:
+        signals = Signals()  # On Temporal, a signal ends only this command, and the chat goes on.
+        with (
+            nullcontext() if self.temporal else signals,
+            Saver(self.save or saved, so_far, follows) as saver,
+        ):
             try:
                 with displayed(so_far, self.quiet) as show:
-                    transcript = self._run(chat, task, options, saver, show)
-            except (ChatError, KeyboardInterrupt) as error:
-                if transcript := getattr(error, "transcript", None):
-                    self._report(transcript, saver)
+                    transcript = self._run(chat, task, options, saver, show, signals)
+            except ConfigError:
+                raise
+            except BaseException as error:
+                transcript = getattr(error, "transcript", None) or saver.transcript
+                with suppress(OSError):  # The first error is the one to tell.
+                    self._report(transcript, saver, named=False)
                 raise
             if transcript is not None:
-                self._report(transcript, saver)
+                self._report(transcript, saver, named=bool(self.save or saved))
         sys.exit(Exit.DONE if transcript is None else Exit.of(transcript.stop))
 
     def _run(
@@ -144,6 +150,7 @@ class Job:
         options: Options,
         saver: Saver,
         show: Callable[[Event | Delta], None],
+        cancel: Signals,
     ) -> Transcript | None:
         def on_event(event: Event) -> None:
             saver(event)
@@ -152,7 +159,7 @@ class Job:
         if self.temporal:
             return run_remote(chat, self.team, task, options, self.temporal, on_event)
         # What a tool prints is no part of the document.
-        with _set_by_sigterm() as cancel, redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr):
             options = options | Options(cancel=cancel, journal=saver)
             if self.quiet:
                 return chat.run(task, **options)
@@ -161,9 +168,20 @@ class Job:
                     show(item)
             return stream.transcript
 
-    def _report(self, transcript: Transcript, saver: Saver) -> None:
-        path = None if _ended(transcript) else saver.keep(transcript)
-        report(transcript, self._advice(transcript, path) if path else "", self.as_json, self.quiet)
+    def _report(self, transcript: Transcript, saver: Saver, named: bool) -> None:
+        """`named`: the user chose the file, and need not be told where a finished chat is."""
+        path, advice = saver.keep(transcript), ""
+        if path and not _ended(transcript):
+            advice = self._advice(transcript, path)
+        elif path and not named and not self.quiet:
+            advice = f"The chat is saved in {path}."
+        try:
+            report(transcript, advice, self.as_json, self.quiet)
+        except OSError:
+            if path:
+                how = "--json" if self.as_json else "--document"
+                say(f"To print the result again:\n  groupchat show {shlex.quote(str(path))} {how}")
+            raise
 
     def _advice(self, transcript: Transcript, path: Path) -> str:
         words = ["groupchat", "resume", str(self.team), str(path)]
@@ -185,7 +203,7 @@ class Job:
 @contextmanager
 def displayed(so_far: Sequence[Event], quiet: bool) -> Iterator[Callable[[Event | Delta], None]]:
     """A function that shows on standard error what follows `so_far`."""
-    if quiet:
+    if quiet or sys.stderr is None:
         yield lambda item: None
         return
     record = Record(so_far)
@@ -209,29 +227,10 @@ def report(transcript: Transcript, advice: str, as_json: bool, quiet: bool) -> N
     if as_json:
         emit_json(result_of(transcript))
     elif _ended(transcript) and transcript.output is not None:
-        if sys.stdout.isatty() and not quiet:
+        if sys.stdout and sys.stdout.isatty() and not quiet:
             say("")
         emit(transcript.output)
 
 
 def _ended(transcript: Transcript) -> bool:
     return transcript.stop is not None and transcript.stop.status in ("done", "limit")
-
-
-@contextmanager
-def _set_by_sigterm() -> Iterator[threading.Event]:
-    """So that `kill`, `timeout` and a container's end wind a run up as Ctrl-C does."""
-    cancel = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield cancel
-        return
-
-    def handle(*_: object) -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A second one does not wait.
-        cancel.set()
-
-    before = signal.signal(signal.SIGTERM, handle)
-    try:
-        yield cancel
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -1,17 +1,19 @@
-"""`--save`: keeping what has been paid for, however a run ends."""
+"""Keeping what has been paid for, however a run ends."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from .._errors import ConfigError
 from .._events import Call, Event
-from .._journal import Journal
+from .._journal import Journal, JournalBusy
 from .._transcript import Transcript
+from . import _state
 from ._shared import say
 
 
@@ -19,27 +21,42 @@ class Saver:
     """Appends each event to `path` as it happens. Entering it finds a bad path at once.
 
     Args:
-        path: `None` saves nothing, unless the run is left unfinished.
+        path: By default a new file in the state folder.
         so_far: The events of the chat that is resumed.
         follows: The id of a chat on Temporal. A file that holds its beginning is added to.
     """
 
+    _journal: Journal
+    _path: Path
+
     def __init__(
         self, path: Path | None, so_far: Sequence[Event] = (), follows: str | None = None
     ) -> None:
-        self._path, self._so_far, self._follows = path, so_far, follows
-        self._journal: Journal | None = None
-        self._whole = path is not None
-        self._wrote = self._created = False
+        self._given, self._so_far, self._follows = path, so_far, follows
+        self._new: list[Event] = []
+        self._whole = self._created = True
 
     def __enter__(self) -> Self:
-        if (path := self._path) is None:
+        if self._given:
+            self._open_given(self._given)
             return self
+        _state.prune()
+        for path in _spare_files():
+            with suppress(ConfigError):
+                self._path, self._journal = path, Journal(path, self._so_far)
+                return self
+            path.unlink()
+        raise ConfigError(
+            f"The chat cannot be kept in {_state.folder()}, nor in the temporary folder. "
+            "Free some space, or give --save a file elsewhere."
+        )
+
+    def _open_given(self, path: Path) -> None:
         if str(path) == "-" or (os.path.exists(path) and not os.path.isfile(path)):
             raise ConfigError(
                 f"--save needs a file, and {path} is none. Give one such as chat.jsonl."
             )
-        self._created = not os.path.lexists(path)
+        self._path, self._created = path, not os.path.lexists(path)
         if self._follows and not self._so_far:
             with suppress(ConfigError, OSError):  # The journal says what is wrong with it.
                 if (saved := Transcript.load(path))._record.team.chat_id == self._follows:
@@ -47,17 +64,12 @@ class Saver:
         try:
             self._journal = Journal(path, self._so_far)
         except ConfigError as error:
-            if isinstance(error.__cause__, OSError):
-                why = f"cannot be written: {error.__cause__.strerror}. Give another path"
-            elif "Another run" in str(error):
-                why = "is being written by another run. Give each its own"
-            else:
-                why = (
-                    "holds something else, which would be lost. Give --save a new path. To go on "
-                    "with a saved chat, use `groupchat resume`"
-                )
-            raise ConfigError(f"The file to save in, {path}, {why}.") from error
-        return self
+            if isinstance(error, JournalBusy) or isinstance(error.__cause__, OSError):
+                raise
+            raise ConfigError(
+                f"The file to save in, {path}, holds something else, which would be lost. Give "
+                "--save a new path. To go on with a saved chat, use `groupchat resume`."
+            ) from error
 
     def __call__(self, event: Event) -> None:
         if event.seq < len(self._so_far):
@@ -66,31 +78,44 @@ class Saver:
                     f"{self._path} holds another chat with this id. Give --save a new path."
                 )
             return
-        self._wrote = True
-        if self._journal:
-            try:
-                self._journal(event)
-            except OSError:
-                self._whole = False
-                raise
+        self._new.append(event)
+        try:
+            self._journal(event)
+        except OSError:
+            self._whole = False
+            raise
 
     def __exit__(self, kind: object, error: BaseException | None, *_: object) -> None:
-        if self._journal and self._path:
-            self._journal.__exit__()
-            # A mistake comes before any call, and the corrected command will want this path.
-            if self._created and (not self._wrote or isinstance(error, ConfigError)):
-                self._path.unlink(missing_ok=True)
+        self._journal.__exit__()
+        # After a mistake that cost nothing, the corrected command will want this path.
+        free = isinstance(error, ConfigError) and not any(isinstance(e, Call) for e in self._new)
+        if self._created and (free or not self._new):
+            self._path.unlink(missing_ok=True)
+
+    @property
+    def transcript(self) -> Transcript:
+        """The chat as far as it has come here."""
+        return Transcript([*self._so_far, *self._new])
 
     def keep(self, transcript: Transcript) -> Path | None:
-        """Where an unfinished chat is saved. If it was paid for and is not saved yet, it is now."""
+        """Where the chat is saved. If its journal has failed, it is now saved elsewhere."""
         if self._whole:
-            return self._path if self._wrote or self._so_far else None
-        if not transcript.pending and not any(isinstance(e, Call) for e in transcript.events):
-            return None
-        path = Path(f"groupchat-{os.urandom(4).hex()}.jsonl")
-        try:
-            transcript.save(path)
-        except OSError as error:
-            say(f"Warning: the chat could not be saved as {path}: {error.strerror}.")
-            return None
-        return path
+            return self._path if self._new or (self._so_far and not self._created) else None
+        for path in _spare_files():
+            with suppress(OSError):
+                transcript.save(path)
+                return path
+            path.unlink()
+        say(f"Warning: {self._path} lacks the end of the chat, and no other place had room.")
+        return self._path
+
+
+def _spare_files() -> Iterator[Path]:
+    """A new private file in the state folder and then, if that will not do, a temporary one."""
+    with suppress(OSError):
+        yield _state.new_file(_state.folder())
+    with suppress(OSError):
+        handle, name = tempfile.mkstemp(".jsonl", "groupchat-")
+        os.close(handle)
+        say(f"Warning: {_state.folder()} cannot be written, so the chat goes to {name}.")
+        yield Path(name)

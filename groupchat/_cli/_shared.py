@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from enum import IntEnum
 from functools import reduce
 from pathlib import Path
@@ -76,12 +77,17 @@ def load(path: str | os.PathLike[str], model: str | None = None) -> GroupChat:
 
 def say(text: str) -> None:
     """Write a line for people to standard error. It may hold a model's text."""
-    _write(text, sys.stderr)
+    with suppress(OSError):  # Nobody is listening, and the result must still go out.
+        _write(text, sys.stderr)
 
 
 def emit(text: str) -> None:
     """Write the command's result to standard output. It may hold a model's text."""
-    _write(text, sys.stdout)
+    try:
+        _write(text, sys.stdout)
+    except OSError as error:
+        words = f"Standard output cannot be written: {error.strerror}. Send it elsewhere."
+        raise OSError(error.errno, words) from None
 
 
 def emit_json(data: Any) -> None:
@@ -100,9 +106,17 @@ def result_of(transcript: Transcript) -> dict[str, Any]:
     } | transcript.to_dict()
 
 
-def _write(text: str, file: TextIO) -> None:
+def _write(text: str, file: TextIO | None) -> None:
+    if file is None:
+        raise OSError(errno.EBADF, "it is closed")
     safe = inert(text, file.encoding)
-    print(safe, end="" if safe.endswith("\n") else "\n", file=file, flush=True)
+    try:
+        print(safe, end="" if safe.endswith("\n") else "\n", file=file, flush=True)
+    except OSError:
+        # Or Python would try the rest again as it exits, and change the exit code.
+        with open(os.devnull, "wb") as nowhere, suppress(OSError):
+            os.dup2(nowhere.fileno(), file.fileno())
+        raise
 
 
 @contextmanager
@@ -125,6 +139,8 @@ def reported() -> Iterator[None]:
             # Its last line says how to go on from Python.
             lines = [line for line in str(error).split("\n") if "error.transcript" not in line]
             say("Error: " + "\n".join(lines))
+        elif isinstance(error, OSError) and error.strerror and not error.filename:
+            say(f"Error: {error.strerror}")
         elif isinstance(error, ConfigError | OSError):
             say(f"Error: {error}")
         else:

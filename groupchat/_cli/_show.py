@@ -45,11 +45,6 @@ def command(saved: Path | None, page: Path | None, document: bool, as_json: bool
         replay_to(transcript, sys.stdout)
     elif str(page) == "-":
         emit(transcript.to_html())
-    elif page.exists() and page.samefile(saved):
-        raise ConfigError(f"The page would replace the chat in {saved}. Give --html another path.")
     else:
-        try:
-            transcript.to_html(page)
-        except OSError as error:
-            raise ConfigError(f"{page} cannot be written: {error.strerror}.") from None
+        transcript.to_html(page)
         say(f"Wrote {page}.")

@@ -11,7 +11,7 @@ from .._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summ
 from .._record import Record
 from . import _words as words
 from ._stream import Streams
-from ._terminal import inert
+from ._terminal import in_notebook, inert
 from ._words import Tone
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Display:
 
     def __init__(self, record: Record, file: TextIO | None = None, document: bool = True) -> None:
         self._screen: Cell | _Scroll
-        if file is None and _in_notebook():
+        if file is None and in_notebook():
             from . import _notebook
 
             self._screen = _notebook.Cell(record, document)
@@ -166,11 +166,6 @@ def ask_at_console(state: ChatState) -> str:
             "Human.console found the input closed. Run at a keyboard, or give the Human no ask, "
             "so that the chat waits for an answer."
         ) from None
-
-
-def _in_notebook() -> bool:
-    ipython = sys.modules.get("IPython")
-    return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
 def _pen(file: TextIO, record: Record) -> Pen:

@@ -1,11 +1,18 @@
-"""Text from models and users, made safe to print."""
+"""Where text is printed, and text from models and users made safe to print there."""
 
 from __future__ import annotations
 
 import re
+import sys
 
 # Controls other than tab and newline, overrides of text direction, and lone surrogates.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+
+
+def in_notebook() -> bool:
+    """Whether this is a notebook's kernel. IPython in a terminal is none."""
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
 def inert(text: str, encoding: str | None = None) -> str:

@@ -101,12 +101,17 @@ def usage_rows(usage: Usage) -> list[tuple[str, ...]]:
     return rows
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Rows of a name and figures, as lines with the columns lined up."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    ]
+def aligned(rows: Sequence[Sequence[str]], figures: bool = True) -> list[str]:
+    """Rows as lines with the columns lined up. With `figures`, all but the first stand right."""
+    from rich.cells import cell_len  # A Chinese character takes two columns.
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        gap = " " * (widths[at] - cell_len(cell))
+        return gap + cell if figures and at else cell + gap
+
+    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
 
 
 def usage_notes(record: Record) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._display import _words as words
+from .._output_files import PAGE, write_file
 from .._record import Record
 from ._parts import bar_chart, document, styled, table
 from ._text import markdown
@@ -30,7 +30,7 @@ def page(transcript: Transcript, path: str | os.PathLike[str] | None = None) -> 
     record = transcript._record
     text = document(words.brief(record.task, 80) or "Transcript", view(record))
     if path is not None:
-        Path(path).expanduser().write_text(text, encoding="utf-8", newline="\n")
+        write_file(path, [text.encode()], PAGE)
     return text
 
 

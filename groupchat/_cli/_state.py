@@ -1,0 +1,68 @@
+"""The user's state folder, which keeps the latest chats that were run without `--save`."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import lock_descriptor
+from platformdirs import user_state_path
+
+# Of finished chats, and again of unfinished ones, so that a batch of runs pushes out none of those.
+MOST_CHATS = 100
+MOST_BYTES = 500 * 10**6
+
+_NAME = "????????-??????-????????.jsonl"
+
+
+def folder() -> Path:
+    """Where the chats are. It may not exist yet."""
+    given = os.environ.get("GROUPCHAT_STATE_DIR")
+    state = Path(given).expanduser() if given else user_state_path("groupchat", appauthor=False)
+    return state / "chats"
+
+
+def new_file(where: Path) -> Path:
+    """Make an empty file that only this user can read."""
+    where.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = where / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.jsonl"
+    path.touch(mode=0o600, exist_ok=False)
+    return path
+
+
+def kept_chats() -> list[Path]:
+    """The chats in the folder, the latest first."""
+    times = {}
+    for path in folder().glob(_NAME):
+        with suppress(OSError):  # Another run may be pruning.
+            times[path] = path.stat().st_mtime_ns
+    return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def prune() -> None:
+    """Delete the chats that are past the bounds, except any that is running."""
+    sizes: dict[bool, list[int]] = {True: [], False: []}
+    for path in kept_chats():
+        with suppress(OSError):
+            alike = sizes[_is_finished(path)]
+            alike.append(path.stat().st_size)
+            past = len(alike) > MOST_CHATS or (len(alike) > 1 and sum(alike) > MOST_BYTES)
+            if past and not _is_running(path):
+                path.unlink()
+
+
+def _is_finished(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 16_384))
+        try:
+            return json.loads(file.readlines()[-1])["status"] in ("done", "limit")
+        except (ValueError, LookupError, TypeError):
+            return False
+
+
+def _is_running(path: Path) -> bool:
+    with path.open("r+b") as file:
+        return not lock_descriptor(file.fileno(), blocking=False)
