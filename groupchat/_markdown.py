@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
 
@@ -22,12 +24,52 @@ class Heading:
     line: int
 
 
+class Line(NamedTuple):
+    """A line that is not blank, or a whole block of code.
+
+    Attributes:
+        kind: What it is. `columns` is a table's first row, and all inside a quotation is `quote`.
+        text: Without the marks of its heading, list item or fence. A row's cells are joined by `|`.
+        number: Its index in `split_lines`.
+        rank: A heading's level, or 0.
+        depth: The number of lists that it is indented into.
+        item: Whether it opens a list item.
+    """
+
+    kind: Literal["prose", "heading", "columns", "row", "quote", "code", "rule"]
+    text: str
+    number: int
+    rank: int = 0
+    depth: int = 0
+    item: bool = False
+
+
 @cache
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
     # Without `html_block`, which would hide a heading that follows a tag.
-    return MarkdownIt("commonmark").enable("table").disable(["inline", "html_block", "reference"])
+    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "html_block", "reference"])
+    ends = ["paragraph", "reference", "blockquote", "list"]
+    parser.block.ruler.at("blockquote", _marked_quote, {"alt": ends})
+    return parser
+
+
+def _marked_quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A quotation ends with its last `>`, as writers mean it to.
+
+    CommonMark lets it run on over unmarked lines, and looking ahead for those is quadratic.
+    """
+    from markdown_it.rules_block import blockquote
+
+    if not state.src.startswith(">", state.bMarks[start] + state.tShift[start]):
+        return False
+    stop = start + 1
+    while not silent and stop < end and state.sCount[stop] >= state.blkIndent:
+        if not state.src.startswith(">", state.bMarks[stop] + state.tShift[stop]):
+            break
+        stop += 1
+    return blockquote(state, start, stop, silent)
 
 
 def parse(text: str) -> list[Token]:
@@ -47,3 +89,44 @@ def headings(text: str) -> list[Heading]:
         for token, inline in pairwise(parse(text))
         if token.type == "heading_open" and token.map
     ]
+
+
+def read_lines(text: str) -> Iterator[Line]:
+    """The lines of `text`, each with its place in the structure."""
+    source, tokens = split_lines(text), parse(text)
+    depth = quotes = 0
+    item = False
+    for at, token in enumerate(tokens):
+        if token.type.startswith("list_item"):
+            depth, item = depth + token.nesting, token.nesting > 0
+        elif token.type.startswith("blockquote"):
+            quotes += token.nesting
+            if token.map and quotes == 1:
+                yield Line("quote", "", token.map[0], 0, depth, item)
+                item = False
+        elif token.map and not quotes:
+            for line in _block(tokens, at, token.map[0]):
+                inside = item or source[line.number][0] in " \t"
+                yield Line(*line[:4], depth if inside else 0, item) if depth else line
+                item = False
+
+
+def _block(tokens: list[Token], at: int, number: int) -> Iterator[Line]:
+    """The lines of the block that `tokens[at]` opens on line `number`."""
+    token = tokens[at]
+    if token.type in ("fence", "code_block"):
+        yield Line("code", token.content, number)
+    elif token.type == "hr":
+        yield Line("rule", "", number)
+    elif token.type == "tr_open":
+        cells = []
+        for index in range(at + 1, len(tokens), 3):  # A cell opens, holds its text and closes.
+            if tokens[index].type == "tr_close":
+                break
+            cells.append(tokens[index + 1].content)
+        yield Line("columns" if tokens[at + 1].tag == "th" else "row", "|".join(cells), number)
+    elif token.type == "heading_open" and "\n" not in tokens[at + 1].content:
+        yield Line("heading", tokens[at + 1].content, number, int(token.tag[1]))
+    elif token.type in ("paragraph_open", "heading_open"):  # Or several lines above a `---`.
+        for offset, words in enumerate(tokens[at + 1].content.split("\n")):
+            yield Line("prose", words.strip(), number + offset)
