@@ -311,7 +311,7 @@ def test_a_key_in_the_file_is_refused_and_not_repeated(load, text):
         ("\xa0\xa0\xa0\xa0instructions: Hello.", 4, "no-break spaces"),
         ("    cue:\xa0Go.\n    top_p: 1", 5, "no-break spaces"),
         ("drafter: Ｗｒｉｔｅｒ", 4, "Did you mean 'Writer'?"),
-        ("    instructions: a\x1bb", 4, "U+001B"),
+        ("    instructions: é\x1bb", 4, "U+001B"),
         ("    instructions_file: taem.yaml", 4, "Did you mean"),
         ("    instructions: a\n    instructions_file: team.yaml", 3, "Keep one"),
         ("    human: true\n    temperature: 1", 5, "setting of a human"),

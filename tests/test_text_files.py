@@ -24,7 +24,7 @@ def sent(path):
     GroupChat([Agent("Writer", "Write.")], model=model, termination=Rounds(1)).run(
         "Go.", files=[path]
     )
-    return "".join(message.content for message in model.requests[0].messages)
+    return "".join(message.text for message in model.requests[0].messages)
 
 
 @pytest.mark.parametrize(("text", "encoding"), SAVED)
@@ -32,7 +32,7 @@ def test_task_team_and_source_files_are_read_in_the_encoding_they_have(tmp_path,
     tasks, team = tmp_path / "tasks.csv", tmp_path / "team.yaml"
     tasks.write_bytes(f"id,task\r\n1,{text}\r\n".encode(encoding))
     team.write_bytes(
-        f"model: gpt-5\r\nagents:\r\n- name: Writer\r\n  instructions: {text}\r\n".encode(encoding)
+        f"model: local\r\nagents:\r\n- name: Writer\r\n  instructions: {text}\r\n".encode(encoding)
     )
 
     assert read_tasks(tasks)[0].text == text
