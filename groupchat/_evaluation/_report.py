@@ -7,8 +7,8 @@ import io
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, median
@@ -17,44 +17,15 @@ from typing import Any
 from .._display._terminal import inert
 from .._display._words import counted
 from .._errors import ConfigError, choices
+from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
+from ._report_html import fragment, whole_page
+from ._report_text import as_text
 from ._results import UNFINISHED, Result
 from ._statistics import mean_interval, percentile, rate_difference_interval, rate_interval
 
 VERSION = 1
-RATES = ("passed", "completed", "approved")
-AMOUNTS = ("turns", "tokens", "cost", "seconds")
 FORMATS = (".html", ".json", ".csv")
 _SAVED = tuple(field.name for field in fields(Result) if field.name != "transcript")
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean over `tasks` tasks, and its 95% confidence interval. One task gives no interval."""
-
-    mean: float
-    low: float | None
-    high: float | None
-    tasks: int
-
-
-@dataclass(frozen=True)
-class TeamSummary:
-    """A team's finished runs. `runs` counts those, and `unfinished` the others.
-
-    Attributes:
-        measures: The rates `passed`, `completed` and `approved`, each check's score, and a run's
-            `turns`, `tokens`, `cost` and `seconds`. `cost` is absent if a price is unknown.
-        stops: How many runs ended for each reason.
-    """
-
-    runs: int
-    unfinished: int
-    measures: Mapping[str, Estimate]
-    stops: Mapping[str, int]
-    total_tokens: int
-    total_cost: float | None
-    median_seconds: float | None
-    p95_seconds: float | None
 
 
 class Report:
@@ -150,9 +121,7 @@ class Report:
 
     def to_html(self) -> str:
         """The notebook view as one self-contained page."""
-        from ._report_html import whole_page
-
-        return whole_page(self)
+        return whole_page(self._figures())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report as `.html`, `.json` or `.csv`, by the path's suffix."""
@@ -179,17 +148,18 @@ class Report:
             ) from error
 
     def __str__(self) -> str:
-        from ._report_text import as_text
-
-        return as_text(self)
+        return as_text(self._figures())
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        from ._report_html import fragment
+        return fragment(self._figures())
 
-        return fragment(self)
+    def _figures(self) -> Figures:
+        differences = {team: self.compare(team) for team in list(self.teams)[1:]}
+        spent = (self.spent_tokens, self.spent_cost, self.out_of_budget)
+        return Figures(self.results, self.checks, self.teams, differences, *spent)
 
     def _known(self, team: str) -> str:
         if team not in self.teams:

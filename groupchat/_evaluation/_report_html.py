@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._display._words import brief
 from .._html._parts import document, escape, styled, table
 from .._html._style import COLOURS
-from ._report import Report
+from ._figures import Figures
 from ._report_text import difference_tables, figure, label, notes, summary_table, title
 from ._results import UNFINISHED, Result
 
@@ -13,17 +13,17 @@ MOST_ROWS = 200  # In a notebook, which is saved with its outputs. A page has th
 _LEFT, _WIDTH, _STEP = 190, 440, 17
 
 
-def fragment(report: Report) -> str:
+def fragment(report: Figures) -> str:
     """The notebook view."""
     return styled(_body(report, MOST_ROWS))
 
 
-def whole_page(report: Report) -> str:
+def whole_page(report: Figures) -> str:
     """The same as a page."""
     return document(f"Evaluation: {title(report)}", _body(report, len(report.results)))
 
 
-def _body(report: Report, most: int) -> str:
+def _body(report: Figures, most: int) -> str:
     parts = [f'<div class="gc-name">{escape(title(report))}</div>']
     parts += [f'<div class="gc-card gc-stop gc-warn">{escape(n)}</div>' for n in notes(report)]
     parts += [_chart(report), table(*summary_table(report))]
@@ -47,7 +47,7 @@ def _row(row: Result) -> list[object]:
     return [row.task, row.team, verdict, row.reason, f"{row.tokens:,}", text]
 
 
-def _chart(report: Report) -> str:
+def _chart(report: Figures) -> str:
     """A bar for each team in each measure, with its confidence interval."""
     shapes, y = [], 6
     for name in ("passed", "completed", *report.checks, "tokens"):

@@ -8,13 +8,13 @@ from collections.abc import Callable
 
 from .._display._terminal import inert
 from .._display._words import brief, counted, dollars
-from ._report import AMOUNTS, RATES, Estimate, Report, TeamSummary
+from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
 
 MOST_NOTES = 5
 Table = tuple[list[str], list[list[str]]]
 
 
-def title(report: Report) -> str:
+def title(report: Figures) -> str:
     """What was run."""
     tasks, repeats = {row.task for row in report.results}, max(r.repeat for r in report.results)
     times = f", {repeats} times each" if repeats > 1 else ""
@@ -42,7 +42,7 @@ def figure(measure: str, value: float, signed: bool = False) -> str:
     return ("-" if value < 0 else "+") * (signed and bool(text.strip("$0."))) + text
 
 
-def summary_table(report: Report) -> Table:
+def summary_table(report: Figures) -> Table:
     """A column for each team."""
     teams = report.teams.values()
 
@@ -81,12 +81,12 @@ def _total(cost: float | None) -> str:
     return "unknown" if cost is None else figure("cost", cost)
 
 
-def difference_tables(report: Report) -> list[Table]:
+def difference_tables(report: Figures) -> list[Table]:
     """One for each team but the first."""
-    first, *others = report.teams
+    first = next(iter(report.teams))
     tables = []
-    for team in others:
-        if found := report.compare(team):
+    for team, found in report.differences.items():
+        if found:
             header = [f"{team} minus {first}", "Difference", "95% interval", "Tasks", "Reading"]
             tables.append((header, [_difference(name, one) for name, one in found.items()]))
     return tables
@@ -102,7 +102,7 @@ def _difference(name: str, found: Estimate) -> list[str]:
     return [label(name), mean, span, f"{found.tasks:,}", "the same" if same else reading]
 
 
-def notes(report: Report) -> list[str]:
+def notes(report: Figures) -> list[str]:
     """What a reader must know before trusting the figures."""
     found, rows = [], report.results
     if unfinished := sum(team.unfinished for team in report.teams.values()):
@@ -128,7 +128,7 @@ def notes(report: Report) -> list[str]:
     return found
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Figures) -> str:
     """The report for a terminal, in ASCII but for its names."""
     from rich import box, table
     from rich.console import Console

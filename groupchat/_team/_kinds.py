@@ -193,17 +193,8 @@ def fields(
         nodes: dict[str, Node] = {}
         for given, item in node.value.items():
             name = known.get(fold(given), given)
-            if name not in kinds and fold(given) in _SECRETS and "api_key_env" in kinds:
-                raise item.mistake(
-                    "A key does not belong in a file. Put it in an environment variable, and give "
-                    "that variable's name as api_key_env."
-                )
-            if name not in kinds and rest is None:
-                if not kinds:
-                    raise item.mistake(f"{what} takes no settings.")
-                if (home := _STRAYS.get(fold(given))) in kinds:
-                    raise item.mistake(f"There is no setting {given!r} here. Put it under {home}.")
-                item.choose(f"setting of {what} named", given, kinds)
+            if name not in kinds:
+                _check_unknown(what, given, item, kinds, allowed=rest is not None)
             if name in nodes:
                 raise item.mistake(f"The key {name!r} is given twice, ignoring case. Keep one.")
             nodes[name] = item
@@ -225,6 +216,22 @@ def fields(
     schema["additionalProperties"] = rest.schema if rest else False
     example = ", ".join(f"{name}: ..." for name in list(required or kinds)[:2])
     return Kind(f"a mapping such as {{{example}}}", schema, read, ("mapping",))
+
+
+def _check_unknown(what: str, key: str, item: Node, keys: Collection[str], allowed: bool) -> None:
+    """Refuse a key that is not among `keys`. Where such are `allowed`, refuse only a secret."""
+    if fold(key) in _SECRETS and "api_key_env" in keys:
+        raise item.mistake(
+            "A key does not belong in a file. Put it in an environment variable, and give "
+            "that variable's name as api_key_env."
+        )
+    if allowed:
+        return
+    if not keys:
+        raise item.mistake(f"{what} takes no settings.")
+    if (home := _STRAYS.get(fold(key))) in keys:
+        raise item.mistake(f"There is no setting {key!r} here. Put it under {home}.")
+    item.choose(f"setting of {what} named", key, keys)
 
 
 # Where plain text has a meaning of its own, code is named under a key.

@@ -16,7 +16,7 @@ from ..models._resolve import resolve
 from . import _kinds as kinds
 from ._kinds import Json, Kind
 from ._nodes import Node
-from ._signatures import call, instance, settings
+from ._signatures import SERVICES, call, instance, settings
 
 _PROVIDERS: dict[str, Any] = {
     "openai": models.OpenAIResponses,
@@ -192,3 +192,4 @@ def _embedder() -> Kind:
 
 EMBEDDER = kinds.defined("embedder", _embedder, "an embedder", "scalar", "mapping")
 MODEL = replace(kinds.defined("model", _model, "a model"), read=_read)
+SERVICES.update(model=MODEL, embedder=EMBEDDER)

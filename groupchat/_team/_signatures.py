@@ -22,6 +22,8 @@ from ._nodes import Node
 
 _SIMPLE = {bool: kinds.BOOLEAN, int: kinds.WHOLE, float: kinds.NUMBER, str: kinds.TEXT}
 _LISTS = (list, tuple, set, frozenset, abc.Sequence, abc.Collection, abc.Iterable)
+# How a model and an embedder are read. `_models` fills it, since a model's settings hold models.
+SERVICES: dict[str, Kind] = {}
 
 
 def settings(
@@ -43,9 +45,7 @@ def settings(
         if name in omit:
             continue
         if name == "embedder":  # Its annotation cannot say where a key comes from.
-            from ._models import EMBEDDER
-
-            more = {name: EMBEDDER, **more}
+            more = {name: SERVICES[name], **more}
         kind = more.get(name) or _kind_of(_annotation(target, parameter))
         if parameter.kind is Parameter.VAR_KEYWORD:
             rest = kind
@@ -113,9 +113,7 @@ def _kind_of(hint: Any) -> Kind:
     members = [member for member in members if member is not type(None)]
     origins = [typing.get_origin(member) or member for member in members]
     if Model in members:
-        from ._models import MODEL
-
-        return MODEL
+        return SERVICES["model"]
     if Path in origins or os.PathLike in origins:
         return dataclasses.replace(kinds.PATH, nullable=nullable)
     found = [kinds.NAME] if Agent in members else []
