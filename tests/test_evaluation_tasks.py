@@ -71,7 +71,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("t.csv", "task\nSay this, and that.\n", "line 2 has 2 cells.*quotes"),
+        ("t.csv", "id,task\n1,Say this, and that.\n", "line 2 has 3 cells.*quotes"),
         ("t.csv", 'id,task\n1,"Open\n2,Next\n', "line 2: a quoted cell is not closed"),
         ("t.csv", "id,tsak\n1,One.\n", "a header with a column named 'task'"),
         ("t.csv", "id,task\n1,One.\n1,Two.\n", "line 3: an earlier task has the id '1'"),

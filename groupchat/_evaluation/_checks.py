@@ -5,16 +5,19 @@ from __future__ import annotations
 import inspect
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from .._agent import Agent, check_model, expect
 from .._blocking import off_loop
 from .._chat import GroupChat
 from .._errors import ConfigError, Failure, name_of
+from .._markdown import parse
 from .._model import Model
 from .._transcript import Transcript
+from .._words import count_words, heading_key
 from ._tasks import Task
 
 Check: TypeAlias = "Callable[..., Any] | Judge"
@@ -22,8 +25,6 @@ Checks: TypeAlias = "Check | Iterable[Check] | Mapping[str, Check]"
 
 # The report's own measures, which share a table with the checks.
 RESERVED = ("passed", "completed", "approved", "turns", "tokens", "cost", "seconds")
-_FENCE = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
-_ORNAMENT = re.compile(r"^[\W_]*(?:\d+(?:\.\d+)*[.)]?\s+[\W_]*)?")  # Markup, then a number.
 # Models and spreadsheets curl the quotes and dashes that people type straight.
 _TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----")
 _TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}(?:task|reference|output)\b)", re.I)
@@ -37,23 +38,27 @@ class Sections:
     """
 
     def __init__(self, *headings: str) -> None:
-        if not headings or not all(isinstance(one, str) and _heading(one) for one in headings):
+        if not headings or not all(isinstance(one, str) and heading_key(one) for one in headings):
             raise ConfigError(f"Sections has {headings!r:.80}. Write Sections('Summary', 'Risks').")
         self.headings = headings
 
     def __call__(self, result: Transcript) -> bool:
         """Whether every heading is there."""
-        lines = _FENCE.sub("", _folded(result.output or "")).splitlines()
-        found = {_heading(part) for line in lines for part in (line, line.partition(":")[0])}
-        return all(_heading(one) in found for one in self.headings)
+        lines = list(_prose_lines(result.output or ""))
+        labels = (re.split("[:\uff1a]", line, maxsplit=1)[0] for line in lines)
+        found = set(map(heading_key, [*lines, *labels]))
+        return all(heading_key(one) in found for one in self.headings)
 
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
 
 
-def _heading(line: str) -> str:
-    return " ".join(_ORNAMENT.sub("", _folded(line)).rstrip("*_#:.` \t").split())
+def _prose_lines(text: str) -> Iterator[str]:
+    """The lines that are in no code block and no table."""
+    for opening, token in pairwise(parse(text)):
+        if opening.type in ("heading_open", "paragraph_open"):
+            yield from token.content.splitlines()
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,8 @@ def judgement(answer: Transcript) -> float:
     reply = answer.turns[-1]
     if reply.truncated:
         raise Failure("The judge's answer was cut off. Raise its max_tokens.")
-    text = reply.text.casefold().strip("*_#`\"'.! \n")
+    plain = unicodedata.normalize("NFKC", reply.text).replace("。", ".")
+    text = plain.casefold().strip("*_#`\"'.! \n")
     closes = re.search(r"(?:^|[\n:.!])[ *_#`\"']{0,8}(yes|no)\Z", text[-40:])
     if found := closes or re.match(r"(yes|no)[*_]{0,3}\s?[\n.,:;!–—]", text):
         return float(found[1] == "yes")
@@ -158,6 +164,11 @@ def _arguments(check: Callable[..., Any]) -> int:
     raise ConfigError(f"The check {name_of(check)} must take (result) or (result, task).")
 
 
+def reads_task(check: Check) -> bool:
+    """Whether a check is given the task, and so may read its `data`."""
+    return not isinstance(check, Judge) and _arguments(check) == 2
+
+
 async def score(check: Callable[..., Any], result: Transcript, task: Task) -> float:
     """Call a check. Yours gets a thread, so that a slow one adds to no other run's time."""
     arguments = (result, task)[: _arguments(check)]
@@ -181,7 +192,7 @@ def _sections(result: Transcript, task: Task) -> bool:
 
 
 def _max_words(result: Transcript, task: Task) -> bool:
-    return len((result.output or "").split()) <= (task.max_words or 0)
+    return count_words(result.output or "") <= (task.max_words or 0)
 
 
 # The checks that a task asks for by having a field of the same name.

@@ -19,7 +19,17 @@ from .._errors import ConfigError, choices, describe, whole
 from .._model import Model
 from .._session import Opening, check_models
 from .._transcript import Transcript
-from ._checks import FROM_TASK, Checks, Judge, judge_chat, judge_task, judgement, named, score
+from ._checks import (
+    FROM_TASK,
+    Checks,
+    Judge,
+    judge_chat,
+    judge_task,
+    judgement,
+    named,
+    reads_task,
+    score,
+)
 from ._fingerprint import fingerprint
 from ._pool import Amount, Pool
 from ._progress import progress_bar
@@ -27,7 +37,7 @@ from ._report import Report
 from ._results import Result, result_of
 from ._runs import Runner, Runs, is_final, run_here
 from ._store import Store, slug
-from ._tasks import Task, Tasks, read_tasks
+from ._tasks import Task, Tasks, read_tasks, refuse_unread_columns
 
 Teams = Mapping[str, GroupChat] | GroupChat
 
@@ -102,7 +112,10 @@ class Evaluation:
             for name, check in self._checks.items()
             if isinstance(check, Judge)
         }
-        self.jobs = list(self._jobs(read_tasks(tasks)))
+        read = read_tasks(tasks)
+        if not any(map(reads_task, self._checks.values())):
+            refuse_unread_columns(read, has_checks=bool(self._checks))
+        self.jobs = list(self._jobs(read))
         self._store = Store(settings.get("save"))
         slots = min(settings.get("concurrency", 4), len(self.jobs))
         self._pool = Pool(settings.get("token_budget"), settings.get("cost_budget"), slots)

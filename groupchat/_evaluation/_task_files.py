@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from .._errors import ConfigError
 from .._text_files import read_text, refuse_fence
+from ._columns import column, field_of, seems_meant_for_the_run
+from ._task_table import table_rows
 
 LARGEST_FILE = 50_000_000  # Bytes.
-TEXT_COLUMNS = ("task", "prompt", "question", "input", "text")  # The first that is there counts.
-_TITLE_LINES = 20  # How far down the header of a table may be.
 
 Rows = Iterator[tuple[str, object]]
-
-
-def column(name: object) -> str:
-    """A column's name, whatever its letter case and spacing."""
-    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
 def read_rows(path: Path) -> Rows:
@@ -81,8 +73,20 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _listed(value: object) -> list[Any] | None:
     """The tasks, if `value` is a list of them or has one under `tasks`."""
     if isinstance(value, dict):
-        value = next((item for key, item in value.items() if column(key) == "tasks"), None)
+        found = next((item for key, item in value.items() if column(key) == "tasks"), None)
+        if isinstance(found, list) and (problem := _beside_tasks(value)):
+            raise ConfigError(problem)
+        value = found
     return value if isinstance(value, list) else None
+
+
+def _beside_tasks(keys: Iterable[str]) -> str | None:
+    """What is wrong, if a key beside `tasks` was meant to hold for each of them."""
+    for key in keys:
+        is_for_tasks = field_of(key) not in (None, "id") or seems_meant_for_the_run(key)
+        if is_for_tasks and column(key) != "tasks":
+            return f"{key!r:.80} stands beside 'tasks', where it does nothing. Put it in each task."
+    return None
 
 
 def _yaml(path: Path) -> Rows:
@@ -107,51 +111,12 @@ def _yaml(path: Path) -> Rows:
             re.sub(r", which no team needs\.|(?<=is the most)\.", advice, str(error))
         ) from None
     if root.shape == "mapping":
-        root = next((item for key, item in root.value.items() if column(key) == "tasks"), root)
+        if (tasks := root.get("tasks")) and (problem := _beside_tasks(root.value)):
+            raise root.mistake(problem)
+        root = tasks or root
     if root.shape != "list":
         raise root.mistake("This is no list of tasks. Start each with '- task: '.")
     yield from ((f"line {item.line}", plain(item)) for item in root.value if not item.null)
-
-
-def _table(text: str) -> Rows:
-    lines = list(io.StringIO(text))
-    top, delimiter, header = _header(lines)
-    if len(set(names := [column(name) for name in header if name])) < len(names):
-        raise ConfigError(f"line {top + 1}: two columns have the same name. Rename one.")
-    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_FILE))
-    reader = csv.reader(lines[top + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = top + 2
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells[len(header) :]):
-                raise ConfigError(
-                    f"line {line} has {len(cells)} cells, but the header has {len(header)}. Put "
-                    f'"quotes" around a text that has {delimiter!r} in it.'
-                )
-            if any(cells) and cells != header:
-                cells += [""] * (len(header) - len(cells))
-                yield f"line {line}", {k: v for k, v in zip(header, cells, strict=False) if k}
-            line = top + reader.line_num + 2
-    except csv.Error as error:
-        raise ConfigError(
-            f"line {line}: a quoted cell is not closed where it should be ({error}). Write a "
-            'quote inside a cell as "".'
-        ) from None
-
-
-def _header(lines: list[str]) -> tuple[int, str, list[str]]:
-    """The first line that names a task column: its index, its delimiter and its names."""
-    for index, line in enumerate(islice(lines, _TITLE_LINES)):
-        for delimiter in ",;\t|":
-            cells = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-            )
-            if any(column(cell) in TEXT_COLUMNS for cell in cells):
-                return index, delimiter, [cell.strip() for cell in cells]
-    raise ConfigError(
-        f"lines 1 to {_TITLE_LINES}: none is a header with a column named 'task'. Add one."
-    )
 
 
 _READERS: dict[str, Any] = {
@@ -160,6 +125,6 @@ _READERS: dict[str, Any] = {
     ".json": _json,
     ".yaml": _yaml,
     ".yml": _yaml,
-    ".csv": _table,
-    ".tsv": _table,
+    ".csv": table_rows,
+    ".tsv": table_rows,
 }

@@ -13,12 +13,13 @@ from typing import Any, TypeAlias
 from .._agent import expect
 from .._errors import ConfigError, whole
 from .._model import File
-from ._task_files import TEXT_COLUMNS, column, read_rows
+from .._words import count_words
+from ._columns import column, field_of, is_note, seems_meant_for_the_run
+from ._task_files import read_rows
 
 MOST_TASKS = 100_000
+_CHECKS = ("max_words", "contains", "sections")
 _LISTS = ("files", "contains", "sections")
-_COLUMNS = ("id", "draft", "reference", "max_words", *_LISTS)
-_SYNONYMS = {"file": "files", "section": "sections", "task_id": "id", "maxwords": "max_words"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Task:
         files: Images, PDFs and text files that belong to it.
         contains: Phrases that the output must have, in any letter case.
         sections: Headings that the output must have.
-        max_words: The longest that the output may be.
+        max_words: The longest that the output may be. A Chinese character is a word.
         reference: A good answer, which a `Judge` is shown.
         data: A row's other columns, for your own checks.
     """
@@ -113,6 +114,7 @@ def _task(row: object, folder: Path) -> Task:
         hint = " In YAML, quote a text that has a colon in it." * (len(row) == 1 == len(data))
         found = ", ".join(map(repr, [*known, *data])) or "blanks"
         raise ConfigError(f"There is no text under 'task', only {found:.200}. Give one.{hint}")
+    _refuse_label(known["text"], data)
     for name in _LISTS:
         known[name] = _items(known.get(name, ()))
     known["files"] = [folder / f if isinstance(f, str) else f for f in known["files"]]
@@ -125,25 +127,70 @@ def _task(row: object, folder: Path) -> Task:
 
 def _split(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A row's cells that we know, under the names of `Task`'s fields, and the others."""
-    names = {column(key) for key in row}
-    text = next((name for name in TEXT_COLUMNS if name in names), None)
     known: dict[str, Any] = {}
+    texts: dict[str, Any] = {}
     data: dict[str, Any] = {}
     for key, given in row.items():
-        name = _SYNONYMS.get(column(key), column(key))
         value = given.strip() if isinstance(given, str) else given
-        if name == text or name in _COLUMNS:
-            name = "text" if name == text else name
-            if name in known:
-                raise ConfigError(f"{key!r} is there twice. Remove one.")
-            if value not in (None, ""):
-                known[name] = value
-        elif near := get_close_matches(name, ("max_words", "contains", "sections"), 1, 0.87):
-            # Taken for data, it would switch a check off without a word.
-            raise ConfigError(f"Did you mean {near[0]!r} by {key!r}? If not, rename it.")
-        else:
+        if (name := field_of(key)) is None:
+            if not is_note(key) and (near := get_close_matches(column(key), _CHECKS, 1, 0.87)):
+                # Taken for data, it would switch a check off without a word.
+                raise ConfigError(f"Did you mean {near[0]!r} by {key!r}? If not, rename it.")
             data[str(key).strip()] = value
-    return known, data
+        elif value in (None, ""):
+            continue
+        elif name == "text":
+            texts[key] = value
+        elif name in known:
+            raise ConfigError(f"{key!r} gives {name!r} a second time. Remove one of the two.")
+        else:
+            known[name] = value
+    return known | ({"text": _text(texts)} if texts else {}), data
+
+
+def _text(texts: Mapping[str, Any]) -> Any:
+    """The task, from the cells that may hold it."""
+    if len(texts) == 1:
+        return next(iter(texts.values()))
+    parts = {column(key).removesuffix("s"): text for key, text in texts.items()}
+    is_text = all(isinstance(text, str) for text in texts.values())
+    if is_text and len(texts) == 2 and parts.keys() == {"instruction", "input"}:
+        return f"{parts['instruction']}\n\n{parts['input']}"
+    raise ConfigError(
+        f"{' and '.join(map(repr, texts))} could each be the task. Keep one, and rename the other "
+        "to 'id' or start its name with 'x-'. To send both, name them 'instruction' and 'input'."
+    )
+
+
+def _refuse_label(text: object, data: Mapping[str, Any]) -> None:
+    """Refuse a task such as `1` or `summarization` whose real text is in another column."""
+    if not (isinstance(text, str) and re.fullmatch(r"[\w#./-]{0,40}(?: [\w#-]{1,20})?\b", text)):
+        return
+    for key, value in data.items():
+        is_longer = isinstance(value, str) and count_words(value) > max(2, count_words(text))
+        is_aside = column(key).startswith(("x_", "expected", "answer"))
+        if is_longer and count_words(text) <= 4 and not is_aside:
+            raise ConfigError(
+                f"The task would be only {text!r}, and {key!r} would not be sent. Name the column "
+                f"with the task's text 'task'. If {key!r} is a note, rename it 'x-{key}'."
+            )
+
+
+def refuse_unread_columns(tasks: Sequence[Task], has_checks: bool) -> None:
+    """Where no check reads `data`, refuse a column that seems meant to count, or all would pass."""
+    has_checks = has_checks or any(getattr(task, name) for task in tasks for name in _CHECKS)
+    filled = (key for task in tasks for key, value in task.data.items() if value not in (None, ""))
+    unread = [
+        key
+        for key in dict.fromkeys(filled)
+        if (seems_meant_for_the_run(key) if has_checks else not is_note(key))
+    ]
+    if unread:
+        raise ConfigError(
+            f"Nothing would read {', '.join(map(repr, unread)):.200} in the task set. Use the "
+            "columns task, draft, files, contains, sections, max_words and reference, or add a "
+            f"check that takes (result, task). To keep a note, name it 'x-{unread[0]!s:.40}'."
+        )
 
 
 def _count(text: str) -> int | str:
