@@ -1,21 +1,24 @@
-"""The user's state folder, which keeps the latest chats that were run without `--save`."""
+"""The user's state folder, which keeps the latest chats and evaluations that had no `--save`."""
 
 from __future__ import annotations
 
 import json
 import os
+import shutil
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import lock_descriptor
+from filelock import FileLock, lock_descriptor
 from platformdirs import user_state_path
 
 # Of finished chats, and again of unfinished ones, so that a batch of runs pushes out none of those.
 MOST_CHATS = 100
 MOST_BYTES = 500 * 10**6
+MOST_EVALUATIONS = 10
 
-_NAME = "????????-??????-????????.jsonl"
+_NAME = "????????-??????-????????"
 
 
 def folder() -> Path:
@@ -28,15 +31,34 @@ def folder() -> Path:
 def new_file(where: Path) -> Path:
     """Make an empty file that only this user can read."""
     where.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = where / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}.jsonl"
+    path = where / f"{_new_name()}.jsonl"
     path.touch(mode=0o600, exist_ok=False)
     return path
+
+
+def evaluation_folder() -> Path:
+    """A path for a new evaluation's runs. The oldest evaluations make way, unless they run."""
+    where = folder().with_name("evaluations")
+    try:
+        where.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return Path(tempfile.mkdtemp(prefix="groupchat-"))
+    for old in sorted(where.glob(_NAME), reverse=True)[MOST_EVALUATIONS - 1 :]:
+        with suppress(OSError):  # A lock's Timeout is one.
+            with FileLock(old / ".lock", blocking=False):
+                pass
+            shutil.rmtree(old)
+    return where / _new_name()
+
+
+def _new_name() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}"
 
 
 def kept_chats() -> list[Path]:
     """The chats in the folder, the latest first."""
     times = {}
-    for path in folder().glob(_NAME):
+    for path in folder().glob(f"{_NAME}.jsonl"):
         with suppress(OSError):  # Another run may be pruning.
             times[path] = path.stat().st_mtime_ns
     return sorted(times, key=times.__getitem__, reverse=True)
