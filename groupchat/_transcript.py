@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from ._errors import ConfigError, whole
-from ._events import Event, Message, Pending, PhaseStart, Start, Stop, Summary
+from ._events import Event, Message, Notice, Pending, PhaseStart, Start, Stop, Summary
 from ._record import Record
 from ._usage import Meter, Usage
+from ._warnings import warnings_of
 
 
 class Transcript:
@@ -78,6 +79,11 @@ class Transcript:
     def summaries(self) -> tuple[Summary, ...]:
         """The summaries that were used, each with the tokens that it saved."""
         return tuple(event for event in self._events if isinstance(event, Summary))
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        """The `removed`, `kept_draft` and `no_verdict` notices since the latest task."""
+        return warnings_of(self._events)
 
     def fork(self, at: int) -> Transcript:
         """The first `at` turns, as a chat of its own that any team can go on with."""
@@ -161,7 +167,8 @@ class Transcript:
         return isinstance(other, Transcript) and self._events == other._events
 
     def __repr__(self) -> str:
-        ending = f"{self.stop.reason} ({self.stop.status})" if self.stop else "not stopped"
-        return (
-            f"<Transcript: {len(self.turns)} turns, {self.usage.total_tokens:,} tokens, {ending}>"
-        )
+        facts = [f"{len(self.turns)} turns", f"{self.usage.total_tokens:,} tokens"]
+        facts.append(f"{self.stop.reason} ({self.stop.status})" if self.stop else "not stopped")
+        if count := len(self.warnings):
+            facts.append(f"{count} warning{'s' * (count > 1)}")
+        return f"<Transcript: {', '.join(facts)}>"

@@ -27,8 +27,8 @@ selection: round_robin
 
 termination: # The first of these ends the chat.
   - approved: {approved}
-  - max_turns: {turns}
-  - token_budget: {budget}
+  - max_turns: 12
+  - token_budget: 300000 # Room for four rounds on a document of 3,000 words.
 """
 _AGENTS = """\
   - name: Writer # The first agent writes the document.
@@ -48,7 +48,6 @@ _SMALL_AGENTS = r"""
     instructions: Use only the given facts, in plain words. Reply with the announcement only.
     cue: {python: "small_model.py:revise"}
     temperature: 0.3
-    max_tokens: 200
 
   # The small local model can answer only a narrow question, and needs examples of the answer.
   # `groupchat init other.yaml --model openai:NAME` writes a team for a capable model.
@@ -104,8 +103,6 @@ def command(path: Path, model: str | None) -> None:
         model=model if re.fullmatch(r"[\w./:-]*\w", model) else json.dumps(model),
         agents=_SMALL_AGENTS if small else _AGENTS,
         approved="{times: 1, instruct: false}" if small else "{times: 2}",
-        turns=9 if small else 12,
-        budget=30_000 if small else "300000 # Room for four rounds on a document of 3,000 words.",
     )
     if path.suffix.lower() == ".json":
         import yaml

@@ -14,6 +14,7 @@ import click
 
 from .._chat import GroupChat
 from .._display._live import Display
+from .._display._words import recap
 from .._errors import ConfigError
 from .._events import Delta, Event
 from .._record import Record
@@ -26,11 +27,16 @@ from ._signals import Signals
 from ._temporal import run_remote
 from ._temporal_options import Settings, temporal_chat_options
 
+_review_first = click.option(
+    "--review-first", is_flag=True, help="Have the draft reviewed before the drafter speaks."
+)
+
 
 @click.command("run")
 @click.argument("team", type=PATH)
 @click.argument("task", required=False)
 @task_options
+@_review_first
 @model_option
 @click.option("--save", type=PATH, help="Keep the chat in this new file, not the state folder.")
 @click.option("--replay", type=PATH, help="Answer unchanged calls from this saved chat, for free.")
@@ -41,6 +47,7 @@ def run(
     task_file: Path | None,
     draft: Path | None,
     files: tuple[Path, ...],
+    review_first: bool,
     replay: Path | None,
     **job: Any,
 ) -> None:
@@ -56,6 +63,10 @@ def run(
             raise ConfigError("There is no task. Give it after the team, or with --task-file.")
         task = "-"
     task, options = opening(task, task_file, draft, files)
+    if review_first:
+        if not draft:
+            raise ConfigError("--review-first needs a document to review. Give it with --draft.")
+        options["review_first"] = True
     if replay:
         options["replay"] = saved_chat(replay)
     Job(**job).conduct(chat, task, options)
@@ -67,6 +78,7 @@ def run(
 @click.argument("task", required=False)
 @answer_options
 @task_options
+@_review_first
 @model_option
 @click.option("--save", type=PATH, help="Write to this new file, and leave CHAT as it is.")
 @output_options
@@ -81,6 +93,7 @@ def resume(
     task_file: Path | None,
     draft: Path | None,
     files: tuple[Path, ...],
+    review_first: bool,
     **job: Any,
 ) -> None:
     """Go on with the saved CHAT where it ended, with the team in the file TEAM.
@@ -90,8 +103,12 @@ def resume(
     """
     chat, earlier = load(job["team"], job["model"]), saved_chat(saved)
     task, options = opening(task, task_file, draft, files)
+    if review_first:
+        options["review_first"] = True
     if task is None and options:
-        raise ConfigError("--draft and --file open a new run. Give a task with them.")
+        raise ConfigError(
+            "--draft, --file and --review-first open a new run. Give a task with them."
+        )
     options["resume"] = earlier
     if given := answer_of(answer, approve, by, to):
         if earlier.pending is None:
@@ -222,6 +239,9 @@ def report(transcript: Transcript, advice: str, as_json: bool, quiet: bool) -> N
     stop = transcript.stop
     if stop and quiet and stop.status in ("limit", "waiting", "cancelled"):
         say(f"Stopped ({stop.reason}): {stop.detail}")
+    if quiet:
+        for warning in recap(transcript.events):
+            say(f"Warning: {warning}")
     if advice:
         say(advice)
     if as_json:

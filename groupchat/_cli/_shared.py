@@ -97,9 +97,11 @@ def emit_json(data: Any) -> None:
 
 def result_of(transcript: Transcript) -> dict[str, Any]:
     """What `--json` prints: what a script wants first, then `Transcript.to_dict()`."""
-    usage = transcript.usage
+    usage, draft = transcript.usage, transcript._record.draft
     return {
         "output": transcript.output,
+        "note": draft.note if draft else "",
+        "warnings": [warning.to_dict() for warning in transcript.warnings],
         "stop": plain(transcript.stop),
         "turns": len(transcript.turns),
         "usage": plain(usage) | {"total_tokens": usage.total_tokens},

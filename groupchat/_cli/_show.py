@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from .._display._live import replay_to
+from .._display._words import recap
 from .._errors import ConfigError
 from ._inputs import saved_chat
 from ._shared import PATH, emit, emit_json, result_of, say
@@ -40,6 +41,8 @@ def command(saved: Path | None, page: Path | None, document: bool, as_json: bool
     elif document:
         if transcript.output is None:
             raise ConfigError(f"{saved} has no document yet. Leave out --document to see why.")
+        for warning in recap(transcript.events):
+            say(f"Warning: {warning}")
         emit(transcript.output)
     elif page is None:
         replay_to(transcript, sys.stdout)

@@ -50,7 +50,7 @@ def run_remote(
             has been told so.
     """
     for name, value in options.items():
-        if value and name not in ("draft", "files", "resume", "answer"):
+        if value and name not in ("draft", "files", "review_first", "resume", "answer"):
             raise ConfigError(f"--{name} works only in one process. Leave it or --temporal out.")
 
     async def begin(cluster: Cluster) -> DurableChat:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, Self, TextIO
 from .._errors import Failure
 from .._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
 from .._record import Record
+from .._warnings import is_warning
 from . import _words as words
 from ._stream import Streams
 from ._terminal import in_notebook, inert
@@ -151,6 +152,7 @@ def ask_at_console(state: ChatState) -> str:
     if state.draft is not None:
         pen.heading("Current draft")
         pen.body(state.draft)
+        _write_note(pen, record.draft)
     elif state.messages:
         pen.heading(state.messages[-1].speaker, who=state.messages[-1].speaker)
         pen.body(state.messages[-1].text)
@@ -181,14 +183,7 @@ def _write(pen: Pen, record: Record, event: Event) -> None:
         case Start(opens=0):
             pen.heading(f"Resumed after {words.counted(len(record.turns), 'turn')}")
         case Message():
-            if event.speaker == USER:
-                files = ", ".join(file.name for file in event.files)
-                pen.heading("Starting draft" if event.is_draft else "Task", note=files)
-            else:
-                title = f"{len(record.turns)}. {event.speaker}"
-                pen.heading(title, words.badges(event), words.spent(record), event.speaker)
-            if event.text.strip():
-                pen.body(event.text)
+            _write_message(pen, record, event)
         case PhaseStart():
             title, note = words.phase_words(event)
             pen.heading(title)
@@ -199,7 +194,28 @@ def _write(pen: Pen, record: Record, event: Event) -> None:
         case _:
             if found := words.aside(event):
                 label, text, tone = found
-                pen.line(f"  * {words.brief(label)}: {words.brief(text, 300)}", tone)
+                most = words.LONGEST_WARNING if is_warning(event) else 300
+                pen.line(f"  * {words.brief(label)}: {words.brief(text, most)}", tone)
+
+
+def _write_message(pen: Pen, record: Record, message: Message) -> None:
+    if message.speaker == USER:
+        files = ", ".join(file.name for file in message.files)
+        pen.heading("Starting draft" if message.is_draft else "Task", note=files)
+    else:
+        badges = words.badges(message, record.team.drafters)
+        title = f"{len(record.turns)}. {message.speaker}"
+        pen.heading(title, badges, words.spent(record), message.speaker)
+    if message.text.strip():
+        pen.body(message.text)
+    _write_note(pen, message)
+
+
+def _write_note(pen: Pen, message: Message | None) -> None:
+    """After the document, which may be long enough to scroll away what stands before it."""
+    if message and message.note:
+        pen.heading(f"{message.speaker}'s note", note="not in the document", who=message.speaker)
+        pen.body(message.note)
 
 
 def _finish(pen: Pen, record: Record, document: bool) -> None:
@@ -207,6 +223,8 @@ def _finish(pen: Pen, record: Record, document: bool) -> None:
         pen.heading("Document")
         pen.body(record.output)
     _write_stop(pen, record.stop)
+    for warning in words.recap(record.events):
+        pen.line(f"  * {warning}", "warn")
     if record.meter.calls:
         pen.table([words.USAGE_HEADERS, *words.usage_rows(record.meter.total())])
     if notes := words.usage_notes(record):

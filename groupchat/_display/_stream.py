@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._events import Call, Delta, Event, Message, Notice, Pick, Stop
+from .._markdown import parse, split_lines
 from .._record import Record
 
 TAIL = 6_000  # The characters kept of an unfinished reply, so that a redraw takes constant time.
@@ -37,7 +38,7 @@ class Streams:
                 if item.tool_calls:
                     self._at_tools.add(item.agent)
                     texts = texts | {item.agent: ""}
-            case Notice(kind="retry" | "fallback" | "repair"):
+            case Notice(kind="retry" | "fallback" | "repair" | "unclear" | "blocked"):
                 texts = texts | {item.agent: ""}
             case Pick() | Message():
                 texts = texts | {item.speaker: ""}
@@ -53,4 +54,13 @@ def _tail(text: str) -> str:
     if len(text) <= 2 * TAIL:
         return text
     cut = text.find("\n", len(text) - TAIL, len(text) - TAIL // 2) + 1 or len(text) - TAIL
-    return "```\n" * (text.count("```", 0, cut) % 2) + text[cut:]  # A code block stays open.
+    return _open_fence(text, cut) + text[cut:]
+
+
+def _open_fence(text: str, cut: int) -> str:
+    """The line that opens the code block in which `cut` lies, if it lies in one."""
+    line = len(split_lines(text[: cut + 1])) - 1
+    for token in parse(text):
+        if token.type == "fence" and token.map and token.map[0] < line < token.map[1]:
+            return f"{token.markup[:100]}\n"
+    return ""

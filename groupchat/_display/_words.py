@@ -25,13 +25,17 @@ from .._events import (
 )
 from .._record import Record
 from .._usage import Usage
+from .._warnings import LABELS, warnings_of
 
 Tone = Literal["good", "warn", "bad", "quiet"]
 USAGE_HEADERS = ("Usage", "Input", "Cached", "Output", "Total", "Cost")
 
 # Past these, a text is shown as it was typed: laying it out would be slow, or leave it no room.
-LONGEST_MARKDOWN = 50_000
+LONGEST_MARKDOWN = 300_000
 DEEPEST_MARKDOWN = 16
+
+MOST_WARNINGS = 10
+LONGEST_WARNING = 2_000
 
 _ENDINGS: dict[str, tuple[str, Tone]] = {
     "done": ("Done", "good"),
@@ -127,7 +131,21 @@ def usage_notes(record: Record) -> str:
     return " ".join(notes)
 
 
-def badges(message: Message) -> list[tuple[str, Tone]]:
+def notice_label(notice: Notice) -> str:
+    """What happened, and to whom."""
+    label = LABELS.get(notice.kind) or notice.kind.replace("_", " ")
+    return f"{label} ({notice.agent})" if notice.agent else label
+
+
+def recap(events: Sequence[Event]) -> list[str]:
+    """The last few warnings, each once."""
+    said = (f"{notice_label(n)}: {brief(n.detail, LONGEST_WARNING)}" for n in warnings_of(events))
+    lines = list(dict.fromkeys(said))
+    more = len(lines) - MOST_WARNINGS
+    return [f"{counted(more, 'earlier warning')}, then:"] * (more > 0) + lines[-MOST_WARNINGS:]
+
+
+def badges(message: Message, drafters: Sequence[str] = ()) -> list[tuple[str, Tone]]:
     """What became of a message."""
     found: list[tuple[str, Tone]] = []
     if message.is_draft:
@@ -138,6 +156,8 @@ def badges(message: Message) -> list[tuple[str, Tone]]:
         found.append(("cut off", "bad"))
     elif not message.text.strip():
         found.append(("blank", "bad"))
+    elif message.speaker in drafters and not found:
+        found.append(("no new draft", "quiet"))
     return found
 
 
@@ -178,8 +198,7 @@ def aside(event: Event) -> tuple[str, str, Tone] | None:
     """A label, a text and a tone for what happens between messages, if it is worth showing."""
     match event:
         case Notice():
-            label = event.kind.replace("_", " ")
-            return f"{label} ({event.agent})" if event.agent else label, event.detail, "warn"
+            return notice_label(event), event.detail, "warn"
         case Trim():
             what = f"the turns among the first {counted(event.through, 'message')}"
             return "trimmed", f"To fit {event.model}, {event.agent} no longer sees {what}.", "warn"

@@ -42,7 +42,8 @@ def view(record: Record, most_folds: int | None = None, with_document: bool = Tr
         # A budget is one run's, so it stands only beside that run's usage.
         one_run = len(record.run.meter.calls) == len(record.meter.calls)
         facts.append(words.spent(record) if one_run else f"{words.tokens(usage)} tokens")
-    parts = [ending(record.stop, " · ".join(facts)), _folded(conversation, most_folds)]
+    stop = ending(record.stop, " · ".join(facts), words.recap(record.events))
+    parts = [stop, _folded(conversation, most_folds)]
     if with_document and record.team.drafters and record.output is not None:
         parts.append(f'<div class="gc-card"><b>Document</b>{markdown(record.output)}</div>')
     if any(conversation.tokens):

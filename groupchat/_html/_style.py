@@ -27,6 +27,8 @@ background:color-mix(in srgb,var(--c) 9%,transparent)}
 .gc .gc-stop .gc-name{font-size:1.15em}
 .gc .gc-phase{border-bottom:1px solid var(--line);margin:18px 0 8px;padding-bottom:3px}
 .gc .gc-aside{margin:3px 0 3px 15px;font-size:.9em}
+.gc .gc-note{border:1px dashed var(--line);border-radius:6px;margin:6px 0;padding:4px 10px}
+.gc .gc-warning{border-left:3px solid #d97706;margin-top:6px;padding-left:8px}
 .gc .gc-raw{white-space:pre-wrap}
 .gc .gc-text{max-height:40em;overflow:auto}
 .gc .gc-text :is(p,ul,ol,pre,blockquote){margin:.35em 0}

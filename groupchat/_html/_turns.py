@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,6 +22,7 @@ from .._events import (
     ToolStart,
     plain,
 )
+from .._warnings import is_warning
 from ._parts import escape, table
 from ._style import COLOURS
 from ._text import changes, markdown, raw
@@ -54,6 +55,7 @@ class Conversation:
         self._calls: dict[str, list[Call]] = {}
         self._callers: dict[str, str] = {}  # By the id of a tool call.
         self._draft: str | None = None
+        self._drafters: Sequence[str] = ()
         self._stop: Stop | None = None
         for event in events:
             self.take(event)
@@ -69,6 +71,7 @@ class Conversation:
             self._stop = None
         match event:
             case Start():
+                self._drafters = event.drafters
                 for name in event.agents:
                     self.colour(name)
             case Pick():
@@ -87,7 +90,8 @@ class Conversation:
             case Stop():
                 self._stop = event
         if found := words.aside(event):
-            self._add(partial(_aside, *found))
+            most = words.LONGEST_WARNING if is_warning(event) else 120
+            self._add(partial(_aside, *found, most))
 
     def unfinished(self, speaker: str, text: str) -> str:
         """The card of a reply that is being written."""
@@ -104,7 +108,8 @@ class Conversation:
         else:
             calls, pick = self._calls.pop(speaker, []), self._picks.pop(speaker, None)
             number, colour = len(self.tokens) + 1, self.colour(speaker)
-            self._add(partial(_turn, message, number, colour, pick, calls, before))
+            badges = words.badges(message, self._drafters)
+            self._add(partial(_turn, message, number, colour, badges, pick, calls, before))
             self.tokens.append(sum(call.usage.total_tokens for call in calls))
         if message.is_draft:
             self._draft = message.text
@@ -115,12 +120,13 @@ def dim(text: str, kind: str = "") -> str:
     return f'<small class="gc-dim {kind}">{escape(text)}</small>'
 
 
-def ending(stop: Stop | None, note: str = "") -> str:
+def ending(stop: Stop | None, note: str = "", warnings: Sequence[str] = ()) -> str:
     """The card that says why a run stopped."""
     label, tone, detail = words.ending(stop)
+    listed = "".join(f'<div class="gc-warning">{escape(line)}</div>' for line in warnings)
     return (
         f'<div class="gc-card gc-stop gc-{tone}"><div class="gc-head">{_name(label)} '
-        f"{dim(note, 'gc-end')}</div>{raw(detail)}</div>"
+        f"{dim(note, 'gc-end')}</div>{raw(detail)}{listed}</div>"
     )
 
 
@@ -148,12 +154,13 @@ def _turn(
     message: Message,
     number: int,
     colour: str,
+    badges: list[tuple[str, Tone]],
     pick: Pick | None,
     calls: list[Call],
     before: str | None,
 ) -> str:
     head = [dim(str(number)), _name(message.speaker)]
-    head += [_badge(*badge) for badge in words.badges(message)]
+    head += [_badge(*badge) for badge in badges]
     notes = []
     if pick and pick.fallback:
         head.append(_badge("fallback pick", "warn"))
@@ -171,6 +178,9 @@ def _turn(
 
 def _body(message: Message, before: str | None) -> str:
     body = markdown(message.text)
+    if message.note:
+        label = dim("Note, not in the document")
+        body = f'<aside class="gc-note">{label}{markdown(message.note)}</aside>{body}'
     if before is not None:
         body += changes(before, message.text)
     if message.data is not None:
@@ -196,8 +206,8 @@ def _summary(summary: Summary) -> str:
     )
 
 
-def _aside(label: str, text: str, tone: Tone) -> str:
-    short = words.brief(text, 120)
+def _aside(label: str, text: str, tone: Tone, most: int) -> str:
+    short = words.brief(text, most)
     line = f"{_name(label)} {escape(short)}"
     if short == text:
         return f'<div class="gc-aside gc-{tone}">{line}</div>\n'
