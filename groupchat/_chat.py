@@ -102,7 +102,8 @@ class GroupChat:
         Args:
             task: What to do. With `resume`, it starts a new run on the same history and draft.
             **options:
-                `draft`: a document to start from.
+                `draft`: a document to start from, as text or as a `Path`.
+                `review_first`: the reviewers read that draft before the drafter speaks.
                 `files`: images, PDFs and text files that belong to the task.
                 `show`: display the chat live.
                 `cancel`: an event; setting it ends this run as `cancelled`.
@@ -141,7 +142,7 @@ class GroupChat:
         self,
         task: str,
         *,
-        draft: str | None = None,
+        draft: str | os.PathLike[str] | None = None,
         files: Sequence[str | os.PathLike[str] | File] = (),
     ) -> dict[str, Request]:
         """Each agent's first request, by name, with no model call and no key.
@@ -261,6 +262,16 @@ class GroupChat:
         groups += [g for s in self._stages.values() for g in (s.selection, s.termination)]  # type: ignore[misc]
         guards = [guard for agent in self.agents for guard in agent.guards]
         return [*(p for g in groups for p in g.leaves()), self.summarizer, *self.guards, *guards]
+
+    @cached_property
+    def _stop_words(self) -> tuple[str | None, ...]:
+        """The words that agents say to end a chat or to keep it going."""
+        keywords = (getattr(part, "word", None) for part in self._parts)
+        return (
+            self.verdicts.approved,
+            self.verdicts.revise,
+            *(w for w in keywords if isinstance(w, str)),
+        )
 
     @cached_property
     def _priced(self) -> bool:

@@ -43,6 +43,7 @@ class Start(Event):
         chat_id: The same throughout a transcript; a fork gets its own.
         opens: How many user messages open a new run: the task, and perhaps a draft. 0 resumes.
         token_budget: The whole run's budget, if it has one. Likewise `cost_budget`.
+        review_first: The run opens with a review of the draft.
     """
 
     type = "start"
@@ -53,6 +54,7 @@ class Start(Event):
     opens: int = 0
     token_budget: int | None = None
     cost_budget: float | None = None
+    review_first: bool = False
 
 
 @frozen
@@ -62,12 +64,15 @@ class Message(Event):
     Attributes:
         is_draft: It became the current draft, and `text` is the whole document.
         note: What the drafter said beside a draft. It is no part of the document.
+        changes: On a drafter's turn: the line of facts about it that reviewers are shown.
+        tagged: The drafter's reply had `<draft>` tags.
         truncated: It was cut off, so it is neither a draft nor a verdict.
         data: The reply parsed as the agent's `output_type`.
         tool_calls: The tools that ran without error during the turn.
         cue: The line that prompted the turn, if a function gave it.
         siblings: How many of the messages just before it were written in parallel with it.
-        remark: The agent said nothing, so `text` is the result of the tool that ended its turn.
+        remark: It is no answer to the task: a bare verdict in a discussion, or the result of the
+            tool that ended a turn in which the agent said nothing.
     """
 
     type = "message"
@@ -77,6 +82,8 @@ class Message(Event):
     verdict: Verdict | None = None
     is_draft: bool = False
     note: str = field(default="", repr=False)
+    changes: str = field(default="", repr=False)
+    tagged: bool = field(default=False, repr=False)
     truncated: bool = False
     files: tuple[File, ...] = field(default=(), repr=False)
     data: Any = field(default=None, compare=False, repr=False)
@@ -143,7 +150,8 @@ class Notice(Event):
 
     Attributes:
         kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked` or
-            `no_summary`.
+            `no_summary`; about a draft, `unclear`, `kept_draft` or `removed`; about a review,
+            `no_verdict` or `unseen`.
         attempt: For a retry, the attempt that failed, from 1.
     """
 
@@ -322,7 +330,7 @@ class Halt(Exception):
         self.stop, self.in_phase, self.depth = stop, in_phase, depth
 
 
-new_pick, new_call, new_message = maker(Pick), maker(Call), maker(Message)
+new_pick, new_call = maker(Pick), maker(Call)
 
 
 def plain(value: Any) -> Any:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ._agent import check_model
 from ._errors import ConfigError, Failure, ModelFailure, name_of
 from ._events import BLOCKED, USER, Call, Halt, Message, Notice, Stop, plain
+from ._messages import situation_of
 from ._model import File, Model, ToolCall
+from ._reading._drafts import read_reply
 from ._state import ChatState
 from ._strategy import consult
 from ._verdicts import Verdicts
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from ._loop import Run
     from ._plan import Role
 
+_MARKUP = re.compile(r"(</?draft>|^```+(?:markdown|md)?$)", re.I | re.M)
 _JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+(?:"|\\?\Z))', re.S)
 
 
@@ -152,6 +155,28 @@ async def screened(
     return f"{BLOCKED}: {outcome.reason}]"
 
 
+async def _screened_draft(run: Run, role: Role, reply: str) -> str:
+    """A drafter's reply, with the document guarded as one text and the note apart from it."""
+    name = role.agent.name
+    document = read_reply(reply, situation_of(run.record, run.chat.verdicts, name)).document
+    if not document or document not in reply:
+        return await screened(run, role.guards, reply, name)
+    guarded = await screened(run, role.guards, document, name)
+    if guarded.startswith(BLOCKED):
+        return guarded
+
+    async def without_blocked(outside: str) -> str:
+        pieces = _MARKUP.split(outside)
+        for at in range(0, len(pieces), 2):
+            if words := pieces[at].strip():
+                passed = await screened(run, role.guards, words, name)
+                pieces[at] = pieces[at].replace(words, "" if passed.startswith(BLOCKED) else passed)
+        return "".join(pieces)
+
+    before, _, after = reply.rpartition(document)
+    return f"{await without_blocked(before)}{guarded}{await without_blocked(after)}".strip()
+
+
 async def admit(run: Run, guards: Sequence[Guard], messages: list[Message]) -> None:
     """Guard the user's `messages` and their text files, in place. A block halts the run."""
     unique = list({id(guard): guard for guard in guards}.values())
@@ -183,7 +208,10 @@ def vetter(run: Run, role: Role) -> Callable[[Call], Awaitable[Call]]:
 
     async def vet(call: Call) -> Call:
         name, typed = role.agent.name, role.agent.output_type is not None
-        reply = await screened(run, role.guards, call.reply or "", name, typed)
+        if role.drafts and not typed:
+            reply = await _screened_draft(run, role, call.reply or "")
+        else:
+            reply = await screened(run, role.guards, call.reply or "", name, typed)
         notices = [reply] if reply.startswith(BLOCKED) else []
 
         async def clean(

@@ -8,9 +8,9 @@ from typing import Any
 
 from ._agent import Agent
 from ._chat import GroupChat
-from ._drafts import classify
 from ._errors import ConfigError
 from ._events import USER, Event, Message
+from ._messages import log_turn, read_alone
 from ._plan import team_of
 from ._record import Record
 from ._replies import spoken
@@ -35,9 +35,8 @@ def from_messages(rows: Iterable[Mapping[str, Any]], drafter: Any) -> list[Event
     record.add(Message(USER, said[0][1]))
     for name, text in said[1:]:
         if speaker := names.get(name.casefold()):
-            text = spoken(text, speaker)
-            is_draft, verdict = classify(record, chat.verdicts, speaker, text)
-            record.add(Message(speaker, text, verdict=verdict, is_draft=is_draft))
+            turn = read_alone(record, chat.verdicts, speaker, spoken(text, speaker))
+            log_turn(record, turn, chat._stop_words)
         else:
             record.add(Message(USER, text))
     return record.events

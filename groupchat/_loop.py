@@ -17,17 +17,20 @@ from ._agent import Agent
 from ._ask import Asker
 from ._budget import Budget, timed
 from ._door import Door
+from ._endings import cut_off_stop, explained
 from ._errors import Failure, ModelFailure, describe
 from ._events import Answer, Call, Delta, Event, Halt, Pick, Purpose, Stop
+from ._messages import Said, log_turn
 from ._model import Model
 from ._phases import leave_phase
-from ._plan import Stage
+from ._plan import Stage, stages
 from ._prompt import Prompter
+from ._reading._draft_tags import TagFilter
 from ._record import Record
 from ._recovery import overrule, skip
 from ._state import ChatState
 from ._summaries import summarize_if_due
-from ._turn import Said, take_turn
+from ._turn import take_turn
 
 if TYPE_CHECKING:
     from ._chat import GroupChat
@@ -52,7 +55,8 @@ class Run:
     ) -> None:
         self.chat, self.record, self.deps = chat, record, deps
         self.cancel, self.outer = cancel, outer
-        self.stages = chat._stages
+        lone_subagent = outer is not None and len(chat.agents) == 1 and bool(chat.drafters)
+        self.stages = stages(chat, trusted=True) if lone_subagent else chat._stages
         self.first_seq = len(record.events)
         self.budget: Budget = Budget(record, outer.budget if outer else None)
         me = weakref.proxy(self)  # A cycle would keep a finished run in memory.
@@ -64,6 +68,7 @@ class Run:
         self.on_delta: list[Callable[[Delta], None]] = []
         self.pace: Callable[[], Awaitable[object]] | None = None  # Awaited at each gate.
         self._models: dict[str, Model] = {}
+        self._tag_filters = {name: TagFilter() for name in chat.drafters}
         self._checked = -1
         self._yielded = time.monotonic()
 
@@ -90,23 +95,32 @@ class Run:
         if self.budget.turns <= 0:
             raise Halt(*self.budget.out_of_turns)
         if not record.picks:
-            if self.chat.summarizer:
-                await summarize_if_due(self)
-            picks = []
-            if stage.selection.parts:
-                picks = await stage.selection.picks(self.state("selection"), stage.absent)
-            picks = picks or [stage.after(record.last_speaker())]
-            if record.skipped:
-                picks = overrule(self, picks)
+            picks = await self._select(stage)
             for pick in picks if len(picks) == 1 else _together(picks[: self.budget.turns]):
                 record.add_pick(pick)
         if len(record.picks) > 1:
             return await self._speak_together(stage, [*record.picks][: self.budget.turns])
         (name,) = record.picks
         try:
-            (await take_turn(self, stage.roles[name])).log(self)
+            self._log(await take_turn(self, stage.roles[name]))
         except ModelFailure as error:
             skip(self, name, error)
+
+    async def _select(self, stage: Stage) -> list[Pick]:
+        record = self.record
+        if record.unfinished and record.unfinished in stage.roles:
+            return [Pick(record.unfinished, "its draft was cut off")]
+        if self.chat.summarizer:
+            await summarize_if_due(self)
+        state = self.state("selection")
+        picks = await stage.selection.picks(state, stage.absent)
+        picks = picks or [stage.after(record.last_speaker())]
+        if record.skipped:
+            picks = overrule(self, picks)
+        return stage.reviewers_among(picks) if state.review_first else picks
+
+    def _log(self, said: Said) -> None:
+        log_turn(self.record, said, self.chat._stop_words)
 
     async def _check(self, state: ChatState) -> None:
         """Ask the terminations, once after each turn or parallel list of turns."""
@@ -115,6 +129,8 @@ class Run:
         if count in (self._checked, record.run.first_turn) or (record.picks and self._under_way()):
             return
         self._checked = count
+        if record.unfinished and not record.unfinished_told:
+            raise Halt(cut_off_stop(self))
         whole = own = None
         try:
             whole = await self.chat._termination.decide(state)
@@ -171,7 +187,7 @@ class Run:
                     if said and failure:
                         held.append(said)
                     elif said:
-                        said.log(self)
+                        self._log(said)
             finally:
                 for task in tasks:
                     task.cancel()
@@ -179,13 +195,13 @@ class Run:
         # After an error or a wait, the held replies are in the log and become turns on resuming.
         if isinstance(failure, Halt) and failure.stop.status == "limit":
             for said in held:
-                said.log(self)
+                self._log(said)
         if failure:
             raise failure
 
     def within_limits(self, work: Work[T], in_phase: bool = True) -> Awaitable[T]:
         """Do `work` on the whole run's state, under the present allowances."""
-        state = ChatState(self.record, self.record.run, self.chat.agents, self)
+        state = self.whole_state()
         whole, own = self.chat._termination.allowances(state), []
         if in_phase and self.record.phase:
             own = self.stage().termination.allowances(self.state("termination"))
@@ -210,20 +226,16 @@ class Run:
             raise Failure(f"The journal or display failed: {describe(error)}.") from error
 
     def stop(self, stop: Stop) -> None:
-        """End the run, saying why it has no document if it should have one."""
-        record = self.record
-        if record.draft is None and record.team.drafters and stop.status in ("done", "limit"):
-            tries = [turn for turn in record.turns if turn.speaker in record.team.drafters]
-            why = "no drafter has spoken"
-            if tries:
-                how = "cut off by the output cap" if tries[-1].truncated else "blank or no document"
-                why = f"{tries[-1].speaker}'s reply was {how}"
-            stop = replace(stop, detail=f"{stop.detail}; there is no draft: {why}".lstrip("; "))
-        record.add(stop)
+        """End the run, saying what the user must know about its result."""
+        self.record.add(explained(stop, self))
 
     def stage(self) -> Stage:
         """The current phase, or the whole chat."""
         return self.stages[self.record.phase.name if self.record.phase else None]
+
+    def whole_state(self) -> ChatState:
+        """What the chat's own termination sees now."""
+        return ChatState(self.record, self.record.run, self.chat.agents, self)
 
     def state(self, purpose: Purpose) -> ChatState:
         """What a strategy of the present phase, or of a chat with none, sees now."""
@@ -240,7 +252,16 @@ class Run:
 
     def delta(self, speaker: str, text: str) -> None:
         """Pass on a piece of a reply."""
-        for listener in self.on_delta:
+        tags = self._tag_filters.get(speaker)
+        self._send_delta(speaker, tags.feed(text) if tags else text)
+
+    def end_delta(self, speaker: str) -> None:
+        """Pass on what was held back from a reply that has ended."""
+        if tags := self._tag_filters.get(speaker):
+            self._send_delta(speaker, tags.flush())
+
+    def _send_delta(self, speaker: str, text: str) -> None:
+        for listener in self.on_delta if text else ():
             listener(Delta(speaker, text))
 
     def work_for(self, speaker: str) -> list[Event]:

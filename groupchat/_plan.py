@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from ._agent import Agent, Human, View, expect
+from ._briefs import DRAFTER
 from ._errors import ConfigError, Failure, choices
 from ._events import Pick, Start
 from ._model import Request, new_request
@@ -60,13 +61,24 @@ class Phase:
 
 @dataclass(slots=True)
 class Role:
-    """An agent within a stage. `request` has everything but the messages."""
+    """An agent within a stage.
+
+    Attributes:
+        request: Has everything but the messages.
+        trusted: As a drafter, it gets no brief and no question: its reply is the draft.
+        briefed: It is a drafter who has been told of the tags.
+        needs_verdict: A termination waits for its verdicts.
+    """
 
     agent: Agent
     request: Request
     view: View | None
     guards: tuple[Guard, ...]
     tools: dict[str, Tool]
+    drafts: bool
+    trusted: bool
+    briefed: bool
+    needs_verdict: bool
 
 
 @dataclass(slots=True)
@@ -85,6 +97,12 @@ class Stage:
         """The next in order: the last resort of every selection."""
         return self.order.get(name) or self.order[None]
 
+    def reviewers_among(self, picks: list[Pick]) -> list[Pick]:
+        """`picks` without the drafters; if that leaves nobody, the first reviewer."""
+        names = [agent.name for agent in self.agents if not self.roles[agent.name].drafts]
+        first = [Pick(name, "the draft is reviewed first") for name in names[:1]]
+        return [pick for pick in picks if pick.speaker in names] or first or picks
+
     @property
     def once(self) -> bool:
         """Whether it is a phase of one round."""
@@ -99,8 +117,11 @@ def _order(names: tuple[str, ...]) -> dict[str | None, Pick]:
     return {None: Pick(names[0], "first in order")} | picks
 
 
-def stages(chat: GroupChat) -> dict[str | None, Stage]:
-    """The chat's stages by name. Every strategy is checked on the way."""
+def stages(chat: GroupChat, trusted: bool = False) -> dict[str | None, Stage]:
+    """The chat's stages by name. Every strategy is checked on the way.
+
+    With `trusted`, the drafters get no brief and no question.
+    """
     hooked = [(s, chat) for group in (chat._selection, chat._termination) for s in group.leaves()]
     helpers = [chat.summarizer, chat.view, *chat.guards]
     helpers += [helper for agent in chat.agents for helper in (agent.view, *agent.guards)]
@@ -108,7 +129,10 @@ def stages(chat: GroupChat) -> dict[str | None, Stage]:
         if check := getattr(part, "check", None):
             check(chat)
     if not chat.phases:
-        roles = {agent.name: _role(chat, agent, chat.agents, "", hooked) for agent in chat.agents}
+        roles = {
+            agent.name: _role(chat, agent, chat.agents, "", hooked, trusted)
+            for agent in chat.agents
+        }
         order = _order(tuple(roles))
         return {None: Stage(None, tuple(chat.agents), order, (), chat._selection, AnyOf(), roles)}
 
@@ -133,7 +157,7 @@ def stages(chat: GroupChat) -> dict[str | None, Stage]:
         # Whoever takes over after failures needs a role in every phase.
         rescuer = getattr(chat.on_error, "to", None)
         cast = [*agents, *(agent for agent in chat.agents if agent.name == rescuer)]
-        roles = {a.name: _role(chat, a, agents, phase.instructions, hooked) for a in cast}
+        roles = {a.name: _role(chat, a, agents, phase.instructions, hooked, trusted) for a in cast}
         absent = tuple(a.name for a in chat.agents if inherits and a.name not in names)
         found[phase.name] = Stage(
             phase, agents, _order(names), absent, selection, narrow._termination, roles
@@ -165,10 +189,17 @@ def _role(
     present: Sequence[Agent],
     instructions: str,
     hooked: list[tuple[Any, GroupChat]],
+    trusted: bool,
 ) -> Role:
-    briefs: dict[str, None] = {}
+    drafts = agent.name in chat.drafters
+    trusted = trusted or isinstance(agent, Human) or agent.output_type is not None
+    briefed = drafts and not trusted and all(getattr(s, "instruct", True) for s, _ in hooked)
+    briefs: dict[str, None] = {DRAFTER: None} if briefed else {}
     lent: list[Any] = []
+    needs_verdict = False
     for strategy, part in () if isinstance(agent, Human) else hooked:
+        if hasattr(strategy, "needs_verdict"):
+            needs_verdict = needs_verdict or strategy.needs_verdict(agent, part)
         if hasattr(strategy, "brief") and (brief := strategy.brief(agent, part)) is not None:
             expect("A strategy's brief", brief, str, "a string")
             briefs[brief] = None
@@ -198,7 +229,8 @@ def _role(
         tools=tuple(tool.spec for tool in tools.values()),
         output_schema=schema,
     )
-    return Role(agent, request, agent.view or chat.view, (*chat.guards, *agent.guards), tools)
+    view, guards = agent.view or chat.view, (*chat.guards, *agent.guards)
+    return Role(agent, request, view, guards, tools, drafts, trusted, briefed, needs_verdict)
 
 
 def _identity(agent: Agent, everyone: Sequence[Agent], present: Sequence[Agent]) -> str:

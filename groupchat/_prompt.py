@@ -16,6 +16,7 @@ from ._errors import Failure, describe, name_of
 from ._events import USER, Message
 from ._frozen import Frozen
 from ._model import File, Model, Request, RequestMessage, new_request, new_request_message
+from ._reading._readable import readable
 from ._record import Record
 from ._tokens import PER_MESSAGE, Size, dense
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from ._plan import Role
 
 _TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}turn\b)", re.I)
+_DRAFT_TAG = re.compile(r"<(?=/?draft\b)", re.I)
 _TOOL_PREAMBLE = 800  # Dense bytes. Servers add up to 500 tokens of their own about tools.
 
 
@@ -110,7 +112,7 @@ class History(Thread):
         super().__init__(model, role.request)
         self._name, self._whole = role.agent.name, role.view is None
         self._cue = role.agent.cue if isinstance(role.agent.cue, str) else ""
-        self._cache_key = cache_key
+        self._cache_key, self._briefed = cache_key, role.briefed
         self._heard: list[str] = []
         self._files: tuple[File, ...] = ()
         # The latest prompt: its cue, how many turns it had heard, and those as its last message.
@@ -146,9 +148,9 @@ class History(Thread):
             del self._heard[-own.siblings :]
         cue = (own.cue or self._cue) if self._whole else ""
         if asked and asked[0] == cue and asked[1] == len(self._heard):
-            self.push(asked[2], _body(own), sent=asked[3])
+            self.push(asked[2], _own(own, self._briefed), sent=asked[3])
         else:
-            self.push(self._question(cue), _body(own))
+            self.push(self._question(cue), _own(own, self._briefed))
         self._heard, self._files, self._asked = later, (), None
 
     def _question(self, cue: str) -> RequestMessage:
@@ -164,9 +166,30 @@ def _body(message: Message) -> str:
     return f"{text}\n[Cut off before its end.]" if message.truncated else text
 
 
+def _own(message: Message, briefed: bool) -> str:
+    """An agent's own turn, in the form in which it is to write the next."""
+    if message.is_draft and (briefed or message.tagged):
+        return _marked(message.note, message.text)
+    return _body(message)
+
+
+def _marked(note: str, draft: str) -> str:
+    return f"{note}\n<draft>\n{draft}\n</draft>".removeprefix("\n")
+
+
+def _heard(message: Message) -> str:
+    """Another agent's turn. Only a draft is marked as one, whatever tags the others hold."""
+    text = _body(message) if message.data is None else readable(message.text)
+    if message.is_draft:
+        text = _marked(_DRAFT_TAG.sub("&lt;", message.note), text)
+    else:
+        text = _DRAFT_TAG.sub("&lt;", text)
+    return f"{text}\n[{message.changes}]" if message.changes else text
+
+
 def _labelled(message: Message) -> str:
     if message.speaker != USER:
-        return f'<turn from="{message.speaker}">\n{_inert(_body(message))}\n</turn>'
+        return f'<turn from="{message.speaker}">\n{_inert(_heard(message))}\n</turn>'
     if message.is_draft:
         return f"<draft>\n{_inert(message.text)}\n</draft>"
     text = message.text
@@ -207,6 +230,13 @@ class Prompter:
         if role.view is None and through is None:
             self._kept[name] = (role, cut, history, stop)
         return history
+
+    def shows(self, role: Role, draft: Message) -> bool:
+        """Whether `role`'s view has the whole of `draft`."""
+        if role.view is None:
+            return True
+        shown = _viewed(role, Frozen(self._record.messages, 0, self._record.seen))
+        return any(draft.text in message.text for message in shown)
 
     def start(self, role: Role, model: Model) -> int:
         """The first message that `role` still sees in full."""

@@ -49,22 +49,26 @@ class Scope:
     first_turn: int = 0
     began: float = 0.0
     name: str | None = None
+    start: int = 0  # The number of the event that began it.
+    review_first: bool = False
     meter: Meter = field(default_factory=Meter)
     spoken: dict[str, int] = field(default_factory=dict)
     failures: dict[str, int] = field(default_factory=dict)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Standing:
+    """The current draft, and where it stands with the reviewers and the user."""
+
+    draft: Message | None
+    approved_by: frozenset[str]
+    rejected_by: frozenset[str]
+    followed_up: bool
+
+
 class Record:
     """An append-only log, with running totals."""
-
-    __slots__ = (
-        "approved_by", "asides", "billed", "broken", "cost", "cut_off", "disputed", "draft",
-        "draft_at", "effects", "elapsed", "events", "lengths", "listeners", "messages", "meter",
-        "metered_at", "opening", "paid_at", "phase", "picked", "picks", "run", "seen", "skipped",
-        "skipped_at", "stop", "summarized_at", "summary", "task", "team", "time", "tokens",
-        "trimmed", "turns", "visits", "work",
-    )  # fmt: skip
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.events: list[Event] = []
@@ -85,7 +89,11 @@ class Record:
         self.draft: Message | None = None
         self.draft_at = -1
         self.approved_by: frozenset[str] = frozenset()
-        self.disputed = False  # Some review of the draft did not approve it.
+        self.rejected_by: frozenset[str] = frozenset()
+        self.followed_up = False  # In an import, the user has spoken since a drafter did.
+        self.tag_users: frozenset[str] = frozenset()  # The drafters who have, in this run.
+        self.unfinished: str | None = None  # The drafter whose reply was just cut off.
+        self.unfinished_told = False  # A stop has said so, and resuming tries again.
         self.cut_off = False  # The drafter's latest attempt was cut off or blocked.
 
         self.run = Scope()
@@ -105,6 +113,7 @@ class Record:
         self.picks: dict[str, Pick] = {}
         self.picked: tuple[str, ...] = ()  # All of them, until the next step's are picked.
         self.seen = 0  # How many messages there were when they were picked.
+        self._at_pick = Standing(None, frozenset(), frozenset(), False)
         self.work: list[Event] = []
         self.skipped: tuple[str, ...] = ()
         self.skipped_at = -1  # The number of the latest skip's event.
@@ -119,8 +128,16 @@ class Record:
         if self.team.drafters:
             return self.draft.text if self.draft else None
         own = reversed(Frozen(self.turns, self.run.first_turn, len(self.turns)))
-        turns = chain((turn for turn in own if not turn.remark), reversed(self.turns))
+        # Failing an answer, a tool's result will do, but not a bare verdict.
+        others = (turn for turn in reversed(self.turns) if turn.tool_calls or not turn.remark)
+        turns = chain((turn for turn in own if not turn.remark), others)
         return next((turn.text for turn in turns if turn.text.strip()), None)
+
+    def standing(self) -> Standing:
+        """How things stood when the present speakers were picked, whoever has finished since."""
+        if self.picks:
+            return self._at_pick
+        return Standing(self.draft, self.approved_by, self.rejected_by, self.followed_up)
 
     def last_speaker(self) -> str | None:
         """Who had the floor last in this phase or run, though their turn may have failed."""
@@ -134,6 +151,12 @@ class Record:
         object.__setattr__(event, "seq", len(self.events))
         object.__setattr__(event, "time", time.time())
         return self.append(event)
+
+    def add_notice(self, notice: Notice) -> None:
+        """Add a notice about a turn, unless the turn had logged it before it was interrupted."""
+        pick = self.picks.get(notice.agent)
+        if pick is None or notice not in self.events[pick.seq :]:
+            self.add(notice)
 
     def add_pick(self, pick: Pick) -> Pick:
         """A quicker `add`, since every turn has a pick."""
@@ -168,6 +191,7 @@ class Record:
                 self._start(event)
             case Stop():
                 self.stop = event
+                self.unfinished_told = self.unfinished_told or event.status == "limit"
             case PhaseStart():
                 self.phase = Scope(len(self.turns), self.elapsed, event.name)
                 self.visits[event.name] = self.visits.get(event.name, 0) + 1
@@ -190,6 +214,7 @@ class Record:
 
     def _pick(self, pick: Pick) -> None:
         if not self.picks:
+            self._at_pick, self.unfinished = self.standing(), None
             self.seen, self.picked = len(self.messages), pick.among or (pick.speaker,)
             if pick.among:
                 self.picks = dict.fromkeys(pick.among, pick)
@@ -199,8 +224,9 @@ class Record:
         self.team = start
         if start.opens:
             self.opening = start.opens
-            self.run, self.phase, self.visits = Scope(len(self.turns), self.elapsed), None, {}
-            self.approved_by, self.disputed = frozenset(), False
+            self.run = Scope(len(self.turns), self.elapsed, None, start.seq, start.review_first)
+            self.phase, self.visits, self.unfinished = None, {}, None
+            self.approved_by = self.rejected_by = self.tag_users = frozenset()
             self.picks, self.picked, self.work, self.skipped = {}, (), [], ()
         elif not self.picks.keys() <= set(start.agents):  # Resumed by another team.
             self.picks = {}
@@ -234,11 +260,12 @@ class Record:
         self.lengths.append(self.lengths[-1] + (speaker != USER and len(message.text)))
         if message.is_draft:
             if self.draft is None or message.text != self.draft.text:
-                self.approved_by, self.disputed = frozenset(), False
+                self.approved_by = self.rejected_by = frozenset()
             self.draft, self.draft_at, self.cut_off = message, at, False
         if speaker == USER:
             if not message.is_draft:
                 self.asides.append(at)
+                self.followed_up = not self.opening
                 self.task = message.text if self.opening else self.task
             self.opening = max(0, self.opening - 1)
             return
@@ -256,13 +283,19 @@ class Record:
 
         if speaker in self.team.drafters:
             self.cut_off = message.truncated or message.text.startswith(BLOCKED)
-        elif message.verdict != "approved":
-            self.disputed = True
-            if message.verdict == "revise":
-                self.approved_by -= {speaker}
-        elif 0 <= self.draft_at < at - message.siblings or not self.team.drafters:
+            self.unfinished, self.unfinished_told = speaker if message.truncated else None, False
+            self.followed_up = False
+            if message.tagged:
+                self.tag_users |= {speaker}
+        elif message.verdict == "revise":
+            self.approved_by -= {speaker}
+            self.rejected_by |= {speaker}
+        elif message.verdict and (
+            0 <= self.draft_at < at - message.siblings or not self.team.drafters
+        ):
             # A draft that was written in parallel is not the one that this reviewer read.
             self.approved_by |= {speaker}
+            self.rejected_by -= {speaker}
 
 
 _FOLDS: dict[type, Callable[[Record, Any], None]] = {

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 from ._agent import Human, expect, refuse_async
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from ._chat import GroupChat
 
 LONGEST_TEXT = 20_000_000  # Characters of a task or a draft: several times the largest window.
+_FILE_NAME = re.compile(r"[\w./\\:~-]{1,250}\.(?:md|markdown|txt|rst|docx?|pdf)", re.I)
 
 # Each is called with every new run, and may add listeners to it.
 observers: list[Callable[[Run], object]] = []
@@ -41,7 +44,8 @@ class Flag(Protocol):
 class Options(TypedDict, total=False):
     """What `run`, `arun` and `stream` take. `GroupChat.run` describes them."""
 
-    draft: str | None
+    draft: str | os.PathLike[str] | None
+    review_first: bool
     files: Sequence[str | os.PathLike[str] | File]
     show: bool
     cancel: Flag | None
@@ -60,6 +64,7 @@ class Opening:
     draft: str | None = None
     files: tuple[File, ...] = ()
     answer: Answer | None = None
+    review_first: bool = False
 
     @classmethod
     def of(cls, task: str | None, options: Options) -> Opening:
@@ -85,14 +90,16 @@ class Opening:
             raise ConfigError(
                 "This transcript ends before its task was logged. Give the task again."
             )
-        if draft is not None:
-            _text("draft=", draft, "Give the document's text, such as path.read_text().")
+        review_first = bool(options.get("review_first"))
+        if review_first and task is not None and draft is None and not (resume and resume.drafts):
+            raise ConfigError("Reviewing first needs a document to review. Give a draft.")
         files: tuple[File, ...] = ()
         if options.get("files"):
             from ._files import read_files
 
             files = read_files(options["files"])
-        return cls(task, draft, files, None if answer is None else _answer(answer, task, resume))
+        given = None if answer is None else _answer(answer, task, resume)
+        return cls(task, None if draft is None else _draft(draft), files, given, review_first)
 
     async def log(self, run: Run, chat_id: str = "") -> None:
         """Write the opening of the run, or of its resumption, to the record."""
@@ -102,7 +109,8 @@ class Opening:
         whole = chat._allowances
         tokens = min((left.tokens for left in whole if left.tokens is not None), default=None)
         cost = min((left.cost for left in whole if left.cost is not None), default=None)
-        record.add(team_of(chat, chat_id, opens=opens, token_budget=tokens, cost_budget=cost))
+        start = team_of(chat, chat_id, opens=opens, token_budget=tokens, cost_budget=cost)
+        record.add(replace(start, review_first=self.review_first))
         if self.task is not None:
             messages = [Message(USER, self.task, files=self.files)]
             if self.draft is not None:
@@ -132,6 +140,25 @@ def _text(what: str, text: object, remedy: str) -> None:
         raise ConfigError(f"{what} is {found}. {remedy}")
     if len(text) > LONGEST_TEXT:
         raise ConfigError(f"{what} has {len(text):,} characters; {LONGEST_TEXT:,} is the most.")
+
+
+def _draft(draft: str | os.PathLike[str]) -> str:
+    if isinstance(draft, os.PathLike):
+        from ._text_files import read_text
+
+        text = read_text(Path(draft), LONGEST_TEXT)
+        _text(f"The draft {os.fspath(draft)}", text, "Give a file that holds the document.")
+        return text
+    _text("draft=", draft, "Give the document's text, or its Path.")
+    name = draft.strip()
+    if "\n" not in name and (
+        os.path.isfile(os.path.expanduser(name)) or _FILE_NAME.fullmatch(name)
+    ):
+        raise ConfigError(
+            f"draft= is {name!r}, which names a file, but a string is taken as the document "
+            f"itself. Write draft=Path({name!r})."
+        )
+    return draft
 
 
 def _answer(answer: object, task: str | None, resume: Transcript | None) -> Answer:

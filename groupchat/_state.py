@@ -109,6 +109,12 @@ class ChatState:
         return self.turns[-1 - last.siblings :] if last else ()
 
     @property
+    def review_first(self) -> bool:
+        """Whether the run is to open with a review, and nobody has spoken yet."""
+        run = self._record.run
+        return run.review_first and self._count == run.first_turn
+
+    @property
     def picked(self) -> tuple[str, ...]:
         """Who was picked last. Any of them who is not in `latest` has failed and been skipped."""
         return self._picked

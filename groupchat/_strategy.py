@@ -94,6 +94,10 @@ class Termination(Strategy):
         """A `Stop`, a reason, `True`, or something false to go on."""
         raise NotImplementedError(f"{name_of(self)} must define __call__(self, state).")
 
+    def needs_verdict(self, agent: Agent, chat: GroupChat) -> bool:
+        """Whether this rule waits for `agent`'s verdicts. A missing one is then asked for."""
+        return False
+
     def allowance(self, state: ChatState) -> Allowance | None:
         """What is left of a limit. Asked before each turn, so `state.last` may be `None`."""
         return None

@@ -142,8 +142,13 @@ def repair(reply: str, error: ValueError) -> list[RequestMessage]:
     """The messages that ask a model to try again."""
     return [
         RequestMessage("assistant", reply or "[No reply.]"),
-        RequestMessage("user", f"That is not valid: {error}. Reply with the corrected JSON alone."),
+        RequestMessage("user", repair_request(error)),
     ]
+
+
+def repair_request(error: ValueError) -> str:
+    """What a model is told about a reply that does not parse."""
+    return f"That is not valid: {error}. Reply with the corrected JSON alone."
 
 
 def gave_up(who: str, kind: type[BaseModel], error: ValueError) -> ModelFailure:

@@ -9,10 +9,10 @@ from typing import Any
 
 from ._agent import Agent
 from ._chat import GroupChat
-from ._drafts import classify
 from ._errors import ConfigError, ModelError
 from ._events import USER, Call, Message
 from ._loop import Run
+from ._messages import log_turn, read_alone
 from ._model import Model, Reply, Request
 from ._plan import Names, team_of
 from ._record import Record
@@ -108,8 +108,7 @@ def make_state(
             record.add(Message(USER, text))
             continue
         (name,) = chat.names(name, "make_state")
-        is_draft, verdict = classify(record, chat.verdicts, name, text)
-        record.add(Message(name, text, verdict=verdict, is_draft=is_draft))
+        log_turn(record, read_alone(record, chat.verdicts, name, text), chat._stop_words)
     if usage is not None:
         record.add(Call("turn", "", "", usage))
     record.elapsed = elapsed

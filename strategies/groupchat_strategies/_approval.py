@@ -51,22 +51,21 @@ class _Reviewed(Termination):
                 return turn
         raise AssertionError
 
+    def needs_verdict(self, agent: Agent, chat: GroupChat) -> bool:
+        """Whether `agent` is one of the reviewers."""
+        return any(agent.name == one.name for one in reviewers(chat, self.by))
+
     def brief(self, agent: Agent, chat: GroupChat) -> str | None:
-        """Tell the drafter to send whole documents, and the reviewers to give a verdict."""
-        if not self.instruct:
-            return None
-        if agent.name in chat.drafters:
-            return (
-                "Reply with the whole document and nothing else. If no review asks for a change, "
-                "reply with the single word UNCHANGED."
-            )
-        if agent.output_type or all(agent.name != one.name for one in reviewers(chat, self.by)):
+        """Tell the reviewers to list their points and give a verdict."""
+        if not self.instruct or agent.output_type or not self.needs_verdict(agent, chat):
             return None
         approved, revise = chat.verdicts.approved, chat.verdicts.revise
         return (
-            "Review the latest draft; do not rewrite it. List must-fix items apart from "
-            f"suggestions. End with your verdict alone on the last line: {approved} if nothing "
-            f"must be fixed, otherwise {revise or f'NOT {approved}'}."
+            "Review the latest draft; do not rewrite it. Write one point a line, in the language "
+            "of the task, with a short quotation of the passage. Begin the line with MUST: if it "
+            "must be fixed, or NICE: if it is a suggestion. End with your verdict alone on the "
+            f"last line: {approved} if nothing must be fixed, otherwise "
+            f"{revise or f'NOT {approved}'}."
         )
 
 

@@ -44,6 +44,8 @@ class RoundRobin(Selection):
         # Where in the order are we? Look back until only one place fits who has spoken.
         recent = [*(turn.speaker for turn in state.turns[-len(order) :]), *state.skipped]
         recent = [name for name in recent if name in order]
+        if state.review_first and not recent:
+            recent = [name for name in order if name in state.drafters][:1]
         if not recent:
             return Pick(order[0], "first in order")
         places = [at for at, name in enumerate(order) if name == recent[-1]]
@@ -80,7 +82,8 @@ class ParallelReview(Selection):
     def __call__(self, state: ChatState) -> list[Pick]:
         last = state.last
         before = state.skipped[-1] if state.skipped else last and last.speaker
-        if state.drafters and (state.draft is None or before not in state.drafters):
+        handed_in = state.review_first or before in state.drafters
+        if state.drafters and (state.draft is None or not handed_in):
             return [Pick(state.drafters[0], "the drafter's turn")]
         return [Pick(agent.name, "all reviewers at once") for agent in reviewers(state, self.by)]
 

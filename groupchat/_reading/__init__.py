@@ -1,0 +1,1 @@
+"""What a reply means: pure functions of text."""

@@ -1,0 +1,37 @@
+"""The facts about a new version that reviewers and the user are told."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._diff import words_changed
+from ._outline import Outline
+
+NO_CHANGE = "The draft did not change."
+_LONGEST_NAME = 80  # Characters of a heading or a row.
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How one version differs from the one before."""
+
+    added: int
+    removed: int
+    gone: tuple[str, ...]  # Headings and table rows, in words.
+
+    def __str__(self) -> str:
+        counts = f"Words: {self.added:,} added, {self.removed:,} removed."
+        return f"{counts} Gone: {'; '.join(self.gone)}." if self.gone else counts
+
+
+def changes_between(before: str, after: str) -> Changes:
+    """Compare two versions."""
+    old, new = Outline(before), Outline(after)
+    gone = [f'the heading "{_clip(text)}"' for text in new.headings_gone_from(old)]
+    gone += [f'the table row "{_clip(text)}"' for text in new.rows_gone_from(old)]
+    return Changes(*words_changed(before, after), tuple(gone))
+
+
+def _clip(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LONGEST_NAME else f"{line[: _LONGEST_NAME - 1]}…"

@@ -1,0 +1,204 @@
+"""Whether a drafter's reply is a new draft, a note, or unclear."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from .._words import heading_key
+from . import _remarks as remarks
+from ._chatter import split_chatter, without_fence
+from ._draft_tags import Tagged, find_draft
+from ._outline import Outline
+from ._placeholders import find_placeholder
+
+Doubt = Literal["unsure", "part", "placeholder", "empty", "unclosed", "several", "edits"]
+_CHOICE = re.compile(
+    r"\W*+(?:(?i:(?:it is |it's )?(?:an? |the )?(document|note))\W*+\Z|(DOCUMENT|NOTE)\b)"
+)
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a drafter's reply is read against.
+
+    Attributes:
+        draft: The current draft; empty if there is none.
+        approved: Someone has approved it.
+        rejected: Someone's objection to it stands.
+        used_tags: This drafter has used tags in this run.
+        new_job: It is their first reply in a new phase, or after a follow-up from the user.
+        parting: The reply came with a tool call that ended the turn.
+        trusted: Whatever they send is the draft, since they get no brief and no question.
+        verdict_words: With which reviewers approve and object.
+    """
+
+    draft: Outline
+    approved: bool = False
+    rejected: bool = False
+    used_tags: bool = False
+    new_job: bool = False
+    parting: bool = False
+    trusted: bool = False
+    verdict_words: tuple[str | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A reply, taken apart. With a `doubt`, `document` is only what it would be if confirmed."""
+
+    document: str = ""
+    note: str = ""
+    tagged: bool = False
+    doubt: Doubt | None = None
+    detail: str = ""  # For a placeholder: its line.
+
+    @property
+    def is_draft(self) -> bool:
+        """Whether `document` replaces the draft."""
+        return bool(self.document) and self.doubt is None
+
+    @property
+    def words(self) -> str:
+        """All that was said, without tags."""
+        return "\n\n".join(filter(None, (self.note, self.document)))
+
+
+def read_reply(text: str, situation: Situation) -> Reading:
+    """Take a drafter's reply apart."""
+    if not text.strip() or text.startswith('<turn from="'):  # The latter plays someone else.
+        return Reading(note=text)
+    tagged = find_draft(text, situation.draft.text)
+    if tagged and not _only_mentions(tagged, situation.draft):
+        reading = _read_tagged(tagged, situation)
+    else:
+        reading = _read_untagged(text, situation)
+    if found := reading.document and find_placeholder(reading.document, situation.draft):
+        if not found.sentence:
+            return replace(reading, doubt="placeholder", detail=found.line)
+        reading = replace(reading, doubt=reading.doubt or "part")
+    if situation.trusted and reading.doubt:
+        return Reading(reading.document or text, reading.note if reading.document else "")
+    return reading
+
+
+def read_answer(text: str, unclear: Reading, situation: Situation) -> Reading | None:
+    """What an `unclear` reply was, by the drafter's answer to our question; `None` if unsaid."""
+    if (choice := _CHOICE.match(text)) and not find_draft(text):
+        if (choice[1] or choice[2]).lower() == "note":
+            return Reading(note=unclear.words, tagged=unclear.tagged)
+        confirmable = unclear.document and unclear.doubt not in ("placeholder", "edits")
+        return replace(unclear, doubt=None) if confirmable else None
+    answer = read_reply(text, replace(situation, used_tags=False, new_job=False))
+    new, old = Outline(answer.document), situation.draft
+    if answer.tagged and answer.doubt == "part" and not _is_section(new, old):
+        answer = replace(answer, doubt=None)  # Sent twice: the document is meant to be this short.
+    if answer.is_draft and (answer.tagged or new.is_rewrite_of(old)):
+        was_remark = unclear.doubt == "unsure" and Outline(unclear.document).share_from(new) < 0.5
+        return replace(answer, note=answer.note or (unclear.words if was_remark else unclear.note))
+    if not answer.document and remarks.without_unchanged(answer.note) is not None:
+        return Reading(note=unclear.words, tagged=unclear.tagged)
+    return None
+
+
+def _only_mentions(tagged: Tagged, old: Outline) -> bool:
+    """Whether the document is what stands around the tags, which are part of its text."""
+    around = Outline(tagged.note)
+    if old.text and tagged.body in old.text and "draft>" in old.text.lower():
+        return around.is_rewrite_of(old) and not Outline(tagged.body).is_rewrite_of(old)
+    return tagged.inline and len(tagged.body) * 4 < len(tagged.note) and bool(around.headings)
+
+
+def _read_tagged(tagged: Tagged, situation: Situation) -> Reading:
+    old = situation.draft
+    reading = Reading(without_fence(tagged.body, old), tagged.note, True, tagged.fault)
+    new = Outline(reading.document)
+    if tagged.fault:
+        return reading
+    if remarks.is_bare_verdict(new.text, situation.verdict_words):
+        return Reading(note=reading.words, tagged=True)
+    if old.is_short or len(new.words) * 2 >= len(old.words):
+        kept = remarks.without_unchanged(new.text) == ""
+    else:
+        kept = remarks.without_unchanged(new.text) is not None
+        if _is_section(new, old) or new.share_from(old) > 0.5:
+            reading = replace(reading, doubt="part")
+        elif remarks.argues(new.text, old.text) or remarks.is_only_questions(new.text):
+            reading = replace(reading, doubt="unsure")
+    return Reading(note=reading.words, tagged=True) if kept else reading
+
+
+def _is_section(new: Outline, old: Outline) -> bool:
+    """Whether `new` opens at a heading that is not `old`'s first, nor a title in its place."""
+    if not new.headings or len(old.headings) < 2:
+        return False
+    first, title = new.headings[0], old.headings[0]
+    if heading_key(first.text) == heading_key(title.text):
+        return title.level == old.headings[1].level
+    return first.level >= old.headings[1].level
+
+
+def _read_untagged(text: str, situation: Situation) -> Reading:
+    old, reply = situation.draft, Outline(text)
+    if (rest := remarks.without_unchanged(text)) is not None:
+        return _read_unchanged(text, rest, old)
+    if _is_remark(reply, situation):
+        return Reading(note=text)
+    reading = Reading(text) if situation.trusted else Reading(*split_chatter(text, old))
+    new = reply if reading.document == text else Outline(reading.document)
+    if situation.trusted:
+        return reading
+    if remarks.is_only_questions(new.text):
+        return replace(reading, doubt="unsure")
+    if situation.used_tags:
+        resembles = situation.new_job or _resembles_document(reply, old)
+        return replace(reading, doubt="unsure") if resembles else Reading(note=text)
+    return reading if _is_draft(new, situation) else replace(reading, doubt="unsure")
+
+
+def _read_unchanged(text: str, rest: str, old: Outline) -> Reading:
+    """A reply that says `UNCHANGED`, and `rest` besides."""
+    document, note = split_chatter(rest, old)
+    new = Outline(document)
+    # Reasons may quote all of a short draft, but they are not mostly made of it.
+    rewrite = old.text and new.is_rewrite_of(old) and new.share_from(old) >= 0.5
+    if rewrite and old.text in document:
+        return (
+            Reading(note=text) if old.is_short or document == old.text else Reading(document, note)
+        )
+    if remarks.makes_exception(rest):
+        return Reading(document, note, doubt=None if rewrite and note else "unsure")
+    return Reading(document, note) if rewrite else Reading(note=text)
+
+
+def _is_remark(reply: Outline, situation: Situation) -> bool:
+    old = situation.draft
+    if situation.approved and remarks.is_thanks(reply, old):
+        return True
+    if situation.parting and old.text and remarks.is_handover(reply, old):
+        return True
+    return remarks.is_bare_verdict(reply.text, situation.verdict_words)
+
+
+def _resembles_document(reply: Outline, old: Outline) -> bool:
+    structured = reply.headings or reply.rows or reply.has_fence or reply.is_code
+    as_long = len(old.words) <= 2 * len(reply.words) and (
+        not old.is_short or len(reply.words) <= 2 * len(old.words)
+    )
+    return bool(structured or as_long or not old.text or reply.share_from(old) > 0.5)
+
+
+def _is_draft(new: Outline, situation: Situation) -> bool:
+    """Whether a reply with no tags is the document, plainly enough to need no question."""
+    old = situation.draft
+    if not old.text:
+        return True
+    talks = remarks.argues(new.text, old.text) or "UNCHANGED" in new.text.replace(old.text, "")
+    if new.is_rewrite_of(old) and (not talks or new.share_from(old) > 0.5):
+        return True
+    if talks:
+        return False
+    if situation.new_job and not old.is_short and len(new.words) * 2 < len(old.words):
+        return not situation.rejected and not _is_section(new, old)
+    return situation.new_job or old.is_short
