@@ -23,7 +23,7 @@ def explained(stop: Stop, run: Run) -> Stop:
         notes.append(f"there is no draft: {why}")
     if stop.status == "limit" and (unread := _unread_reviews(run)):
         notes.append(f"{unread} review{'s' * (unread > 1)} had no readable verdict")
-    return replace(stop, detail="; ".join(filter(None, notes)))
+    return replace(stop, detail="; ".join(filter(None, notes))) if notes[1:] else stop
 
 
 def _unread_reviews(run: Run) -> int:
