@@ -17,7 +17,7 @@ CHAT = GroupChat(
     ],
     drafter="Writer",  # The reviewers go first: a good document needs no Writer.
     view=LatestDraft(),
-    termination=Approved() | MaxTurns(11) | TokenBudget(100_000),
+    termination=Approved() | MaxTurns(14) | TokenBudget(300_000),
 )
 
 if __name__ == "__main__":

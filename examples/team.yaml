@@ -18,7 +18,6 @@ agents:
     cue: {python: "launch_notice.py:revise"}
     view: {only: Writer} # It would echo the reviews. Its cue passes on what they ask for.
     temperature: 0
-    max_tokens: 200
 
   - name: Reviewer
     <<: *reviewer
@@ -90,5 +89,5 @@ agents:
 
 termination:
   - approved: {times: 2, instruct: false}
-  - max_turns: 9
-  - token_budget: 8000
+  - max_turns: 12
+  - token_budget: 300000 # Room for four rounds on a document of 3,000 words.

@@ -113,12 +113,11 @@ class Backtest(Sequence[BacktestRow]):
 
     def __repr__(self) -> str:
         from ._display._terminal import inert
+        from ._display._words import aligned
 
         heads, cells = self._table()
         rows = [heads, *([inert(cell) for cell in row] for row in cells)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        return "\n".join([*lines, str(self.summary)])
+        return "\n".join([*aligned(rows, figures=False), str(self.summary)])
 
     def _repr_html_(self) -> str:
         from ._html._parts import styled, table

@@ -192,12 +192,12 @@ def test_replies_of_3_million_characters_are_read_compared_and_shown():
 
 
 @capped
-def test_markdown_past_50000_characters_or_16_levels_is_shown_as_it_is():
+def test_markdown_past_300000_characters_or_16_levels_is_shown_as_it_is():
     def page(text):
         return one_turn([text]).run("Go.", show=True).to_html()
 
-    assert "<strong>bold</strong>" in page("**bold** " + repeated("word ", 49_990))
-    assert "**bold**" in page("**bold** " + repeated("word ", 50_000))
+    assert "<strong>bold</strong>" in page("**bold** " + repeated("word ", 299_990))
+    assert "**bold**" in page("**bold** " + repeated("word ", 300_000))
     assert "<strong>bold</strong>" in page("> " * 14 + "**bold**")
     assert "**bold**" in page("> " * 20_000 + "**bold**")
 
