@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
+from ._secrets import hide
+
 if TYPE_CHECKING:
     from ._transcript import Transcript
     from ._usage import Usage
@@ -91,7 +93,7 @@ def name_of(function: object) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An exception on one line, with its type unless it is one of ours."""
+    """An exception on one line, with its type unless it is one of ours, and no secret."""
     if isinstance(error, Failure | ModelError | ConfigError):
-        return str(error)
-    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+        return hide(str(error))
+    return hide(f"{type(error).__name__}: {error}") if str(error) else type(error).__name__
