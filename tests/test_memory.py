@@ -446,3 +446,25 @@ def test_a_replay_recalls_the_same_though_the_memory_has_changed(memory):
 
     assert recalled(again) == recalled(first) == [("Parcels go to the side door.",)]
     assert (again.output, len(model.requests)) == ("On its way.", 1)
+
+
+@pytest.mark.parametrize("erase", [lambda memory: memory.forget(2), Memory.clear])
+def test_no_word_of_a_forgotten_text_stays_in_the_file(tmp_path, erase):
+    memory = Memory(tmp_path / "m.db")
+    for text in ("Likes tea.", "Takes zolpidem.", "Pays by card."):
+        memory.add(text)
+
+    erase(memory)
+
+    assert b"olpidem" not in memory.path.read_bytes()
+
+
+def test_a_note_that_is_too_long_to_recall_whole_says_so(tmp_path):
+    memory = Memory(tmp_path / "m.db")
+    memory.add("Refunds are allowed. " * 200 + "Except in May.")
+    model = ScriptedModel(["Done."])
+    chat = GroupChat([Agent("Desk", memory=memory)], model=model, termination=MaxTurns(1))
+
+    chat.run("Refunds?")
+
+    assert "[Cut: the note goes on.]" in chat.model.requests[0].messages[-1].text

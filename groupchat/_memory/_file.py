@@ -62,6 +62,13 @@ class Space:
             db.execute("INSERT OR IGNORE INTO spaces (name) VALUES (?)", (self.name,))
             yield db, self._number(db)
 
+    @contextmanager
+    def erasing(self) -> Iterator[tuple[sqlite3.Connection, int]]:
+        """`writing`, after which the search index holds no word of a deleted entry."""
+        with self.writing() as (db, space):
+            yield db, space
+            db.execute("INSERT INTO words (words) VALUES ('optimize')")
+
     def _number(self, db: sqlite3.Connection) -> int:
         row = db.execute("SELECT id FROM spaces WHERE name = ?", (self.name,)).fetchone()
         return row[0] if row else 0
@@ -71,6 +78,7 @@ class Space:
         try:
             db = sqlite3.connect(self.path, timeout=_PATIENCE, isolation_level=None)
             with closing(db):
+                db.execute("PRAGMA secure_delete = ON")
                 db.execute(begin)
                 if self._is_new(db):
                     # A reader that asks for the write lock may be refused without any waiting.

@@ -200,7 +200,7 @@ class Memory:
         what = what.id if isinstance(what, Found) else what
         if isinstance(what, bool) or not isinstance(what, int | str):
             raise ConfigError(f"Cannot forget {what!r:.80}. Give an id, a search result or a key.")
-        with self._space.writing() as (db, space):
+        with self._space.erasing() as (db, space):
 
             def delete(table: str, column: str, value: object) -> bool:
                 statement = f"DELETE FROM {table} WHERE space = ? AND {column} = ?"
@@ -213,7 +213,7 @@ class Memory:
 
     def clear(self) -> None:
         """Delete every entry and keyed value of this namespace."""
-        with self._space.writing() as (db, space):
+        with self._space.erasing() as (db, space):
             db.execute("DELETE FROM entries WHERE space = ?", (space,))
             db.execute("DELETE FROM keyed WHERE space = ?", (space,))
 
@@ -227,7 +227,7 @@ class Memory:
         self._vectors.fill()
 
     def tools(
-        self, *, risk: Literal["read", "write", "external"] = "read", ttl: float | None = None
+        self, *, risk: Literal["read", "write", "external"] | None = None, ttl: float | None = None
     ) -> list[Tool]:
         """`remember` and `search_memory`, for an agent's `tools=`.
 
@@ -235,8 +235,8 @@ class Memory:
         anything, read keyed values or choose a namespace.
 
         Args:
-            risk: The tier of `remember`. By default it runs freely, since giving the tools is the
-                permission. With `"write"`, the chat's `tool_policy` or a person decides each time.
+            risk: The tier of `remember`. By default it has none, so it runs freely only in a chat
+                with no `tool_policy` and no `approver`.
             ttl: How long what the model remembers is kept.
         """
         from .._tools._tool import tool
