@@ -27,6 +27,12 @@ def wipe() -> str:
     return "wiped"
 
 
+@server.tool()
+def vanish() -> str:
+    """End the server before it can answer."""
+    os._exit(0)
+
+
 if len(sys.argv) > 1:
     import uvicorn
 

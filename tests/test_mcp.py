@@ -62,6 +62,26 @@ def test_a_read_tool_runs_freely_its_errors_go_back_and_our_keys_stay_here(monke
     assert [event.text for event in results[:2]] == ["unset", "[hidden]"] and results[2].is_error
 
 
+def test_only_the_secrets_among_a_servers_variables_are_hidden():
+    env = {"NODE_ENV": "production", "MODEL": "gpt-5-mini-2025", "STRIPE": "rk_51HqLyjWDarjtT1zdp7"}
+    calls = [calling("variable", name=name) for name in env]
+
+    result = solo([*calls, "Done."], MCPServer(COMMAND, "*", risk="read", env=env)).run("Go.")
+
+    texts = [event.text for event in of(result, ToolResult)]
+    assert texts == ["production", "gpt-5-mini-2025", "[hidden]"]
+
+
+def test_a_call_whose_connection_drops_may_have_had_its_effect_and_is_not_replayed():
+    chat = solo([calling("vanish"), "Unsure."], MCPServer(COMMAND, "*"))
+
+    first = chat.replace(approver=lambda call: True).run("Go.")
+    again = chat.run("Go.", replay=first)
+
+    assert of(first, ToolResult)[0].text.endswith("It may still have had its effect.")
+    assert (again.pending, again.output) == (None, "Unsure.")
+
+
 @pytest.mark.parametrize(
     ("server", "words"),
     [

@@ -131,7 +131,10 @@ def test_the_outer_guards_cover_a_subagent():
         guards=[Redact(r"sk-\d+")],
     )
 
-    assert "sk-123" not in json.dumps(chat.run("Go.").to_dict())
+    result = chat.run("Go.")
+
+    assert report(result)["summary"] == "It is [redacted]."
+    assert "sk-123" not in json.dumps(result.to_dict())
 
 
 @pytest.mark.parametrize("limit", [MaxTurns(3), TokenBudget(8000) | MaxTurns(3)])

@@ -313,6 +313,7 @@ async def test_f22_cancelling_in_a_tool_keeps_the_turns_and_leaves_no_call_witho
 ):
     cancel = asyncio.Event()
 
+    @tool(risk="read")
     async def slow() -> str:
         if not cancel.is_set():
             cancel.set()
@@ -368,7 +369,7 @@ def test_f10_a_tools_name_is_safe_on_the_wire():
     [
         (lambda: tool(lookup_rate, risk="extrnal"), "Did you mean 'external'"),
         (lambda: Agent("A", tools=[lookup_rate, lookup_rate]), "two tools"),
-        (lambda: Agent("A", tools=[lambda *args: 1]), "named parameters"),
+        (lambda: Agent("A", tools=[lambda *args, **kwargs: 1]), "named parameters"),
         (lambda: Agent("A", tools=["lookup_rate"]), "Give a function"),
         (lambda: Agent("A", tools=[Agent("B")]), "as_tool"),
     ],
@@ -380,12 +381,14 @@ def test_a_bad_tool_is_refused_at_once(make, words):
 
 def test_other_agents_see_the_reply_and_not_the_results():
     chat = team(
-        [calling("lookup_rate", currency="EUR"), "One.", "Fine."],
+        [calling("lookup_rate", currency="EUR"), "The euro is up.", "Fine."],
         [Agent("Writer", tools=[lookup_rate]), "Reviewer"],
         termination=MaxTurns(2),
     )
     chat.run("Go.")
 
+    assert "1.5" in text_of(chat.model.requests[1])
+    assert "The euro is up." in text_of(chat.model.requests[2])
     assert "1.5" not in text_of(chat.model.requests[2])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._agent import Agent
 from .._errors import ConfigError, choices
+from .._secrets import keep_secret
 from .._tools._mcp import MCPServer
 from . import _kinds as kinds
 from ._code import imported
@@ -97,6 +98,8 @@ def _server(node: Node) -> Any:
         headers |= {"Authorization": f"Bearer {secret(bearer)}"} if bearer else {}
     except ConfigError as error:
         return _KeylessServer(**vars(server), problem=str(error))
+    for value in headers.values():
+        keep_secret(value)
     return replace(
         server,
         env={**(server.env or {}), **env} or None,

@@ -10,12 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import KW_ONLY, dataclass, field, replace
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, get_args
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from .._errors import ConfigError, choices, describe
 from .._model import ToolSpec
-from ._run import Refused
+from .._secrets import hide, keep_if_secret
+from ._run import InDoubt, Refused
 from ._tool import Risk, Tool, ToolContext, as_tools, check_timeout, wire_name
 
 if TYPE_CHECKING:
@@ -72,15 +74,21 @@ class MCPServer:
             return urlsplit(self.target).netloc.rpartition("@")[2]
         return os.path.basename(self.target[0])
 
-    def _scrubbed(self, text: str) -> str:
-        secrets = [*(self.env or {}).values(), *(self.headers or {}).values()]
+    def _settings(self) -> list[tuple[str, str]]:
+        """All that the server is given, by name. Any of it may be a key."""
+        given = [*(self.env or {}).items(), *(self.headers or {}).items()]
         if isinstance(self.target, str):
-            secrets += [urlsplit(self.target).query, urlsplit(self.target).password or ""]
-        for secret in (word for value in secrets for word in value.split() if len(word) >= 8):
-            text = text.replace(secret, "[hidden]")
-        return text
+            url = urlsplit(self.target)
+            given += [*parse_qsl(url.query), ("password", unquote(url.password or ""))]
+            return given + [("", part) for part in url.path.split("/")]
+        for before, word in pairwise(map(os.fspath, self.target)):
+            name, equals, value = word.partition("=")
+            given.append((name, value) if equals else (before if before[:1] == "-" else "", word))
+        return given
 
     async def _connect(self, stack: AsyncExitStack) -> list[Tool]:
+        for name, value in self._settings():
+            keep_if_secret(name, value)
         ready: asyncio.Future[list[Tool]] = asyncio.get_running_loop().create_future()
         leave = asyncio.Event()
         # In a task of its own: the SDK's task groups would wrap the run's exceptions in groups.
@@ -115,7 +123,7 @@ class MCPServer:
                     error = error.exceptions[0]
                 if not isinstance(error, ConfigError):
                     stderr.seek(0)
-                    said = self._scrubbed(f"{describe(error)}\n{stderr.read()}".strip())
+                    said = hide(f"{describe(error)}\n{stderr.read()}".strip())
                     said = said if len(said) < 600 else f"{said[:200]} … {said[-400:]}"
                     error = ConfigError(
                         f"The MCP server {self._name} cannot be used. Check its command or URL. "
@@ -171,12 +179,12 @@ class MCPServer:
             try:
                 result = await client.call_tool(name, dict(arguments))
             except Exception as error:
-                raise Refused(self._scrubbed(f"Error: {describe(error)}")) from None
+                raise InDoubt(f"Error: {describe(error)}") from None
             texts = (
                 getattr(getattr(part, "resource", part), "text", f"[{part.type}, left out]")
                 for part in result.content
             )
-            text = self._scrubbed("\n".join(texts) or json.dumps(result.structured_content))
+            text = "\n".join(texts) or json.dumps(result.structured_content)
             if result.is_error:
                 raise Refused(text)
             return text

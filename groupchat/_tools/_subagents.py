@@ -64,7 +64,8 @@ def chat_tool(
         return lambda: _delegate(chat, task, context, max_steps, timeout, retries)
 
     spec = ToolSpec(wire_name(name or f"{chat.agents[0].name}_team"), about, _PARAMETERS)
-    return Tool(spec, chat.run, bind, timeout=None, max_chars=100_000, _chat=chat)
+    # Handing a task over changes nothing. Each of the subagent's tools is judged by its own risk.
+    return Tool(spec, chat.run, bind, risk="read", timeout=None, max_chars=100_000, _chat=chat)
 
 
 def within(chat: GroupChat, outer: GroupChat, guards: tuple[Any, ...] = ()) -> GroupChat:

@@ -3,39 +3,19 @@
 from __future__ import annotations
 
 import hashlib
-import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints, overload
+from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
-from .._blocking import off_loop
 from .._errors import ConfigError, choices, name_of, whole
 from .._model import ToolCall, ToolSpec
+from ._context import ToolContext as ToolContext
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
-    from .._loop import Run
 
 Risk = Literal["read", "write", "external"]
-
-
-@dataclass(frozen=True)
-class ToolContext:
-    """Given to a tool's parameter of this type. The model neither sees nor sets it.
-
-    Attributes:
-        draft: The current draft, so that what is published is what was approved.
-        call_id: The same if this call is run again after a crash: use it as an idempotency key.
-        deps: The run's `deps=`.
-        agent: The caller's name.
-    """
-
-    draft: str | None = None
-    call_id: str = ""
-    deps: Any = None
-    agent: str = ""
-    _run: Run | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -44,7 +24,7 @@ class ToolUse(ToolCall):
 
     arguments: Mapping[str, Any]
     agent: str
-    risk: Risk
+    risk: Risk | Literal["undeclared"]
     may_have_run: bool = False
 
 
@@ -57,16 +37,17 @@ class Tool:
     # From a model's arguments to a call that is ready to be awaited. Raises ValueError.
     _bind: Callable[[Mapping[str, Any], ToolContext], Callable[[], Any]] = field(repr=False)
     _: KW_ONLY
-    risk: Risk = "read"
+    risk: Risk | None = None
     timeout: float | None = 60
     retries: int = 0
     max_chars: int = 20_000
     ends_turn: bool = False
     _chat: GroupChat | None = field(default=None, repr=False)  # A subagent's.
+    _sees_draft: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         what = f"Tool {self.name}'s"
-        if self.risk not in get_args(Risk):
+        if self.risk not in (None, *get_args(Risk)):
             raise ConfigError(f"{what} risk is {self.risk!r}. {choices(self.risk, get_args(Risk))}")
         check_timeout(what, self.timeout)
         whole(f"{what} retries", self.retries, least=0)
@@ -76,6 +57,12 @@ class Tool:
     def name(self) -> str:
         """What the model calls it."""
         return self.spec.name
+
+    @property
+    def _has_effects(self) -> bool:
+        """Whether it, or a tool of the subagent that it is, may change anything."""
+        inner = (one for agent in getattr(self._chat, "agents", ()) for one in agent.tools)
+        return self.risk != "read" or any(getattr(one, "_has_effects", True) for one in inner)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._function(*args, **kwargs)
@@ -92,7 +79,7 @@ def tool(
     function: Callable[..., Any],
     /,
     *,
-    risk: Risk = "read",
+    risk: Risk | None = None,
     timeout: float | None = 60,
     retries: int = 0,
     max_chars: int = 20_000,
@@ -103,7 +90,7 @@ def tool(
 @overload
 def tool(
     *,
-    risk: Risk = "read",
+    risk: Risk | None = None,
     timeout: float | None = 60,
     retries: int = 0,
     max_chars: int = 20_000,
@@ -115,7 +102,7 @@ def tool(
     function: Callable[..., Any] | None = None,
     /,
     *,
-    risk: Risk = "read",
+    risk: Risk | None = None,
     timeout: float | None = 60,
     retries: int = 0,
     max_chars: int = 20_000,
@@ -126,29 +113,34 @@ def tool(
     """Make a tool of a typed function, sync or async. The docstring describes it to the model.
 
     Args:
-        risk: `read` runs freely. `write` runs if the chat's `tool_policy` allows it. `external`,
-            and `write` with no policy, needs a person's yes.
+        risk: `read` runs freely, and is the only tier that a replay or a resume runs again
+            unasked. `write` runs if the chat's `tool_policy` allows it. `external`, and `write`
+            with no policy, needs a person's yes. With no risk, the chat's `tool_policy` and
+            `approver` are both asked, if it has them.
         timeout: Seconds for each attempt. A blocking function is abandoned, not killed.
-        retries: Further attempts after an exception or, for `read`, after a timeout.
+        retries: Further attempts after an exception. Only `read` gets them after a timeout or a
+            broken connection, since the call may have got through.
         max_chars: A longer result is cut, with a mark.
         ends_turn: Once it has run, the model is not asked for another reply.
     """
 
     def make(function: Callable[..., Any]) -> Tool:
+        declared = None
         if isinstance(function, Tool):
-            function = function._function
+            function, declared = function._function, function.risk
         if not callable(function) or isinstance(function, type):
             raise ConfigError(f"A tool is {function!r:.80}. Give a function; for a risk, risk=.")
-        spec, bind = _inspect(function, name or name_of(function), description)
+        spec, bind, sees_draft = _inspect(function, name or name_of(function), description)
         return Tool(
             spec,
             function,
             bind,
-            risk=risk,
+            risk=declared if risk is None else risk,
             timeout=timeout,
             retries=retries,
             max_chars=max_chars,
             ends_turn=ends_turn,
+            _sees_draft=sees_draft,
         )
 
     return make if function is None else make(function)
@@ -156,52 +148,25 @@ def tool(
 
 def _inspect(
     function: Callable[..., Any], name: str, description: str | None
-) -> tuple[ToolSpec, Any]:
-    import docstring_parser
-    from pydantic import ConfigDict, Field, ValidationError, create_model
+) -> tuple[ToolSpec, Any, bool]:
+    from ._parameters import Parameters
+    from ._results import to_its_end
 
-    from .._typed import problems
-
-    inner: Any = getattr(function, "func", function)
-    inner = inner if inspect.isroutine(inner) else inner.__call__
-    doc = docstring_parser.parse(inspect.getdoc(inner) or "")
-    notes = {param.arg_name: param.description for param in doc.params}
-    fields: dict[str, Any] = {}
-    contexts = []
     try:
-        hints = get_type_hints(inner, include_extras=True)
-        parameters = inspect.signature(function).parameters
-        for key, one in parameters.items():
-            kind = hints.get(key, Any)
-            if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
-                raise TypeError(f"a model cannot fill {one}")
-            if kind is ToolContext or ToolContext in get_args(kind):
-                contexts.append(key)
-            elif key not in getattr(function, "keywords", ()):  # A partial's are not the model's.
-                more = {"description": notes[key]} if notes.get(key) else {}
-                default = ... if one.default is one.empty else one.default
-                # Under an alias, as `json` or `_id` would be no name for a pydantic field.
-                fields[f"p_{key}"] = (kind, Field(default, alias=key, **more))  # type: ignore[call-overload]
-        model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-        schema = model.model_json_schema()
+        parameters = Parameters(function, name)
     except Exception as error:
         raise ConfigError(
             f"The function {name} cannot be a tool: {error}. Give it named parameters, with "
             "types that pydantic can read."
         ) from error
-    for part in (schema, *schema["properties"].values()):
-        part.pop("title", None)
-    call = off_loop(function)
+    call = to_its_end(function)
 
     def bind(arguments: Mapping[str, Any], context: ToolContext) -> Callable[[], Any]:
-        try:
-            valid = model.model_validate(arguments)
-        except ValidationError as error:
-            raise ValueError(problems(error)) from None
-        given = {key.removeprefix("p_"): getattr(valid, key) for key in valid.model_fields_set}
-        return lambda: call(**given, **dict.fromkeys(contexts, context))
+        positional, named = parameters.fill(arguments, context)
+        return lambda: call(*positional, **named)
 
-    return ToolSpec(wire_name(name), description or (doc.description or "").strip(), schema), bind
+    spec = ToolSpec(wire_name(name), description or parameters.about, parameters.schema)
+    return spec, bind, parameters.sees_draft
 
 
 def wire_name(name: str) -> str:

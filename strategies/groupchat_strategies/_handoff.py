@@ -66,7 +66,7 @@ class Handoff(Selection):
         handoff.__annotations__["to"] = Annotated[str, Field(json_schema_extra={"enum": [*names]})]
         about = "\n".join(f"- {one.name}: {one.description}".rstrip(": ") for one in targets)
         description = f"Hand the chat over to someone better suited, and end your turn.\n{about}"
-        return [tool(handoff, description=description, ends_turn=True)]
+        return [tool(handoff, risk="read", description=description, ends_turn=True)]
 
     def __call__(self, state: ChatState) -> Pick | None:
         routes: list[tuple[str, str]] = []  # The present row of handovers, latest first.

@@ -61,7 +61,7 @@ class EndTool(Termination):
         """The tool, for those who may end the chat."""
         from groupchat import tool
 
-        @tool(ends_turn=True)
+        @tool(risk="read", ends_turn=True)
         def end_chat(reason: str = "") -> str:
             """End the chat, because the task is done or cannot be done.
 
