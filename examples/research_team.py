@@ -8,7 +8,17 @@ import json
 import os
 from pathlib import Path
 
-from groupchat import Agent, GroupChat, Phase, Reply, Review, ToolCall, ToolContext, ToolResult
+from groupchat import (
+    Agent,
+    GroupChat,
+    Phase,
+    Reply,
+    Review,
+    ToolCall,
+    ToolContext,
+    ToolResult,
+    tool,
+)
 from groupchat.strategies import Approved, MaxTurns, TokenBudget
 from groupchat.testing import ScriptedModel
 
@@ -16,6 +26,7 @@ QUESTION = "How does groupchat keep a chat within its budget?"
 RESEARCHERS = ["ResearcherA", "ResearcherB"]
 
 
+@tool(risk="read")
 def search(words: str, context: ToolContext) -> list[dict[str, str]]:
     """Find the paragraphs of the notes that have the most of these words."""
     found = [

@@ -56,7 +56,7 @@ def test_the_sample_of_version_1_loads_with_everything_in_it(tmp_path, monkeypat
     )
     assert (writer.memory.path, writer.memory.namespace) == (folder / "notes.db", "notices")
     assert [(one.name, one.risk) for one in writer.tools] == [
-        ("count_words", "read"),
+        ("count_words", None),
         ("remember", "write"),
         ("search_memory", "read"),
         ("Researcher", "read"),

@@ -42,11 +42,11 @@ def in_the_type(euros: Annotated[int, Field(gt=0, le=100, description="Whole eur
     return euros
 
 
-def in_both(euros: Annotated[int, "Whole euros", Field(gt=0)] = Field(le=100)):  # noqa: B008
+def in_both(euros: Annotated[int, "Whole euros", Field(gt=0)] = Field(le=100)):
     return euros
 
 
-def in_the_docstring(euros: "int" = Field(..., gt=0, le=100), /) -> "NotImported":  # noqa: F821
+def in_the_docstring(euros: "int" = Field(..., gt=0, le=100), /) -> "Unknown":  # noqa: B008, F821
     """Refund.
 
     :param euros: Whole euros

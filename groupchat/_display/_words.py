@@ -207,7 +207,7 @@ def aside(event: Event) -> tuple[str, str, Tone] | None:
         case Call(purpose="turn", parent="") if event.tool_calls and (event.reply or "").strip():
             return f"{event.agent} says", event.reply or "", "quiet"
         case ToolStart():
-            risk = "" if event.risk == "read" else f" ({event.risk})"
+            risk = "" if event.risk in ("read", "undeclared") else f" ({event.risk})"
             return f"{event.agent} calls{risk}", signature(event.tool, event.arguments), "quiet"
         case ToolResult(is_error=True):
             return f"{event.tool} failed", event.text, "bad"

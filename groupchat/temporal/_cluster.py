@@ -28,6 +28,7 @@ from .._agent import expect
 from .._chat import GroupChat
 from .._errors import ConfigError
 from .._events import Answer
+from .._secrets import keep_secret
 from .._session import Opening, Options
 from .._transcript import Transcript
 from ._activity import Team
@@ -78,6 +79,7 @@ class Cluster:
             )
         if api_key is not None and not re.fullmatch(r"[!-~]+", api_key := api_key.strip()):
             raise ConfigError("The Temporal API key is blank, or has characters that no key has.")
+        keep_secret(api_key or "")
         try:
             async with asyncio.timeout(_PATIENCE):
                 client = await Client.connect(

@@ -25,7 +25,7 @@ def teams(folder):
         while held and not (folder / "release").exists():
             await asyncio.sleep(0.05)
 
-    @tool(risk="write")
+    @tool
     async def charge(cents: int) -> str:
         """Charge the card."""
         await note("charge")
