@@ -80,6 +80,22 @@ def test_a_draft_and_files_reach_the_model(server):
     assert "The old notice." in sent and "It costs $4." in sent
 
 
+def test_with_review_first_a_good_draft_needs_no_drafter(server):
+    Path("old.md").write_text("The old notice.")
+    server.script = ["APPROVED"]
+    result = groupchat("run", "team.yaml", "Check.", "--draft", "old.md", "--review-first")
+    assert (result.exit_code, result.stdout, len(server.requests)) == (0, "The old notice.\n", 1)
+
+
+def test_a_quiet_run_still_says_that_a_section_was_removed(server):
+    body = "We keep your records for as long as the law requires, and no longer than that."
+    Path("old.md").write_text(f"# Records\n\n{body}\n\n# Refunds\n\nAsk us.")
+    server.script = [f"Shorter.\n<draft>\n# Records\n\n{body}\n</draft>", "APPROVED"]
+    result = groupchat("run", "team.yaml", "Cut it.", "--draft", "old.md", "--quiet")
+    assert result.stdout == f"# Records\n\n{body}\n"
+    assert result.stderr.startswith("Warning: Removed") and "Refunds" in result.stderr
+
+
 def test_model_replaces_every_model_in_the_file(server):
     own = TEAM.replace("Check it.", "Check it., model: 'anthropic:dear'")
     Path("team.yaml").write_text(
@@ -117,6 +133,7 @@ def test_json_has_the_result_and_can_be_read_as_a_chat(server):
         (["run", "team.yaml", "Write.", "--save", "team.yaml"], "would be lost"),
         (["run", "team.yaml", "Go.", "--save", "a.jsonl", "--model", "anthropic:x"], "API_KEY"),
         (["run", "team.yaml", "Write.", "--detach"], "needs --temporal"),
+        (["run", "team.yaml", "Write.", "--review-first"], "--draft"),
         (["resume", "team.yaml", "none.jsonl"], "cannot be read"),
         (["show", "team.yaml"], "not a groupchat transcript"),
         (["backtest", "max_trns: 2", "."], "Did you mean 'max_turns'?"),
