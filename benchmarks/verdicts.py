@@ -27,6 +27,19 @@ RUNS = [
     *["APPROVED", "APPROVED ", "APPROVED\n", "APPROVED. ", "- APPROVED\n", "not ", "REVISE, "],
     *["Verdict: APPROVED, fine\n", "my ", "so ", "if ", "<think>", "</think>", "<b ", "<!--"],
     *['{"a":', '{"', '{"verdict":"APPROVED"}\n', "```\n", "``` ", "Writer: ", "review ", "审核"],
+    *[
+        "> # a\nb\n",
+        "> ",
+        "- ",
+        "- a\n",
+        "a|b\n-|-\n",
+        "a\n",
+        "MUST: none\n",
+        "must ",
+        "通过，",
+        "`a` ",
+    ],
+    *["the </think> ", "<draft>", "fixed, ", "建议", "- a\n  - b\n", "must be done "],
 ]
 FRAMES = [
     "{}\nAPPROVED",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from ._prose import regex
+from ._prose import fold, regex
 
 # `open` heads objections of no stated weight, and `past` those of an earlier round.
 Grade = Literal["must", "nice", "open", "past"]
@@ -38,17 +38,15 @@ _AFTER = (
     rf"(?: (?:{_THINGS}|and|or|found|remain\w*|identified|only|first|\d+|p\d+"
     r"|(?:before|for|prior to) \w+(?: \w+){0,3}))*"
 )
-_ZH_THINGS = r"(?:的?(?:问题|問題|事?[项項]|内容|內容|意[见見]|之[处處]|地方|清[单單]|[点點]|如下))"
-_ZH_CHANGE = (
-    r"(?:修改|修正|修[复復]|更正|整改|改正|改[进進]|解[决決]|[处處]理|[补補]充|[优優]化|改)"
-)
-_ZH_BEFORE = r"(?:以下|仍|[还還]|尚|其他|新增?|剩[余餘]|存在的?|[发發][布佈]前)*"
+_ZH_THINGS = r"(?:的?(?:问题|事?项|内容|意见|之处|地方|清单|点|如下))"
+_ZH_CHANGE = r"(?:修改|修正|修复|更正|整改|改正|改进|解决|处理|补充|优化|改)"
+_ZH_BEFORE = r"(?:以下|仍|还|尚|其他|新增?|剩余|存在的?|发布前)*"
 _ZH_MUST = (
-    rf"(?:必[须須需]?|[务務]必|需要?|[须須]|待){_ZH_CHANGE}|必[须須]|必要修改"
-    rf"|(?:[严嚴]重|重大|阻[塞断斷]性?|[关關][键鍵]|致命|主要)(?:{_ZH_THINGS}|[错錯][误誤])"
-    r"|[严嚴]重|硬[伤傷]"
+    rf"(?:必[须需]?|务必|需要?|须|待){_ZH_CHANGE}|必须|必要修改"
+    rf"|(?:严重|重大|阻[塞断斷]性?|关键|致命|主要)(?:{_ZH_THINGS}|错误)"
+    r"|严重|硬伤"
 )
-_ZH_NICE = rf"(?:可[选選]|{_ZH_CHANGE})?建[议議]{_ZH_CHANGE}?|可[选選]?{_ZH_CHANGE}|可[选選]|次要|非阻塞性?"
+_ZH_NICE = rf"(?:可选|{_ZH_CHANGE})?建议{_ZH_CHANGE}?|可选?{_ZH_CHANGE}|可选|次要|非阻塞性?"
 _GRADES: tuple[tuple[Grade, str], ...] = (
     ("nice", rf"{_BEFORE}(?:{_NICE})(?: (?:(?:and|or) )?(?:{_NICE}))*{_AFTER}"),
     ("must", rf"{_BEFORE}(?:{_MUST})(?: (?:(?:and|or) )?(?:{_MUST}))*{_AFTER}"),
@@ -59,7 +57,7 @@ _GRADES: tuple[tuple[Grade, str], ...] = (
 )
 _EARLIER = (
     r"\b(?:previous\w*|earlier|prior(?! to)|last (?:round|time|review)|round \d|resolved|addressed"
-    r"|fixed)\b|上一?[轮輪次版]|此前|之前|已"
+    r"|fixed)\b|上一?[轮次版]|此前|之前|已"
 )
 _NONE = (
     r"(?:(?:there (?:are|is)|i (?:have|found|see)) )?"
@@ -71,8 +69,8 @@ _NONE = (
     r"|new|now|here|blocking|major|critical|are|is|were|whatsoever|at all|from (?:me|my side)"
     r"|(?:(?:at|in|for|on) )?(?:this|the) (?:\w+ )?(?:time|round|stage|point|draft|version|pass)"
     r"|to \w+|that (?:\w+ ){0,3}\w+|blocks \w+|must be \w+|needs \w+))*"
-    r"|(?:本[轮輪次]|目前|均|已)?(?:[暂暫]?[无無]|[没沒]有|未[发發][现現]|未[见見])"
-    rf"(?:了|其他|新的?|明[显顯]|{_ZH_MUST}|{_ZH_NICE}|{_ZH_THINGS})*|0 ?[项項]"
+    r"|(?:本[轮次]|目前|均|已)?(?:暂?无|没有|未发现|未见)"
+    rf"(?:了|其他|新的?|明显|{_ZH_MUST}|{_ZH_NICE}|{_ZH_THINGS})*|0 ?项"
 )
 _DONE = r"(?:fixed|resolved|addressed|corrected|done|closed|withdrawn|dealt with)"
 _SETTLED = (
@@ -82,12 +80,12 @@ _SETTLED = (
     rf"|\b(?:previous|earlier|prior|my|last round)\b[^.]{{0,60}}"
     rf" (?:are|is|were|was)(?: all)? {_DONE}"
     r"|no longer (?:an issue|applies|stands)|[✅✔✓☑]|^\[x\]"
-    rf"|已[经經]?(?:全部|按\w{{1,4}})?(?:{_ZH_CHANGE}|落[实實]|[删刪]除)"
+    rf"|已经?(?:全部|按\w{{1,4}})?(?:{_ZH_CHANGE}|落实|删除)"
 )
 _STANDS = (
     r"\b(?:not|still|but|however|except|partly|partially|only|unresolved|unfixed|unaddressed|yet"
     r"|remains?|open|(?:must|should|needs? to) be|says|claims?|states|implies|please)\b|n['’]t\b"
-    r"|[未仍但请請❌]|部分|[没沒]有|[声聲]?[称稱]"
+    r"|[未仍但请❌]|部分|没有|声?称"
 )
 _EXCEPTION = r"\W*+(?:except|apart|other than|besides|aside|(?:but|once|if|provided)\b|除|但)"
 
@@ -96,7 +94,7 @@ def grade(label: str) -> Grade | None:
     """What a heading or label says of the points under it, if it says anything."""
     if len(label) > 100:
         return None
-    label = label.casefold()
+    label = fold(label)
     words = _words(regex(r"[(（][^()（）]*+[)）]").sub(" ", label))
     found = _grade(words)
     if regex(_EARLIER).search(label) and not regex(rf"{_STANDS}|be {_DONE}|new").search(label):
@@ -104,16 +102,14 @@ def grade(label: str) -> Grade | None:
         return "past" if regex(topic).search(label) else None
     if found in (None, "open") and (aside := regex(r"[(（]([^()（）]++)[)）]").search(label)):
         return _grade(_words(aside[1])) or found
-    if found == "must" and regex(r"[(（](?:optional|non.?blocking|可[选選])").search(label):
+    if found == "must" and regex(r"[(（](?:optional|non.?blocking|可选)").search(label):
         return "nice"
     return found
 
 
 def says_none(text: str) -> bool:
     """Whether `text` says that there is no point. `None of this has a source` is a point."""
-    first, *rest = regex(r"[.,;:!(—–。，；：！（]| - ").split(
-        text[:300].casefold().lstrip("(（*_ "), 1
-    )
+    first, *rest = regex(r"[.,;:!(|—–。，；：！（]| - ").split(fold(text[:300]).lstrip("(（*_ "), 1)
     if not (words := _words(first)):
         return not regex(r"\w").search(text)
     return bool(regex(_NONE).fullmatch(words)) and not regex(_EXCEPTION).match("".join(rest))
@@ -151,4 +147,4 @@ def _words(text: str) -> str:
 
 def _unquoted(text: str) -> str:
     cited = r'"[^"]*+"|“[^“”]*+”|「[^「」]*+」|`[^`]*+`'
-    return regex(cited).sub("q", text.casefold()).replace("*", "")
+    return regex(cited).sub("q", fold(text)).replace("*", "")

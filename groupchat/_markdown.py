@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -69,7 +69,10 @@ def _marked_quote(state: StateBlock, start: int, end: int, silent: bool) -> bool
         if not state.src.startswith(">", state.bMarks[stop] + state.tShift[stop]):
             break
         stop += 1
-    return blockquote(state, start, stop, silent)
+    last, state.lineMax = state.lineMax, stop
+    found = blockquote(state, start, stop, silent)
+    state.lineMax = last
+    return found
 
 
 def parse(text: str) -> list[Token]:
@@ -89,6 +92,33 @@ def headings(text: str) -> list[Heading]:
         for token, inline in pairwise(parse(text))
         if token.type == "heading_open" and token.map
     ]
+
+
+def code_ranges(text: str) -> list[tuple[int, int]]:
+    """Where each block or span of code starts and ends in `text`, in order."""
+    if not any(mark in text for mark in ("`", "~~~", "    ", "\t")):
+        return []
+    starts = [0, *accumulate(map(len, split_lines(text)))]
+    ranges: list[tuple[int, int]] = []
+    for token in parse(text):
+        if token.map and token.type in ("fence", "code_block"):
+            ranges.append((starts[token.map[0]], starts[token.map[1]]))
+        elif token.map and token.type in ("paragraph_open", "heading_open", "tr_open"):
+            ranges += _spans(text, starts[token.map[0]], starts[token.map[1]])
+    return ranges
+
+
+def _spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The spans of code in one paragraph. The parser's inline tokens have no positions."""
+    runs = list(re.compile("`+").finditer(text, start, end))
+    last = {run[0]: run for run in runs}
+    opened = None
+    for run in runs:
+        if not opened:
+            opened = None if run is last[run[0]] else run
+        elif run[0] == opened[0]:
+            yield opened.start(), run.end()
+            opened = None
 
 
 def read_lines(text: str) -> Iterator[Line]:

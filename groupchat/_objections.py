@@ -6,15 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ._labels import Grade, grade, is_settled, is_unsettled, says_none
-from ._markdown import Line, read_lines
-from ._prose import regex
+from ._markdown import Line
+from ._prose import MARKER, NUMERAL, regex, visible_lines
 
-# Bullets and numbers that Markdown does not take for a list.
-_NUMERAL = r"\**+[一二三四五六七八九十]{1,3}、"
-_MARKER = (
-    r"(?:[•·▪◦‣–①-⑳]|[-*+] |\d{1,3}[.)](?!\d)|\d{1,3}[、．）]|[(（]\d{1,3}[)）]"
-    rf"|\*\*\d{{1,3}}\. |{_NUMERAL})\s*+"
-)
 _ID = r"[(\[（]?(?P<id>[Pp]\d{1,5})[)\]）]?"
 _TAG = (
     r"[^\w\"'“‘「`~]{0,12}(?:\[ \] )?(?:(?P<early>P\d{1,5})[\W_]{1,6})?_{0,2}"
@@ -54,7 +48,7 @@ class RawPoint:
 
 def read_points(text: str) -> list[RawPoint]:
     """The must-fix points and suggestions of a review, in order."""
-    return points_in(read_lines(text))
+    return points_in(visible_lines(text))
 
 
 def points_in(lines: Iterable[Line]) -> list[RawPoint]:
@@ -68,7 +62,7 @@ def points_in(lines: Iterable[Line]) -> list[RawPoint]:
 
 def is_objection_list(text: str) -> bool:
     """Whether a review is plainly a list of objections, so that its verdict goes without saying."""
-    entries = list(_entries(read_lines(text)))
+    entries = list(_entries(visible_lines(text)))
     if any(weight == "must" for weight, _ in entries):
         return True
     items = [(weight, words) for weight, words in entries if weight != "nice"]
@@ -122,9 +116,9 @@ class _Reader:
 
     def _unmarked(self, line: Line) -> tuple[Line, str]:
         """The line as a list item or heading, if its number makes it one, and its words."""
-        if not (marker := regex(_MARKER).match(line.text)):
+        if not (marker := regex(MARKER).match(line.text)):
             return line, line.text
-        numeral = regex(_NUMERAL).match
+        numeral = regex(NUMERAL).match
         if numeral(line.text) and (not self.section or numeral(self.opener.text)):
             line = line._replace(rank=line.rank or 2)
         elif not line.rank:

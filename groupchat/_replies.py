@@ -6,37 +6,21 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-_OPEN = re.compile(r"<(think|thinking)>", re.I)
+from ._reasoning import END, OPEN, after_blocks, unopened_end, without_later_blocks
+
 _OPEN_NEXT = re.compile(r"\s*<(think|thinking)>", re.I)
-_BLOCK = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.I | re.S)
-_LONE_END = re.compile(r"^</think(?:ing)?>[ \t]*$", re.I | re.M)
-# Later in a reply, the tag may be its subject. A block there opens a line, outside code, and ends.
-_LATER = re.compile(
-    r"^```.*?(?:^```|\Z)|^<(think|thinking)>.*?(?:(</\1>\s*)|\Z)", re.I | re.M | re.S
-)
+_TAGS = ("</turn>", "<thinking>", "</thinking>")
 
 
 def spoken(text: str, name: str = "") -> str:
     """`text` without its reasoning, and without `name`'s label for itself."""
     tagged = "<" in text
-    # Some chat templates open the block themselves, so only its end is in the reply.
-    if tagged and (end := _LONE_END.search(text)) and not _OPEN.search(text, 0, end.start()):
-        text = text[end.end() :]
-    text = _after_thinking(text) if tagged else text.strip()
+    text = after_blocks(text[unopened_end(text) :]) if tagged else text.strip()
     head = text[: len(name) + 8]  # A label's colon is within this, and the pattern is slow.
     if name and (tagged or ":" in head or "：" in head) and (label := _label(name).match(text)):
-        text = _after_thinking(text[label.end() :])
+        text = after_blocks(text[label.end() :])
         text = text.removesuffix("</turn>") if label[0][0] == "<" else text
-    if tagged:
-        text = _LATER.sub(lambda found: "" if found[2] else found[0], text)
-    return text.strip()
-
-
-def _after_thinking(text: str) -> str:
-    end = 0
-    while block := _BLOCK.match(text, end):
-        end = block.end()
-    return text[end:].strip()
+    return (without_later_blocks(text) if tagged else text).strip()
 
 
 @lru_cache(256)
@@ -48,7 +32,11 @@ def _label(name: str) -> re.Pattern[str]:
 
 
 class Streamer:
-    """Passes on pieces of a reply so that they add up to `spoken(reply)`."""
+    """Passes on pieces of a reply so that they add up to `spoken(reply)`.
+
+    Reasoning with no opening tag is known for what it is only at its end. What has been passed on
+    by then is followed by a blank line, and the whole of `spoken(reply)`.
+    """
 
     def __init__(self, name: str, send: Callable[[str], None]) -> None:
         self.raw: list[str] = []
@@ -56,7 +44,7 @@ class Streamer:
         self._held: list[str] = []
         self._sent: list[str] = []
         self._closing: re.Pattern[str] | None = None  # What ends the reasoning that is under way.
-        self._labelled = self._speaking = self._mute = False
+        self._labelled = self._speaking = self._mute = self._ended = False
 
     def __call__(self, piece: str) -> None:
         self.raw.append(piece)
@@ -66,21 +54,45 @@ class Streamer:
         text = "".join(self._held)
         if not self._speaking:
             text = self._open(text)
-        ready = ""
-        if self._speaking:
-            # Trailing space, and what may become a tag, wait for the next piece. After a tag
-            # that may open more reasoning, all waits for the end.
-            tag = text.rfind("<", -16)
-            begun = text[tag:].rstrip().lower()
-            if later := _OPEN.search(text):
-                self._mute, tag = True, later.start()
-            elif tag < 0 or not ("</turn>".startswith(begun) or "<thinking>".startswith(begun)):
-                tag = len(text)
-            ready = text[:tag].rstrip()
+        if self._speaking and not self._ended and (end := END.search(text)):
+            if len(text[end.end() :].strip()) < 8:  # What follows may show it to be a mention.
+                self._held = [text]
+                return
+            text = self._after_unopened(text)
+        ready = self._ready(text) if self._speaking and not self._mute else ""
         self._held = [text[len(ready) :]]
         if ready:
             self._sent.append(ready)
             self._send(ready)
+
+    def _ready(self, text: str) -> str:
+        """As much of `text` as is sure to be spoken."""
+        # Trailing space, and what may become a tag, wait for the next piece. After a tag
+        # that may open more reasoning, all waits for the end.
+        tag = text.rfind("<", -16)
+        begun = text[tag:].rstrip().lower()
+        if later := OPEN.search(text):
+            self._mute, tag = True, later.start()
+        elif tag < 0 or not any(name.startswith(begun) for name in _TAGS):
+            tag = len(text)
+        return text[:tag].rstrip()
+
+    def _after_unopened(self, text: str) -> str:
+        """Start afresh if the closing tag in `text` ends reasoning. If unsure, wait for the end."""
+        raw, self._ended = "".join(self.raw), True
+        end = unopened_end(raw)
+        # A draft or a span of code that is still open would make the tag its subject.
+        if not end or end != unopened_end(f"{raw} ` `` \n</draft>"):
+            self._mute = True
+            return text
+        self._break()
+        self._speaking = self._labelled = False
+        return self._open(raw[end:])
+
+    def _break(self) -> None:
+        if self._sent:
+            self._sent = []
+            self._send("\n\n")
 
     def _open(self, text: str) -> str:
         """Drop the reasoning and the label that open `text`, as far as that can be told yet."""
@@ -109,5 +121,10 @@ class Streamer:
     def close(self, text: str) -> None:
         """Send what is left of the final `text`: all of it, if the model did not stream."""
         sent = "".join(self._sent)
-        if text.startswith(sent) and text != sent:
+        if not text.startswith(sent):
+            if not END.search("".join(self.raw)):
+                return
+            self._break()
+            sent = ""
+        if text != sent:
             self._send(text[len(sent) :])

@@ -47,7 +47,8 @@ PARTS = ["<think>", "</think> x", "Writer:", "**", "W", " ", "\n", "<", ">", "wo
 def test_the_pieces_add_up_to_the_turn(pieces):
     shown, text = streamed(pieces)
 
-    assert shown == text
+    # Reasoning with no opening tag shows itself for what it is only at its end.
+    assert shown == text or ("</think>" in "".join(pieces) and shown.endswith(f"\n\n{text}"))
 
 
 @pytest.mark.parametrize(
