@@ -399,8 +399,8 @@ def test_the_deltas_of_any_reply_add_up_to_its_turn(parts):
     shown = "".join(item.text for item in stream if isinstance(item, Delta))
 
     # Reasoning with no opening tag shows itself for what it is only at its end.
-    if "</think" not in shown:
-        assert shown == stream.transcript.turns[0].text
+    text = stream.transcript.turns[0].text
+    assert shown == text or ("</think" in "".join(parts) and shown.endswith(f"\n\n{text}"))
 
 
 values = st.recursive(

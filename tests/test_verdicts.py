@@ -7,8 +7,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from teams import team
 
 from groupchat import ConfigError, Verdicts
+from groupchat.strategies import Keyword, MaxTurns, StopIf
+from groupchat.testing import ScriptedModel
 
 read = Verdicts().read
 
@@ -110,3 +113,20 @@ def test_a_verdict_that_is_promised_for_later_is_not_given():
     promise = "I will reply with the following when you fix it.\n\nAPPROVED"
 
     assert Verdicts().read(promise) is None
+
+
+@pytest.mark.parametrize("words", [("NO", "YES"), ("YES", "NO"), ("TERMINATE", None)])
+def test_chinese_verdicts_count_only_with_the_default_words(words):
+    assert read("结论：通过") == "approved"
+    assert Verdicts(*words).read("结论：通过") is None
+
+
+def test_a_keyword_and_a_yes_stand_beside_a_must_fix_point():
+    def reason(reply, rule):
+        return team([reply], termination=rule | MaxTurns(1)).run("Audit it.").stop.reason
+
+    found = "Critical: the disk is full.\n\n"
+
+    assert reason(f"{found}DONE", Keyword("DONE")) == "keyword"
+    assert reason("Hi.", StopIf("Stuck?", ScriptedModel([f"{found}YES"]))) == "judged"
+    assert Verdicts("DONE", None).read(f"{found}DONE") == "revise"

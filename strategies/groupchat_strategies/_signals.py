@@ -38,7 +38,8 @@ class Keyword(Termination):
             if turn.truncated or (self.by is not None and key(turn.speaker) not in keys(self.by)):
                 continue
             others = [agent.name for agent in state.agents if agent.name != turn.speaker]
-            if self._reader.read(turn.text, speaker=turn.speaker, others=others) == "approved":
+            said = self._reader.read(turn.text, speaker=turn.speaker, others=others, points=False)
+            if said == "approved":
                 return Stop("keyword", f"{turn.speaker} said {self.word}")
         return None
 
@@ -112,6 +113,6 @@ class StopIf(Termination):
             + f"Question: {self.question}\nAnswer YES or NO, and nothing else.",
             self.model,
         )
-        if Verdicts("YES", "NO").read(answer) == "approved":
+        if Verdicts("YES", "NO").read(answer, points=False) == "approved":
             return Stop("judged", f"a model answered yes to: {self.question}")
         return None
