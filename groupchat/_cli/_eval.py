@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -12,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._errors import ConfigError
+from .._output_files import check_replaceable
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, say
+from ._state import evaluation_folder
 from ._temporal import on_workers
 from ._temporal_options import Settings, temporal_options
 
@@ -61,38 +64,43 @@ def command(
     """
     from .._evaluation import Judge, Sections
     from .._evaluation._evaluate import Evaluation
-    from .._evaluation._report import check_threshold, format_of
+    from .._evaluation._report import FORMATS, check_threshold, format_of
 
     if len(inputs) < 2:
         raise click.UsageError("Give one or more team files, and then the task set.")
     *teams, tasks = inputs
     for file in files:
-        format_of(file)
+        kind = FORMATS[format_of(file)]
         folder = next(one for one in file.resolve().parents if one.exists())
         if file.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise ConfigError(f"Cannot write the report {file}. Give a file in another folder.")
         if file.resolve() in {path.resolve() for path in inputs}:
             raise ConfigError(f"--report {file} would overwrite an input. Give another name.")
+        check_replaceable(file, kind)
     if judge_model and not judge:
         raise click.UsageError("--judge-model needs --judge QUESTION.")
     paths = _named(teams)
     checks: list[Any] = [*map(_function, check), *(Judge(q, judge_model) for q in judge)]
     checks += [Sections(*section)] if section else []
     chats = {name: load(path, model) for name, path in paths.items()}
+    folder = settings["save"]
+    settings["save"] = kept = folder or evaluation_folder()
+    again = "Run the same command" + ("" if folder else f" with --save {shlex.quote(str(kept))}")
     evaluation = Evaluation(chats, tasks, {"checks": checks, **settings})  # type: ignore[typeddict-item]
     thresholds = [_threshold(text) for text in fail_under]
     for least, measure in thresholds:
         check_threshold(least, measure, evaluation.check_names)
 
-    folder = settings["save"]
     elsewhere = on_workers(temporal, paths, folder is not None) if temporal else None
     try:
         with redirect_stdout(sys.stderr):  # What a tool or a check prints is no part of the report.
             report = evaluation.block(elsewhere)
     except KeyboardInterrupt:
         _put_out(evaluation.report(), (), as_json)
-        say("Run the same command to resume." if folder else "With --save it could be resumed.")
+        say(f"{again} to resume.")
         raise
+    if not folder:
+        say(f"The runs are kept in {kept}.")
     _put_out(report, files, as_json)
     sys.exit(_outcome(report, thresholds))
 

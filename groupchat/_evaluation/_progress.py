@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .._display._terminal import in_notebook
+
 
 @contextmanager
 def progress_bar(total: int, shown: bool) -> Iterator[Callable[[], object]]:
     """Gives the function to call after each run. In a pipe or a log there is no bar."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shown and hasattr(shell, "kernel"):
+    if shown and in_notebook():
         yield _in_notebook(sys.modules["IPython"].display.display, total)
     elif shown and sys.stderr.isatty():
         from rich import progress

@@ -17,6 +17,7 @@ from typing import Any
 from .._display._terminal import inert
 from .._display._words import counted
 from .._errors import ConfigError, choices
+from .._output_files import PAGE, FileKind, write_file
 from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
 from ._report_html import fragment, whole_page
 from ._report_text import as_text
@@ -24,7 +25,11 @@ from ._results import UNFINISHED, Result
 from ._statistics import mean_interval, percentile, rate_difference_interval, rate_interval
 
 VERSION = 1
-FORMATS = (".html", ".json", ".csv")
+FORMATS = {
+    ".html": PAGE,
+    ".json": FileKind("a saved report", rb'\A\s*\{\s*"report_version"'),
+    ".csv": FileKind("a saved report", rb'\A(\xef\xbb\xbf)?"?team"?[,;]"?task"?[,;]"?repeat'),
+}
 _SAVED = tuple(field.name for field in fields(Result) if field.name != "transcript")
 
 
@@ -124,14 +129,17 @@ class Report:
         return whole_page(self._figures())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as `.html`, `.json` or `.csv`, by the path's suffix."""
+        """Write the report as `.html`, `.json` or `.csv`, by the path's suffix.
+
+        Raises:
+            ConfigError: The file is there, and is no report.
+        """
         suffix = format_of(path)
         if suffix == ".json":
             text = json.dumps(self.to_dict(), indent=1) + "\n"
         else:  # Without the mark, Excel does not take a CSV file for UTF-8.
             text = self.to_html() if suffix == ".html" else "\ufeff" + self.to_csv()
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(text, "utf-8", "backslashreplace", newline="")
+        write_file(path, [text.encode(errors="backslashreplace")], FORMATS[suffix])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Report:
