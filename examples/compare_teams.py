@@ -65,10 +65,8 @@ def main():
     parser.add_argument("--save", help="a folder for the runs; give it again to resume")
     parser.add_argument("--report", help="a .html, .json or .csv file to write")
     args = parser.parse_args()
-    # The local model answers one request at a time, and waiting for it would count as time.
-    concurrency = 1 if args.model.startswith("local") else 4
     try:
-        report = evaluate(teams(args.model), TASKS, concurrency=concurrency, save=args.save)
+        report = evaluate(teams(args.model), TASKS, save=args.save)
         print(report)
         if args.report:
             report.save(args.report)

@@ -8,14 +8,14 @@ import argparse
 import os
 from dataclasses import dataclass
 
-from groupchat import Agent, ConfigError, GroupChat, Stop, Termination
+from groupchat import Agent, ConfigError, GroupChat, Stop, Termination, count_words
 from groupchat.strategies import Approved, MaxTurns
 from groupchat.testing import ScriptedModel, make_state
 
 
 def short_enough(state):
     """Any function of the state is a rule. When it returns True, its name is the reason."""
-    return state.draft is not None and len(state.draft.split()) <= 12
+    return state.draft is not None and count_words(state.draft) <= 12
 
 
 @dataclass(frozen=True)

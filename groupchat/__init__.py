@@ -34,6 +34,7 @@ from ._stream import Stream
 from ._transcript import Transcript
 from ._usage import Price, Usage
 from ._verdicts import Verdicts
+from ._words import count_words
 
 # The leaves are imported on first use, so a program pays only for what it needs.
 _LEAVES = {
@@ -132,6 +133,7 @@ __all__ = [
     "Usage",
     "Verdicts",
     "backtest",
+    "count_words",
     "evaluate",
     "tool",
 ]

@@ -14,7 +14,7 @@ from ._errors import ConfigError
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("gb18030", "big5", "cp932", "cp949"),
+    *("gb18030", "big5", "cp932", "cp949", "mac-roman"),
 )
 _DOCUMENTS = {
     "an RTF file": rb"\s*\{\\rtf",

@@ -31,7 +31,7 @@ def split_words(text: str) -> list[str]:
 
 
 def count_words(text: str) -> int:
-    """How many words `text` has."""
+    """How many words `text` has. A Chinese or Japanese character is one."""
     return len(split_words(text))
 
 

@@ -76,7 +76,10 @@ async def test_evaluate_blocks_inside_a_running_loop_as_in_a_notebook():
     assert evaluate(solo(), ["One."]).results[0].output == "One."
 
 
-async def test_as_many_runs_go_on_at_once_as_concurrency_allows():
+@pytest.mark.parametrize(
+    ("given", "of_model", "expected"), [(3, None, 3), (None, None, 4), (None, 2, 2), (3, 1, 3)]
+)
+async def test_as_many_runs_go_on_at_once_as_asked_or_as_the_model_takes(given, of_model, expected):
     flying, most = 0, 0
 
     async def slow(request):
@@ -87,9 +90,11 @@ async def test_as_many_runs_go_on_at_once_as_concurrency_allows():
         flying -= 1
         return "Text."
 
-    await aevaluate(solo(slow), TASKS, concurrency=3)
+    chat = solo(slow)
+    chat.model.max_concurrency = of_model
+    await aevaluate(chat, TASKS, concurrency=given)
 
-    assert most == 3
+    assert most == expected
 
 
 def test_a_failed_task_counts_against_its_team_and_the_rest_go_on():
@@ -115,9 +120,10 @@ def test_a_task_brings_its_draft_and_files(tmp_path):
     (tmp_path / "notes.txt").write_text("The notes.")
     (tmp_path / "tasks.csv").write_text("task,draft,files\nShorten.,The draft.,notes.txt\n")
 
-    (row,) = evaluate(solo(), tmp_path / "tasks.csv").results
+    evaluate(chat := solo(), tmp_path / "tasks.csv")
 
-    assert "The notes." in row.output and "The draft." in row.output
+    seen = "".join(message.text for message in chat.model.requests[0].messages)
+    assert "The notes." in seen and "The draft." in seen
 
 
 def test_checks_take_the_result_or_the_task_too_and_may_be_async():

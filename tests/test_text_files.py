@@ -10,6 +10,7 @@ from groupchat.testing import ScriptedModel
 SAVED = [
     ("Review the café menu", "cp1252"),
     ("Don’t announce the outage", "cp1252"),
+    ("Don’t announce the outage", "mac-roman"),
     ("It costs €9", "cp1252"),
     ("Review the café menu", "utf-16"),
     ("Review the café menu", "utf-8-sig"),

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @click.option("--judge-model", metavar="MODEL", help="By default the first team's.")
 @click.option("--check", multiple=True, metavar="FILE.py:NAME", help="A function of the result.")
 @click.option("--repeats", default=1, show_default=True, help="Runs of each team on a task.")
-@click.option("--concurrency", default=4, show_default=True, help="Runs at once.")
+@click.option("--concurrency", type=int, help="Runs at once: 4, or fewer if a model takes fewer.")
 @click.option("--token-budget", type=int, help="For all runs and judges together.")
 @click.option("--cost-budget", type=float, metavar="USD", help="Likewise.")
 @click.option("--save", type=PATH, metavar="FOLDER", help="Keep the runs; give it again to resume.")
@@ -63,7 +63,7 @@ def command(
     Exits with 1 below a threshold or if a run or a check failed, and with 3 if the budget ran out.
     """
     from .._evaluation import Judge, Sections
-    from .._evaluation._evaluate import Evaluation
+    from .._evaluation._evaluate import CONCURRENCY, Evaluation
     from .._evaluation._report import FORMATS, check_threshold, format_of
 
     if len(inputs) < 2:
@@ -86,6 +86,8 @@ def command(
     folder = settings["save"]
     settings["save"] = kept = folder or evaluation_folder()
     again = "Run the same command" + ("" if folder else f" with --save {shlex.quote(str(kept))}")
+    if temporal and settings["concurrency"] is None:  # Each worker has models of its own.
+        settings["concurrency"] = CONCURRENCY
     evaluation = Evaluation(chats, tasks, {"checks": checks, **settings})  # type: ignore[typeddict-item]
     thresholds = [_threshold(text) for text in fail_under]
     for least, measure in thresholds:
@@ -142,7 +144,7 @@ def _put_out(report: Report, files: Sequence[Path], as_json: bool) -> None:
 
 def _outcome(report: Report, thresholds: Sequence[tuple[float, str]]) -> Exit:
     if report.out_of_budget:
-        say("The budget ran out. With --save and a larger budget, the same command goes on.")
+        say("The budget ran out. To go on, give a larger one, and --save with the runs' folder.")
         return Exit.LIMIT
     # With a threshold, failed runs count against it and do not decide by themselves.
     broken = any(row.status == "error" or row.problems for row in report.results)

@@ -24,11 +24,11 @@ _MEANT_FOR_THE_RUN = re.compile(
     r"|banned|keywords?|phrases?|limit|max|maximum|min|minimum|length|words?|expected|answers?"
     r"|checks?|asserts?|criteria|rubric|regex|constraints?|contains|sections?|headings?"
     r"|context|document|passage|article|choices|options|system|messages|attachments?|images?"
-    r"|prompt|input|instructions?|question|draft|reference)(?:_|$)"
+    r"|content|body|text|sentence|details|prompt|input|instructions?|question|draft|reference)(?:_|$)"
     r"|必须|不得|包含|字数|要求|关键词|章节|答案|原文|上下文"
 )
 _LABELS = re.compile(
-    r"(?:name|title|category|type|kind|topic|domain|tag|label|note|comment|source|author|owner"
+    r"(?:name|title|category|type|kind|topic|domain|tag|label|note|comment|remark|source|author|owner"
     r"|date|status|priority|difficulty|level|language|split|meta|metadata|index|no|number)s?"
     r"|unnamed_\d+|\w+_id|备注|类别|序号|"
 )

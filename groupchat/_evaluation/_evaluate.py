@@ -6,12 +6,12 @@ import asyncio
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import TypedDict, Unpack
 
-from .._agent import expect
+from .._agent import Human, expect
 from .._blocking import Blocking
 from .._budget import price_of
 from .._chat import GroupChat
@@ -39,6 +39,7 @@ from ._runs import Runner, Runs, is_final, run_here
 from ._store import Store, slug
 from ._tasks import Task, Tasks, read_tasks, refuse_unread_columns
 
+CONCURRENCY = 4
 Teams = Mapping[str, GroupChat] | GroupChat
 
 
@@ -47,7 +48,7 @@ class Settings(TypedDict, total=False):
 
     checks: Checks
     repeats: int
-    concurrency: int
+    concurrency: int | None
     token_budget: int | None
     cost_budget: float | None
     save: str | os.PathLike[str] | None
@@ -67,7 +68,8 @@ def evaluate(teams: Teams, tasks: Tasks, **settings: Unpack[Settings]) -> Report
             `checks`: functions `(result)` or `(result, task)` that return a bool or a score from
                 0 to 1, `Sections` and `Judge`s; in a list, or by name.
             `repeats`: how often each team runs each task; by default once.
-            `concurrency`: how many runs go on at once; by default 4.
+            `concurrency`: how many runs go on at once. By default 4, or as many as the
+                models answer at once if that is fewer, so that no wait counts as a run's time.
             `token_budget`, `cost_budget`: hard limits for all runs and judges together, saved
                 ones included. Runs that they cannot pay for are reported as unfinished.
             `save`: a folder for the transcripts. Given again, it resumes the evaluation: what an
@@ -117,7 +119,8 @@ class Evaluation:
             refuse_unread_columns(read, has_checks=bool(self._checks))
         self.jobs = list(self._jobs(read))
         self._store = Store(settings.get("save"))
-        slots = min(settings.get("concurrency", 4), len(self.jobs))
+        chats = [*self._teams.values(), *self._judges.values()]
+        slots = min(settings.get("concurrency") or _concurrency(chats), len(self.jobs))
         self._pool = Pool(settings.get("token_budget"), settings.get("cost_budget"), slots)
         self._runs = Runs(self._store, self._pool)
         self._results: dict[str, Result] = {}
@@ -243,6 +246,21 @@ class Evaluation:
         return Report(results, round(spent.tokens), spent.cost, self._pool.fell_short)
 
 
+def _concurrency(chats: Iterable[GroupChat]) -> int:
+    """How many runs can go on at once with none waiting for a model."""
+    from ..models import Local
+
+    limits = [CONCURRENCY]
+    for chat in chats:
+        for agent in (agent for agent in chat.agents if not isinstance(agent, Human)):
+            with suppress(ConfigError):  # A missing model is reported if a run needs it.
+                model = chat._model(agent.model, agent.name)
+                first = getattr(model, "models", (model,))[0]
+                limit = 1 if isinstance(first, Local) else getattr(first, "max_concurrency", None)
+                limits += [limit] if isinstance(limit, int) and limit > 0 else []
+    return min(limits)
+
+
 def _teams(teams: Teams) -> dict[str, GroupChat]:
     if isinstance(teams, GroupChat):
         return {"team": teams}
@@ -260,9 +278,9 @@ def _check_settings(settings: Settings) -> None:
             f"evaluate has no option {name!r}. {choices(name, Settings.__annotations__)}"
         )
     whole("repeats", settings.get("repeats", 1))
-    whole("concurrency", settings.get("concurrency", 1))
-    if (tokens := settings.get("token_budget")) is not None:
-        whole("token_budget", tokens)
+    for name in ("concurrency", "token_budget"):
+        if (count := settings.get(name)) is not None:
+            whole(name, count)
     cost = settings.get("cost_budget")
     if cost is not None and not (isinstance(cost, int | float) and 0 < cost < math.inf):
         raise ConfigError(f"cost_budget is {cost!r}. Give USD, more than 0.")

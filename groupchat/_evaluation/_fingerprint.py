@@ -18,6 +18,7 @@ from .._chat import GroupChat
 _DEEPEST = 24
 # A model's other attributes are keys, connections and counters, which say nothing of its answers.
 _OF_A_MODEL = ("name", "base_url", "extra_body", "max_output_tokens", "context_size", "models")
+_CODE = (ModuleType, type, CodeType, FunctionType, MethodType, functools.partial)
 _OURS = ("groupchat", "groupchat_strategies")
 
 
@@ -55,7 +56,18 @@ def _parts(thing: Any) -> Iterator[object]:
         yield os.fspath(thing)
     elif isinstance(thing, re.Pattern):
         yield from (thing.pattern, thing.flags)
-    elif isinstance(thing, ModuleType):
+    elif isinstance(thing, _CODE):
+        yield from _code(thing)
+    elif hasattr(thing, "complete"):
+        yield from (getattr(thing, name, None) for name in _OF_A_MODEL)
+        if not _is_ours(type(thing)):
+            yield {k: v for k, v in _attributes(thing, str | float).items() if "key" not in k}
+    else:
+        yield from _instance(thing)
+
+
+def _code(thing: Any) -> Iterator[object]:
+    if isinstance(thing, ModuleType):
         yield thing.__name__
     elif isinstance(thing, type):
         yield thing.__qualname__
@@ -69,12 +81,6 @@ def _parts(thing: Any) -> Iterator[object]:
         yield from (thing.__func__, thing.__self__)
     elif isinstance(thing, functools.partial):
         yield from (thing.func, thing.args, thing.keywords)
-    elif hasattr(thing, "complete"):
-        yield from (getattr(thing, name, None) for name in _OF_A_MODEL)
-        if not _is_ours(type(thing)):
-            yield {k: v for k, v in _attributes(thing, str | float).items() if "key" not in k}
-    else:
-        yield from _instance(thing)
 
 
 def _instance(thing: Any) -> Iterator[object]:

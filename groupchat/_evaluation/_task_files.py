@@ -23,7 +23,7 @@ def read_rows(path: Path) -> Rows:
     if (reader := _READERS.get(path.suffix.casefold())) is None:
         raise ConfigError(
             f"{str(path)!r:.100} is no task file. Give a {', '.join(_READERS)} file, or a list "
-            "of tasks. Save a spreadsheet as CSV UTF-8."
+            "of tasks. Save a spreadsheet as CSV."
         )
     if reader is _yaml:
         yield from _yaml(path)

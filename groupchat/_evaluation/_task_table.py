@@ -108,8 +108,10 @@ def _header(texts: list[str]) -> _Line:
     for later, line in enumerate(lines):
         if "text" in line.fields and (at is None or _is_title(lines[at], line, later == at + 1)):
             at = later
+    if not lines:
+        raise ConfigError("line 1: there is nothing. Write the header 'task', and the tasks below.")
     if at is None:
-        widest = max((line.names for line in lines), key=len, default=[])
+        widest = max((line.names for line in lines), key=len)
         raise ConfigError(
             f"lines 1 to {_TITLE_LINES}: none is a header with a column named 'task'. Add one, or "
             f"rename one of {widest!r:.200}."
