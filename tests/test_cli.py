@@ -231,6 +231,12 @@ def test_model_text_sends_no_escape_sequence_to_the_terminal(server):
     assert json.loads(results[-1].stdout)["output"] == text
 
 
+def test_a_redirected_document_is_utf_8_whatever_the_systems_encoding(server):
+    server.script = ["保留期限\fCafé", "APPROVED"]
+    result = CliRunner("cp1252").invoke(main, ["run", "team.yaml", "Write."])
+    assert result.stdout_bytes.decode().strip() == "保留期限\fCafé"
+
+
 def test_check_prints_each_prompt_with_no_call_and_no_key(server):
     result = groupchat("check", "team.yaml", "Write.", "--model", "anthropic:x")
     assert (result.exit_code, server.requests) == (0, [])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import io
 import json
 import os
 import sys
@@ -84,6 +85,9 @@ def say(text: str) -> None:
 def emit(text: str) -> None:
     """Write the command's result to standard output. It may hold a model's text."""
     try:
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            # In the system's own encoding, a redirected document could lose its letters.
+            sys.stdout.reconfigure(encoding="utf-8")
         _write(text, sys.stdout)
     except OSError as error:
         words = f"Standard output cannot be written: {error.strerror}. Send it elsewhere."
@@ -111,7 +115,8 @@ def result_of(transcript: Transcript) -> dict[str, Any]:
 def _write(text: str, file: TextIO | None) -> None:
     if file is None:
         raise OSError(errno.EBADF, "it is closed")
-    safe = inert(text, file.encoding)
+    pages = [text] if file.isatty() else text.split("\f")  # A page break belongs to a document.
+    safe = "\f".join(inert(page, file.encoding) for page in pages)
     try:
         print(safe, end="" if safe.endswith("\n") else "\n", file=file, flush=True)
     except OSError:
