@@ -25,7 +25,7 @@ def hosted_chat(model):
             Agent("RiskAuditor", "Find overclaims and legal risks.", temperature=0.1, top_p=0.3),
         ],
         model=model,
-        termination=Approved(times=2) | MaxTurns(9) | TokenBudget(8_000),
+        termination=Approved(times=2) | MaxTurns(12) | TokenBudget(300_000),
     )
 
 
