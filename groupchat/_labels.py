@@ -61,7 +61,8 @@ _EARLIER = (
 )
 _NONE = (
     r"(?:(?:there (?:are|is)|i (?:have|found|see)) )?"
-    r"(?:none|nothing|n a|na|nil|no|0|zero|not applicable|all (?:good|clear)|aucune?|rien|keine"
+    r"(?:none|nothing|n a|na|nil|no|0|zero|not applicable|all (?:good|clear)|looks (?:good|fine)"
+    r"|aucune?|rien|keine"
     r"|ningun[oa]|なし|없음"
     rf"|no (?:\w+ ){{0,3}}(?:{_THINGS}|suggestions?|ones)"
     rf"|(?:i )?(?:did not|didn t|do not|don t) (?:find|see|have) any(?:thing)?(?: \w+){{0,3}})"

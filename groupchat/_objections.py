@@ -28,8 +28,8 @@ _SUFFIX = r"[(\[（]([^()\[\]（）]{2,20})[)\]）][*_.。]*+$"
 _VERDICT = (
     r"(?i)\W*+(?:(?:my |final |overall )*(?:verdict|decision)\b|(?:not )?(?:approved?|revise)"
     r"(?:\W*+$|[*_]*+ ?[-—–:,.])|(?:[审審]核)?(?:[结結][论論]|[结結]果)\W|\w{0,4}通[过過]\W*+$)"
-    r"|(?-i:\W*+[A-Z_ ]{2,20}\W*+$)"
 )
+_OWN_WORD = r"\W*+[A-Z_ ]{2,20}\W*+"  # A verdict in words of the chat's own, such as `LGTM`.
 _ASKS = (
     r"(?i)^\W*+(?:add|remove|delete|drop|cut|fix|correct|change|replace|rewrite|clarify|cite|state"
     r"|shorten|explain|specify)\b|\b(?:must|should|needs?|please|missing|lacks?|wrong|incorrect"
@@ -132,7 +132,7 @@ class _Reader:
                 self._add(self.section, line, words)
             else:
                 self._open(None, line)
-        elif _is_verdict(words):
+        elif _is_verdict(words) or (not line.item and regex(_OWN_WORD).fullmatch(words)):
             self._open(None, line)
         elif self.last and self._continues(self.last, line):
             self.last.parts.append(words)

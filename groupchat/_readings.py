@@ -159,7 +159,7 @@ def _lead_form(lead: str) -> Literal["label", "statement"] | None:
         return None
     if regex(rf"(?:.*: none ?[:,] ?)?{w.LABEL} ?(?:[:,?] ?)+|verdict ?=").fullmatch(lead):
         return "label"
-    lead = regex(rf"^{w.LABEL} ?: ?").sub("", lead)
+    lead = regex(rf"^{w.LABEL} ?: ?|^must.fix ?: none ?,").sub("", lead).strip()
     if regex(w.SUBJECT).fullmatch(lead):
         return "statement"
     limited = rf"{w.CONDITION}|{w.IF}|{w.DEMAND}|{REPORTED}|{w.OTHER_MATTER}|^with |\bthen\b|:."
@@ -213,7 +213,7 @@ def _introduces(before: str, *, labelled: bool, listed: bool) -> bool:
     heading = sentence.endswith(":") or regex(r"\s*+(?:#|\*\*[^*]++\*\*\s*+$)").match(before)
     if not heading and ":" in words:
         return True
-    if regex(rf"{w.CONDITION}|{w.IF}").match(words):
+    if regex(rf"(?!after (?:an? |re|careful|check))(?:{w.CONDITION}|{w.IF})").match(words):
         return False
     if not heading:
         return not regex(w.UNFINISHED).search(words) or bool(regex(w.SUBJECT).fullmatch(words))

@@ -57,11 +57,12 @@ PAST = r"\b(?:said|was|were|had|gave|wrote|previous\w*|earlier|prior|last|from|o
 UNFINISHED = r"(?:\b(?:not|be|been|is|was|as|then|with|to|or|yet|say|said|nicht|pas)|n't)$"
 
 # A sentence that ends in a colon may lead up to the author's verdict, or to words that it cites.
-OWN_VIEW = r"\b(?:i|me|my|we|our)\b|我|综上|经\w{0,4}[审核]|如下"
+OWN_VIEW = r"\b(?:i|me|my|we|our|now|brief)\b|我|综上|经\w{0,4}[审核]|如下"
 CITING = (
     r"\b(?:sa(?:id|ys?|ying)|wr(?:ote|ites?)|repl(?:y|ied|ies)|respond\w*|ends? with|told|gave"
     r"|shows?|showed|displays?|prints?|returns?|outputs?|marked|stamped|will|would|should|if|once"
-    r"|until|when|cannot|can't|unable|hop\w+|want\w*|wish|expect\w*|for example|e\.g"
+    r"|(?:this|the following) (?:line|word|sentence|text|stamp|status)|until|when|cannot|can't"
+    r"|unable|hop\w+|want\w*|wish|expect\w*|for example|e\.g"
     r"|(?:not|\w+n't) (?:yet|ready|give|\w+ing))\b|'ll\b|'d\b|(?<!it)(?<!that)(?<!here)'s "
     r"|\b(?:is|are|was|were|be|reads?|as|with|to|of|words?|lines?|this|like|from \w+)$"
     r"|例如|示例|格式|写道|回[复覆]|显示|如果|若"
@@ -94,7 +95,8 @@ CONDITION = (
     r"|une fois|sofern|vorausgesetzt|sobald|vorbehalt\w*|unter der \w+|siempre que|una vez|mits"
     r"|presum\w+|suppos(?:e|ing)|insofar|inasmuch|to the extent|barring|excluding|save for|modulo"
     r"|apart from|aside from|other than|dependent|depend(?:s|ing) (?:up)?on|hinges|for now|salvo"
-    r"|with (?:the exception|reservations?)|in (?:anticipation|expectation)|on the assumption|sauf"
+    r"|the (?:moment|minute)|being \w+ed|with (?:the exception|reservations?)|in (?:anticipation"
+    r"|expectation)|on the assumption|sauf"
     r"|a condición|desde que|a condizione|purché|при условии)\b|^(?:provided|conditions?|caveat)\b"
     r"|前提|条件|方可|才能|原则上|只要|除非|[改正充]后(?!的)|^待|れば|ただし|조건"
 )
@@ -134,7 +136,7 @@ ORDER = (
 )
 FAULT = (
     r"\b(?:wrong|incorrect|inaccurate|missing|unsupported|unsourced|unverified|misleading|broken"
-    r"|false|rejected|denied|tbd|tbc|todo|yet to|to be \w+ed|being \w+ed|to follow|to come"
+    r"|false|rejected|denied|tbd|tbc|todo|yet to|to be \w+ed|to follow|to come"
     r"|(?<!at )first$|beforehand|needs?|requires?|required|must|kidding|not (?:yet|ready|really))\b"
     r"|有误|错误|缺少"
 )
