@@ -25,7 +25,7 @@ CAPPED = Stop(
 )
 _ENDLESS = sys.maxsize  # The turns that are left where nothing limits them.
 USEFUL = 32  # The fewest output tokens that are worth a call.
-_FAIR = 512  # A parallel call waits for the others rather than take a smaller share than this.
+_FAIR = 8192  # Parallel calls go one by one rather than take shares that might cut a reply.
 
 T = TypeVar("T")
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import random
+import re
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
@@ -15,10 +17,10 @@ from typing import TYPE_CHECKING
 from ._budget import USEFUL
 from ._errors import ModelError, ModelFailure, TooLong, describe
 from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall, new_call
-from ._model import Model, Reply, Request
+from ._model import CutByDefault, Model, Reply, Request
 from ._prompt import Prompt, model_name
 from ._replies import Streamer, spoken
-from ._tokens import bound, exact, guess, measure
+from ._tokens import LONGEST_OUTPUT, bound, exact, guess, measure, smaller_cap
 from ._usage import Usage
 
 if TYPE_CHECKING:
@@ -47,13 +49,17 @@ class Errand:
         return f"{self.agent}'s" if self.agent else f"The {self.purpose}"
 
 
+class _AskAgain(ModelError):
+    """An attempt that was billed, but that is no failure of the model's."""
+
+
 class Door:
     """The model calls of one run."""
 
     def __init__(self, run: Run, replay: Iterable[Event] = ()) -> None:
         self._run, self._record, self._budget = run, run.record, run.budget
-        self._caps: dict[str, int] = {}  # Output caps that servers have asked us to lower.
-        self._sizes: dict[str, int] = {}  # Likewise, the tokens of a prompt.
+        self._caps: dict[int, int] = {}  # By a model's id: the output cap that it has asked for.
+        self._sizes: dict[str, int] = {}  # By its name: the tokens of a prompt that it takes.
         self.replays: dict[str, deque[Call]] = run.outer.door.replays if run.outer else {}
         self.recalls: dict[str, deque[Recall]] = run.outer.door.recalls if run.outer else {}
         for event in replay:
@@ -83,16 +89,18 @@ class Door:
         while True:
             await self._run.gate()
             cap, count = errand.prompt.request.max_tokens, 0
-            if cap or self._budget.metered or name in self._caps:
+            if cap or self._budget.metered or id(model) in self._caps:
                 count = self._count(model, errand)
                 cap = self._wanted(model, errand.prompt, count)
                 cap = await self._budget.cap(model, count, cap) if self._budget.metered else cap
             outcome = await self._attempt(model, name, errand, count, cap)
             if isinstance(outcome, Call):
                 return outcome
-            sent = cap or getattr(model, "max_output_tokens", None) or 4096
-            if getattr(outcome, "kind", None) == "output_cap" and sent > USEFUL:
-                self._caps[name], wait = sent // 2, 0.0
+            sent = cap or getattr(model, "max_output_tokens", None) or LONGEST_OUTPUT
+            if _refuses_cap(outcome, cap) and sent > USEFUL:
+                self._caps[id(model)], wait = smaller_cap(str(outcome), sent), 0.0
+            elif isinstance(outcome, _AskAgain):
+                wait = 0.0
             else:
                 failures += 1
                 wait = _patience(model, errand, outcome, failures)
@@ -133,12 +141,13 @@ class Door:
         self._sizes[model_name(model)] = max(1, int(self._count(model, errand) * 0.75))
 
     def _wanted(self, model: Model, prompt: Prompt, count: int) -> int:
-        """The largest cap that the server will take: a large allowance must not become one."""
-        wanted = prompt.request.max_tokens or getattr(model, "max_output_tokens", None) or 4096
+        """The largest cap that is not known to be more than the model takes."""
+        own = prompt.request.max_tokens or getattr(model, "max_output_tokens", None)
+        wanted = own or LONGEST_OUTPUT
         if window := getattr(model, "context_size", None):
             room = window - count if window - count >= USEFUL else window - guess(prompt.size)
             wanted = min(wanted, max(room, USEFUL))
-        return min(wanted, self._caps.get(model_name(model), wanted))
+        return min(wanted, self._caps.get(id(model), wanted))
 
     async def _attempt(
         self, model: Model, name: str, errand: Errand, count: int, cap: int | None
@@ -156,11 +165,14 @@ class Door:
                     reply = _checked(await model.complete(request))
             else:
                 reply = _checked(await model.complete(request))
+            if isinstance(reply, CutByDefault):
+                raise _AskAgain("The server's default cap cut the reply off.", usage=reply.usage)
         except BaseException as error:
             said = "".join(streamer.raw) if streamer else ""
             if said or getattr(error, "billed", not isinstance(error, Exception)):
                 told = error.usage if isinstance(error, ModelError) else None
-                usage = _usage(model, prompt, request, Reply(said, told))
+                unseen = getattr(error, "output_tokens", 0)
+                usage = _usage(model, prompt, request, Reply(said, told), unseen)
                 self._record.add(Call(errand.purpose, errand.agent, name, usage, max_tokens=cap))
             if not isinstance(error, Exception):
                 raise
@@ -180,6 +192,7 @@ class Door:
             key=prompt.key,
             size=prompt.size,
             max_tokens=cap,
+            server=server_of(model),
             seconds=time.monotonic() - began,
             seq=len(self._record.events),
             time=time.time(),
@@ -207,10 +220,12 @@ class Door:
         return replace(call, seq=logged.seq, time=logged.time)
 
     async def _replayed(self, model: Model, errand: Errand) -> Call | None:
-        if not (queue := self.replays.get(errand.prompt.key)):
+        queue = self.replays.get(errand.prompt.key, deque())
+        found = ((one, source) for one in queue if (source := _source(one, model)) is not None)
+        if (first := next(found, None)) is None:
             return None
+        call, model = first
         await self._run.gate()
-        call = queue[0]
         if call.truncated and call.max_tokens != errand.prompt.request.max_tokens:
             # A budget cut it short. That stands only if the budget is still as tight.
             count = self._count(model, errand)
@@ -221,12 +236,35 @@ class Door:
         self._budget.admit(call.usage)
         if call.rewritten and not await _stands(call, errand):
             return None
-        call = replace(queue.popleft(), agent=errand.agent, replayed=True, parent="", seconds=0.0)
+        if call in queue:  # A parallel turn with the same prompt may have taken it.
+            queue.remove(call)
+        call = replace(call, agent=errand.agent, replayed=True, parent="", seconds=0.0)
         if errand.stream and call.reply:
             self._run.delta(errand.agent, call.reply)
         if errand.vet and not call.rewritten:
             return await self._vetted(model, errand, call)
         return self._record.add(call)
+
+
+def server_of(model: Model) -> str:
+    """A digest of the model's address, which may be private. Models with none share one."""
+    url = str(getattr(model, "base_url", None) or "").rstrip("/")
+    return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:12]
+
+
+def _source(call: Call, model: Model) -> Model | None:
+    """`model`, or the one of its fallbacks, if it may have given the recorded answer."""
+    members: Iterable[Model] = vars(model)["models"] if hasattr(model, "_route") else (model,)
+    # A recording that names no server is taken on the word of whoever passed it as `replay=`.
+    same = (one for one in members if call.server in ("", server_of(one)))
+    return next((one for one in same if model_name(one) == call.model), None)
+
+
+def _refuses_cap(error: Exception, cap: int | None) -> bool:
+    if isinstance(error, ModelError):
+        return error.kind == "output_cap"
+    # A user's own model may let its SDK's refusal through.
+    return (cap or 0) > 4096 and bool(re.search(r"(?i)max_?(\w+_?)?tokens", str(error)[:2000]))
 
 
 async def _stands(call: Call, errand: Errand) -> bool:
@@ -263,7 +301,7 @@ def _checked(reply: object) -> Reply:
     return reply
 
 
-def _usage(model: Model, prompt: Prompt, request: Request, reply: Reply) -> Usage:
+def _usage(model: Model, prompt: Prompt, request: Request, reply: Reply, unseen: int = 0) -> Usage:
     """What was billed, with its price. What a server left out is estimated, never zero."""
     usage = reply.usage
     if usage is None or not (usage.input_tokens or usage.output_tokens):
@@ -271,7 +309,7 @@ def _usage(model: Model, prompt: Prompt, request: Request, reply: Reply) -> Usag
         said, cap = guess(size), request.max_tokens
         if cap and size[0] <= cap * 6:  # It seems to have obeyed the cap.
             said = min(said, cap)
-        usage = Usage(max(1, guess(prompt.size)), said, estimated=True)
+        usage = Usage(max(1, guess(prompt.size)), max(said, unseen), estimated=True)
     if usage.cost is None and (price := getattr(model, "price", None)):
         usage = replace(usage, cost=price(usage))
     return usage

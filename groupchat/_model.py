@@ -108,6 +108,10 @@ class Reply:
     carry: Mapping[str, Any] | None = None
 
 
+class CutByDefault(Reply):
+    """A reply that a server's own low cap cut off. The model names a higher one from now on."""
+
+
 class Model(Protocol):
     """Any object with `complete`. It makes one attempt; the chat retries and keeps the budget.
 
@@ -116,7 +120,8 @@ class Model(Protocol):
     - `name`: for the log.
     - `price`: a function from `Usage` to USD, such as a `Price`; `None` if unknown.
     - `context_size`: the tokens that prompt and reply may take together.
-    - `max_output_tokens`: the largest output cap that a budget may send (default 4,096).
+    - `max_output_tokens`: the largest output cap that a budget may send (default 128,000).
+    - `base_url`: its server, so that a replay never answers with another server's recording.
     - `max_retries`: how often a `transient` `ModelError` is tried again (default 2).
     - `check()`: called before a run, to raise `ConfigError` for a missing key or extra.
     - `async prepare()`: awaited before a run's clock starts, to download or load weights.

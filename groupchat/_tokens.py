@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 Size = tuple[int, int, int]
 
 PER_MESSAGE = 8  # A chat template's wrapping, in dense bytes.
+LONGEST_OUTPUT = 128_000  # The highest cap that is sent to a model of unknown limits.
 _EASY = b"abcdefghijklmnopqrstuvwxyz "
 _O200K = "fb374d419588a4632f3f557e76b4b70aebbca790"  # Its name in tiktoken's cache.
 
@@ -60,6 +62,17 @@ def bound(size: Size, last: Call | None, extends: bool = False) -> int:
         covered = min(known[1] / known[0], (rate - 0.2) / 0.8) * size[0]
         new = min(new, size[0] * rate * 1.15 + max(0.0, size[1] - covered) * 0.8)
     return int(base + new) + 8
+
+
+def smaller_cap(refusal: str, sent: int) -> int:
+    """The limit that a server names in refusing the output cap `sent`, or else half of that."""
+    # Not the digits of a model's name, a date, an address, a status or an id.
+    words = re.sub(r"(?i)(code|status|answered|http)\W{0,3}[45]\d\d\b|\b[45]\d\d\)", "", refusal)
+    found = re.findall(r"(?<![\w./-])(?<!\w:)\d{1,3}(?:,?\d{3}){0,2}(?![\w-]|\.\d)", words)
+    numbers = [int(number.replace(",", "")) for number in found]
+    if named := [number for number in numbers if 256 <= number < sent]:
+        return max(named) - ("(exclusive)" in refusal)
+    return sent // 2
 
 
 def exact(model: str, texts: Iterable[str]) -> int | None:

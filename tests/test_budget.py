@@ -1,3 +1,4 @@
+import asyncio
 import random
 import statistics
 
@@ -125,18 +126,34 @@ def test_if_no_reply_fits_no_call_is_made():
     assert "no room for a reply" in result.stop.detail
 
 
-def test_a_large_allowance_is_not_sent_as_the_cap_and_a_refused_cap_is_lowered():
+@pytest.mark.parametrize(
+    ("refusal", "caps"),
+    [
+        (ModelError("Too large.", "output_cap"), [128_000, 64_000, 32_000, 32_000]),
+        (ModelError("At most 40,000.", "output_cap"), [128_000, 40_000, 40_000]),
+        (ValueError("Error code: 400 - max_tokens is above 40000"), [128_000, 40_000, 40_000]),
+    ],
+)
+def test_a_cap_that_a_model_refuses_is_lowered_to_the_one_that_it_names(refusal, caps):
     def script(request):
-        return (
-            ModelError("max_tokens is too large", "output_cap")
-            if request.max_tokens > 1500
-            else "Hi."
-        )
+        return refusal if request.max_tokens > 40_000 else "Hi."
 
     chat = team(script, termination=TokenBudget(5_000_000) | MaxTurns(2))
 
     assert speakers(chat.run("Write.")) == ["Writer", "Reviewer"]
-    assert [request.max_tokens for request in chat.model.requests] == [4096, 2048, 1024, 1024]
+    assert [request.max_tokens for request in chat.model.requests] == caps
+
+
+@pytest.mark.parametrize("budget", [9000, 1_000_000])
+def test_a_share_of_the_budget_does_not_cut_a_parallel_reply_that_the_whole_affords(budget):
+    async def script(request):
+        await asyncio.sleep(0)
+        return prose(20_000) if who(request) == "Reviewer" else "Short."
+
+    limits = TokenBudget(budget) | MaxTurns(3)
+    review = team(script, selection=ParallelReview(), termination=limits).run("Write.").turns[1]
+
+    assert (len(review.text) > 19_000, review.truncated) == (True, False)
 
 
 def test_a_server_that_ignores_the_cap_is_reported_truthfully_and_not_called_again():

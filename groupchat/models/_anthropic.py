@@ -5,9 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 
-from .._errors import ModelError
 from .._model import File, Reply, Request, RequestMessage
-from ._catalog import output_cap
 from ._provider import Provider
 from ._wire import (
     Json,
@@ -36,8 +34,8 @@ _DELTAS = {
 
 
 def _write(request: Request, target: Target) -> Json:
-    cap = output_cap(target.name) if request.max_tokens is None else request.max_tokens
-    body: Json = {"model": target.name, "max_tokens": cap, "messages": _messages(request, target)}
+    messages = _messages(request, target)
+    body: Json = {"model": target.name, "max_tokens": request.max_tokens, "messages": messages}
     if request.system.strip():
         body["system"] = request.system
     if request.tools:
@@ -154,7 +152,7 @@ class _MessagesReader(Reader):
             # Its output count is a placeholder, which must not pass for the real one.
             self.counts = {**(event["message"].get("usage") or {}), "output_tokens": None}
         elif kind == "message_delta":
-            self.stop = event["delta"]
+            self.stop |= {name: value for name, value in event["delta"].items() if value}
             self.counts |= {k: n for k, n in (event.get("usage") or {}).items() if n is not None}
         elif kind == "message_stop":
             self.ended = True
@@ -175,13 +173,12 @@ class _MessagesReader(Reader):
             details = self.stop.get("stop_details") or {}
             why = details.get("explanation") or details.get("category") or "a refusal"
             raise self.declined(why.rstrip("."))
-        if reason == "schema_enforcement_failed":
-            message = "The server could not hold the reply to its schema. Try again."
-            raise ModelError(message, "transient", billed=True, usage=self.usage)
         blocks = list(self.blocks.values())
         text = mend("".join(block["text"] for block in blocks if block["type"] == "text"))
-        truncated = reason in ("max_tokens", "model_context_window_exceeded", "pause_turn")
+        truncated = self.is_cut_off([reason])
         found = [block for block in blocks if block["type"] == "tool_use"]
+        if reason == "tool_use" and not found:
+            raise self.gave_up("its tool call is missing")
         if truncated or not found:
             return Reply(text, self.usage, truncated)
         calls = tool_calls(
@@ -205,4 +202,6 @@ class Anthropic(Provider):
     _home = "https://api.anthropic.com"
     _url_variable = "ANTHROPIC_BASE_URL"
     _key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    _needs_cap = True
+    _streams_above = 21_333  # Its SDK refuses to wait for more in silence, as such calls time out.
     _never_takes = frozenset({"temperature", "top_p"})

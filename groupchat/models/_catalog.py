@@ -1,8 +1,7 @@
-"""What is known of a model by its name: its price, its window and a safe output cap."""
+"""What is known of a model by its name: its price and its window."""
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,12 +12,6 @@ from .._usage import Price, Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
-
-# Each is at most what every model of the family accepts.
-_OUTPUT_CAPS = {
-    r"gpt-[\d.]+-chat|gpt-4o(?!-2024-05)|gpt-4\.1": 16_384,
-    r"gpt-[5-9]|o[34]|claude-[a-z]+-[4-9]": 32_000,
-}
 
 
 @dataclass(frozen=True)
@@ -59,11 +52,6 @@ def listing(name: str, provider: str, url: str) -> Listing | None:
     except LookupError:
         return None
     return None if info.get_prices(datetime.now(UTC)).input_mtok is None else Listing(info.id, info)
-
-
-def output_cap(name: str) -> int:
-    """An output cap that the model called `name` surely accepts."""
-    return next((cap for family, cap in _OUTPUT_CAPS.items() if re.match(family, name)), 4096)
 
 
 def _rate(rate: Any, prompt: int) -> float | None:

@@ -100,13 +100,11 @@ def is_on_this_computer(url: str) -> bool:
 
 
 def _new_client(server: Server) -> Any:
-    import httpx2
-
     sdk = import_module(server.sdk)
-    # Unlike the SDKs' own, this client follows no redirect, so a key stays where it was sent.
-    http = httpx2.AsyncClient(verify=_tls(), trust_env=not is_on_this_computer(server.url))
-    for name in ("Accept", "User-Agent", "Connection"):  # Each call would replace or imply them.
-        http.headers.pop(name, None)
+    # The SDK's client has its TCP keepalive. With no redirect, a key stays where it was sent.
+    http = sdk.DefaultAsyncHttpxClient(
+        verify=_tls(), trust_env=not is_on_this_computer(server.url), follow_redirects=False
+    )
     options = {
         "base_url": server.url,
         "api_key": "unset",  # Or the SDK would look for credentials of its own.

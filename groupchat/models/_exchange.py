@@ -24,7 +24,7 @@ class Exchange:
     """
 
     def __init__(self, who: str, reader: Reader, on_text: Callable[[str], None] | None) -> None:
-        self._who = who
+        self.who = who
         self._reader = reader
         self._on_text = on_text
         self._spoke = False
@@ -43,14 +43,14 @@ class Exchange:
         async with borrow(server) as client:
             client.api_key = key or "unset"
             url, call = server.url + path, {"content": encode(body), "options": options}
-            if self._on_text is None:
+            if not body.get("stream"):
                 response = await client.post(url, cast_to=httpx2.Response, **call)
                 self._take_whole(response.content)
                 return
             events = import_module(server.sdk).AsyncStream[object]
             stream = await client.post(url, cast_to=object, stream=True, stream_cls=events, **call)
             async with stream:
-                await self._take_stream(stream, self._on_text)
+                await self._take_stream(stream)
 
     def reply(self, origin: str) -> Reply:
         """What the reader has gathered. A text that came in no pieces goes to `on_text` whole."""
@@ -59,7 +59,7 @@ class Exchange:
             self._on_text(reply.text)
         return reply
 
-    async def _take_stream(self, stream: Any, on_text: Callable[[str], None]) -> None:
+    async def _take_stream(self, stream: Any) -> None:
         kind = stream.response.headers.get("content-type", "")
         if kind.startswith(("application/json", "text/html")):  # No stream after all.
             self._take_whole(await stream.response.aread())
@@ -73,14 +73,14 @@ class Exchange:
                 raise self._malformed() from error
             text = self._read(self._reader.feed, event)
             self.began = True
-            if text:
+            if text and self._on_text:
                 self._spoke = True
-                on_text(mend(text))
+                self._on_text(mend(text))
 
     def _take_whole(self, content: bytes) -> None:
         if content.lstrip().startswith(b"<"):
             raise ModelError(
-                f"{self._who} answered with a web page, not JSON. Check that base_url is the "
+                f"{self.who} answered with a web page, not JSON. Check that base_url is the "
                 "address of the API, and that no proxy or sign-in page is in the way.",
                 "transient",
             )
@@ -102,7 +102,7 @@ class Exchange:
 
     def _malformed(self) -> ModelError:
         return ModelError(
-            f"{self._who} sent a malformed reply. Try again, and check that the server speaks "
+            f"{self.who} sent a malformed reply. Try again, and check that the server speaks "
             "this API.",
             "transient",
             billed=True,

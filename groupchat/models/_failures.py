@@ -5,6 +5,7 @@ Servers agree on few status codes and fewer error codes, so their words are read
 
 from __future__ import annotations
 
+import errno
 import math
 import re
 import time
@@ -25,6 +26,7 @@ FEATURES = {
     "temperature": r"\btemperature\b",
     "top_p": r"\btop_?p\b",
     "stream_options": r"stream_options|include_usage",
+    "stream": r"\bstream(ing)?\b",
     "cap_field": rf"\A(?=.*({_CAP}))(?=.*({_UNKNOWN}))",
     "breakpoints": r"prompt_cache_(breakpoint|options)",
     "cache": r"prompt_cache_key|cache_control",
@@ -46,6 +48,11 @@ _CONTEXT = (
     r"context.(length|size|window|limit)|(prompt|input) is too long|maximum model length"
     r"|input token count.{0,40}exceeds|maximum prompt length|\b3051\)"
 )
+_PROMPT_ALONE = r"(prompt|input) is too long|input token count|maximum prompt length"
+_WINDOW = r"(?:context (?:length|limit)(?: is| of|: \d+ \+ \d+ >)|tokens` must be <=) (\d{1,9})"
+_PROMPT = (
+    r"\b(\d{1,9}) (?:in the messages|of text input|`?inputs?`? tokens|tokens from the input|\+ \d)"
+)
 # Not the bare word: a true overflow may go on to explain how images are counted.
 _BAD_IMAGE = (
     r"\bimage_(too|parse|file)|(invalid|base64|unsupported|empty|download)_image|image\.source"
@@ -53,7 +60,7 @@ _BAD_IMAGE = (
 )
 _TOO_HIGH = (
     r"too (large|high|big)|at most|less than|valid range|above.max|exceed|maximum|<=|\d > \d"
-    r"|between \d"
+    r"|between \d|range (is|of|should)|(greater|larger|more) than|fewer"
 )
 _BUSY = r"overloaded|rate.limit|server.error|api_error|timeout|unavailable|try again"
 _NEVER = r"invalid|authentication|permission|not.found|mismatch|\b40[0134]\b"
@@ -85,7 +92,7 @@ class Complaint(NamedTuple):
         if self.status not in (400, 422) or self.says(other_causes):
             return []
         named = [feature for feature, words in FEATURES.items() if self.says(words)]
-        return [name for name in named if name != "cap_field" or not self._cap_is_too_high()]
+        return [name for name in named if name != "cap_field" or not self.cap_is_too_high()]
 
     def error(self, who: str, request: Request, key_hint: str) -> ModelError:
         """The error to raise, with what to do about it."""
@@ -102,16 +109,8 @@ class Complaint(NamedTuple):
             return fatal(key_hint)
         if status == 429 and self.says("request too large for"):  # No wait is long enough.
             return fatal("Lower max_tokens, shorten the prompt, or raise the account's rate limit.")
-        if status != 429:  # Rate limits speak of tokens and maximums too.
-            if self.says(_FILTERED):
-                return ModelError(f"{said} Reword the task.", "refused")
-            if self.says(_BAD_IMAGE):
-                return fatal("Send a smaller or another image, or leave it out.")
-            if self._cap_is_too_high():
-                return ModelError(f"{said} Lower max_tokens.", "output_cap")
-            if status == 413 or self.says(_CONTEXT):
-                remedy = "Shorten the prompt, or use a model with a larger context."
-                return ModelError(f"{said} {remedy}", "context")
+        if status != 429 and (error := self._about_the_request(said)):
+            return error  # Rate limits speak of tokens and maximums too.
         files = ", ".join(repr(f.name) for message in request.messages for f in message.files)
         no_files = f"If this model cannot take {files}, use one that can, or pass the text instead."
         if files and self.says(r"image input|multimodal|mmproj"):  # llama.cpp says so with a 500.
@@ -127,13 +126,47 @@ class Complaint(NamedTuple):
             return fatal("Its tools need OpenAIResponses, or Azure(..., api='responses').")
         return fatal(no_files if files else "Check the model's settings.")
 
-    def _cap_is_too_high(self) -> bool:
-        if not self.says(_CONTEXT):
-            return self.says(_CAP) and self.says(_TOO_HIGH) and not self.says("minimum|at least")
-        # Prompt and cap overflow together. A smaller cap is the cure if the prompt leaves room.
-        window = re.search(r"context (?:length|limit)(?: is|: \d+ \+ \d+ >) (\d{1,9})", self.text)
-        prompt = re.search(r"\b(\d{1,9}) (?:in the messages|input tokens|\+ \d)", self.text)
-        return bool(window and prompt and int(prompt[1]) <= int(window[1]) * 0.75)
+    def _about_the_request(self, said: str) -> ModelError | None:
+        if self.says(_FILTERED):
+            return ModelError(f"{said} Reword the task.", "refused")
+        if self.says(_BAD_IMAGE):
+            return ModelError(f"{said} Send a smaller or another image, or leave it out.")
+        if self.cap_is_too_high():
+            return ModelError(f"{said} Lower max_tokens.", "output_cap")
+        if self.status == 413 or self.says(_CONTEXT):
+            remedy = "Shorten the prompt, or use a model with a larger context."
+            return ModelError(f"{said} {remedy}", "context")
+        return None
+
+    def cap_is_too_high(self) -> bool:
+        """Whether it says that a lower output cap is the cure."""
+        if overflow := self.overflow():
+            return overflow[1] <= overflow[0] * 0.75
+        if self.status == 429 or self.says(_PROMPT_ALONE) or self.says("minimum|at least"):
+            return False
+        return self.says(_CAP) and self.says(_TOO_HIGH) and not self.says(_CONTEXT)
+
+    def may_be_about_the_cap(self, untried: bool) -> bool:
+        """Whether a high cap may be the cause, although the words do not say so."""
+        if self.status not in (400, 413, 422):
+            return False
+        if self.says(f"{_NO_MONEY}|{_FILTERED}|{_BAD_IMAGE}|{_PROMPT_ALONE}"):
+            return False
+        return untried or self.says(f"{_CAP}|completion")
+
+    def depends_on_the_prompt(self) -> bool:
+        """Whether the cap that it refuses might be taken with another prompt, or on another day."""
+        return self.status in (402, 413, 429) or self.says(_CONTEXT) or bool(self.overflow())
+
+    def overflow(self) -> tuple[int, int] | None:
+        """The context window and the prompt's tokens, if it gives both."""
+        window, prompt = re.search(_WINDOW, self.text), re.search(_PROMPT, self.text)
+        return (int(window[1]), int(prompt[1])) if window and prompt else None
+
+    def over_rate_limit(self) -> int:
+        """By how many tokens this one request is more than a whole minute's allowance."""
+        found = re.search(r"too large.*Limit:? (\d{1,9}), Requested:? (\d{1,9})", self.text)
+        return max(0, int(found[2]) - int(found[1])) if found else 0
 
     def _is_passing(self) -> bool:
         told = self.headers.get("x-should-retry")
@@ -179,6 +212,12 @@ def connection_error(who: str, error: BaseException, timeout: float | None) -> M
 
     cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
     reason = str(cause).rstrip(".") or type(cause).__name__
+    if _out_of_handles(cause):
+        return ModelError(
+            f"This computer has too many open files to connect to {who}. Run fewer chats at "
+            "once, lower max_concurrency, or raise the limit with `ulimit -n`.",
+            "transient",
+        )
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         message = f"Could not reach {who}: {reason}. Check the address and that the server is up."
         return ModelError(message, "fatal" if "CERTIFICATE" in reason else "transient")
@@ -188,6 +227,15 @@ def connection_error(who: str, error: BaseException, timeout: float | None) -> M
     else:
         message = f"The connection to {who} broke: {reason}. Try again."
     return ModelError(message, "transient", billed=sent)
+
+
+def _out_of_handles(error: BaseException) -> bool:
+    """The cause lies deep: each layer wraps it, and attempts at several addresses are grouped."""
+    chain = [error]
+    for link in chain:
+        causes = (link.__cause__, link.__context__, *getattr(link, "exceptions", ()))
+        chain += [cause for cause in causes if cause and cause not in chain]
+    return any(getattr(link, "errno", None) in (errno.EMFILE, errno.ENFILE) for link in chain)
 
 
 def hide_key(error: BaseException, key: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from .._errors import ModelError
 from .._model import File, Reply, Request, RequestMessage
 from ._openai_shared import (
     BREAKPOINT,
@@ -122,6 +121,7 @@ class _ChatReader(Reader):
     def __init__(self, sent: Json) -> None:
         super().__init__(sent)
         self.finish: str | None = None
+        self.marks: list[object] = []
         self.text: list[str] = []
         self.refusal: list[str] = []
         self.reasoning: dict[str, list[str]] = {}
@@ -132,16 +132,16 @@ class _ChatReader(Reader):
     def load(self, data: Json) -> None:
         choice = data["choices"][0]
         self.finish = choice.get("finish_reason") or "stop"
-        message = {} if self.finish == "content_filter" else choice["message"]
+        self.marks = _marks(data, choice)
+        message = choice["message"] if self.finish == "stop" else choice.get("message") or {}
         calls = [{**call, "index": n} for n, call in enumerate(message.get("tool_calls") or ())]
         self._add({**message, "tool_calls": calls})
         self._add_usage(data.get("usage"))
 
     def feed(self, event: Json) -> str:
         self._add_usage(event.get("usage"))
-        if not event.get("choices"):
-            return ""
-        choice = event["choices"][0]
+        choice = (event.get("choices") or [{}])[0]
+        self.marks += _marks(event, choice)
         self.finish = choice.get("finish_reason") or self.finish
         return self._add(choice.get("delta") or {})
 
@@ -194,13 +194,11 @@ class _ChatReader(Reader):
     def reply(self, origin: str) -> Reply:
         if self.finish is None:
             raise self.ended_early()
-        if self.refusal or self.finish == "content_filter":
-            raise self.declined("".join(self.refusal).rstrip(".") or "a content filter stopped it")
-        if self.finish in ("error", "abort", "insufficient_system_resource"):
-            message = f"The server gave up on the reply ({self.finish}). Try again."
-            raise ModelError(message, "transient", billed=True, usage=self.usage)
-        text = mend("".join(self.text))
-        truncated = self.finish in ("length", "model_length")
+        if self.refusal:
+            raise self.declined("".join(self.refusal).rstrip("."))
+        text, truncated = mend("".join(self.text)), self.is_cut_off(self.marks)
+        if self.finish == "tool_calls" and self.sent.get("tools") and not self.calls:
+            raise self.gave_up("its tool call is missing")
         if truncated or not self.calls:
             return Reply(text, self.usage, truncated)
         calls = tool_calls((c["id"], c["name"], "".join(c["arguments"])) for c in self.calls)
@@ -210,6 +208,20 @@ class _ChatReader(Reader):
         }
         carry = {"origin": origin, "message": fields, "calls": extras} if fields or extras else None
         return Reply(text, self.usage, tool_calls=calls, carry=carry)
+
+
+def _marks(data: Json, choice: Json) -> list[object]:
+    """All that a reply, or an event of one, says of how it ended."""
+    marks = [choice.get("finish_reason"), choice.get("native_finish_reason")]
+    for part in (choice, choice.get("message") or choice.get("delta"), data.get("x_groq")):
+        if isinstance(part, dict) and part.get("error"):
+            marks.append("error")
+    filters = (choice.get("content_filter_results") or {}).values()  # Azure's.
+    if data.get("output_sensitive") or any(
+        isinstance(f, dict) and f.get("filtered") for f in filters
+    ):
+        marks.append("content_filter")
+    return [mark for mark in marks if mark]
 
 
 CHAT = Wire("openai", "/chat/completions", _write, _ChatReader)

@@ -115,7 +115,7 @@ class _ResponsesReader(Reader):
     def __init__(self, sent: Json) -> None:
         super().__init__(sent)
         self.status: str | None = None
-        self.reason: str | None = None
+        self.marks: list[object] = []
         self.items: list[Json] = []
         self.streamed: list[str] = []
         self.speaking: object = None
@@ -155,10 +155,11 @@ class _ResponsesReader(Reader):
 
     def _end(self, response: Json, status: str) -> None:
         self.usage = self.usage_in(response)
-        if status == "failed":
+        if "failed" in (status, response.get("status")) or response.get("error"):
             raise ErrorInReply(response.get("error"), self.usage)
         self.status = status
-        self.reason = (response.get("incomplete_details") or {}).get("reason")
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        self.marks = [status, response.get("status"), reason]
         if len(response.get("output") or ()) > len(self.items):
             self.items = response["output"]
 
@@ -167,15 +168,16 @@ class _ResponsesReader(Reader):
             raise self.ended_early()
         messages = [item for item in self.items if item["type"] == "message"]
         refusal = _joined(messages, "refusal")
-        if refusal or self.reason == "content_filter":
-            raise self.declined(refusal.rstrip(".") or "a content filter stopped it")
+        if refusal:
+            raise self.declined(refusal.rstrip("."))
+        found = [item for item in self.items if item["type"] == "function_call"]
+        cut_off = self.is_cut_off([*self.marks, *(item.get("status") for item in messages + found)])
         answers = [item for item in messages if item.get("phase") != "commentary"]
         text = mend(_joined(answers or messages, "text") or "".join(self.streamed))
         # llama.cpp calls a reply complete although the cap has cut it off.
         cap = self.sent.get("max_output_tokens")
         at_cap = bool(cap and self.usage and self.usage.output_tokens >= cap)
-        truncated = self.status == "incomplete" or at_cap
-        found = [item for item in self.items if item["type"] == "function_call"]
+        truncated = cut_off or at_cap
         if truncated or not found:
             return Reply(text, self.usage, truncated)
         calls = tool_calls((c.get("call_id"), c["name"], c.get("arguments")) for c in found)

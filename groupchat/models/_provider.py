@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import os
 import sys
+import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
@@ -15,8 +18,10 @@ from urllib.parse import urlsplit
 
 from .._errors import ConfigError, ModelError, whole
 from .._model import Reply, Request
+from .._tokens import LONGEST_OUTPUT
 from .._usage import Price, Usage
 from . import _catalog, _settings
+from ._caps import Caps
 from ._clients import Server, stagger
 from ._exchange import Exchange
 from ._failures import Complaint, connection_error, hide_key
@@ -25,6 +30,15 @@ from ._wire import ErrorInReply, Json, Target, Wire, digest
 
 # Each call holds a socket, and a process often may open only 1,024 files.
 _MOST_CALLS = 500
+_MOST_FORMS = 20  # Of one request, each after a refusal of the one before.
+_PACE = 200  # The tokens a second that a fast model writes, to estimate a reply that never came.
+
+
+class _Refused(Exception):
+    """The server answered with an error, which another form of the request may avoid."""
+
+    def __init__(self, complaint: Complaint, failure: ModelError) -> None:
+        self.complaint, self.failure = complaint, failure
 
 
 class Provider:
@@ -36,6 +50,8 @@ class Provider:
     _url_variable: ClassVar[str]
     _key_variables: ClassVar[tuple[str, ...]]
     _never_takes: ClassVar[frozenset[str]] = frozenset()
+    _needs_cap: ClassVar[bool] = False
+    _streams_above: float = math.inf  # A call with a higher cap is streamed, even if nobody reads.
 
     def __init__(
         self,
@@ -62,8 +78,8 @@ class Provider:
             max_concurrency: The calls in flight at once, over all threads; by default 500.
             price: For a model that genai-prices does not know, or knows at another price.
             context_size: Likewise, the tokens that prompt and reply may take together.
-            max_output_tokens: The output cap of a request that sets none, and the largest that
-                a budget sends.
+            max_output_tokens: The output cap of a request that sets none. By default the
+                server's own limit, which is learnt from its refusal of a higher one.
             extra_body: More fields for every request, such as a reasoning effort.
 
         Raises:
@@ -85,17 +101,16 @@ class Provider:
         self.timeout = _settings.seconds(timeout)
         self.max_retries = max_retries
         self.max_concurrency = max_concurrency
-        self.max_output_tokens = max_output_tokens or _catalog.output_cap(self.name)
+        self.max_output_tokens = max_output_tokens
         self.extra_body = _settings.extra_fields({} if extra_body is None else extra_body)
         self._url = None if base_url is None else _settings.clean_url("base_url", str(base_url))
         self._key = None if api_key is None else _settings.clean_key("api_key", api_key)
         self._price = price
         self._context_size = context_size
-        self._default_cap = max_output_tokens
+        self._caps: dict[str, Caps] = {}
         self._gate = Gate(max_concurrency or _MOST_CALLS)
         self._refused = set(self._never_takes)
         self._refused_schemas: list[Mapping[str, Any] | None] = []
-        self._targets: dict[object, Target] = {}
         self._warned: dict[str, object] = {}
 
     def __repr__(self) -> str:
@@ -144,59 +159,95 @@ class Provider:
             ConfigError: The key or the address is missing.
         """
         await stagger()
-        if request.max_tokens is None and self._default_cap:
-            request = replace(request, max_tokens=self._default_cap)
+        if request.max_tokens is None:
+            request = replace(request, max_tokens=self.max_output_tokens)
         url = self.base_url
-        target = self._target(url, request)
         async with self._gate:
-            key, headers = await self._authorize(url)
-            while isinstance(
-                outcome := await self._send(request, target, url, key, headers), Target
-            ):
-                target = outcome
-        self._warn(request, target)
-        return outcome
+            return await self._negotiate(request, url, *await self._authorize(url))
+
+    async def _negotiate(self, asked: Request, url: str, key: str, headers: Json) -> Reply:
+        """Send the request, in a simpler form or with a lower cap each time that it is refused."""
+        caps = self._caps.setdefault(url, Caps(self._needs_cap))
+        request, target = replace(asked, max_tokens=caps.fit(asked)), self._target(url, asked)
+        lowered_by: Complaint | None = None
+        for _ in range(_MOST_FORMS):
+            try:
+                reply = await self._send(request, target, url, key, headers)
+            except _Refused as refused:
+                complaint, failure = refused.complaint, refused.failure
+            else:
+                self._warn(request, target)
+                return caps.learn(request.max_tokens, lowered_by, reply)
+            if failure.billed:
+                break
+            if simpler := self._simpler(complaint, request, target):
+                target = simpler
+            elif cap := caps.lower(complaint, request.max_tokens, asked.max_tokens is not None):
+                request, lowered_by = replace(request, max_tokens=cap), complaint
+            else:
+                break
+        raise failure
 
     def _target(self, url: str, request: Request) -> Target:
         refused = frozenset(self._refused)
         if request.output_schema in self._refused_schemas:
             refused |= {"schema"}
-        if (key := (self.name, url, refused)) not in self._targets:
-            origin = digest(f"{url}{self._wire.path} {self.name}", 16)
-            self._targets[key] = Target(self.name, origin, self._is_first_party(url), refused)
-        return self._targets[key]
+        origin = digest(f"{url}{self._wire.path} {self.name}", 16)
+        return Target(self.name, origin, self._is_first_party(url), refused)
+
+    def _simpler(self, complaint: Complaint, request: Request, target: Target) -> Target | None:
+        """The target without a feature that the request uses and the server has refused."""
+        for feature in complaint.features():
+            simpler = target._replace(refused=target.refused | {feature})
+            if self._write(request, simpler) != self._write(request, target):
+                self._remember(feature, request)
+                return simpler
+        return None
 
     async def _send(
         self, request: Request, target: Target, url: str, key: str, headers: Json
-    ) -> Reply | Target:
-        """The reply, or else the target to write for, now that it has refused something."""
+    ) -> Reply:
+        """One exchange. Whatever ends it early is told the `output_tokens` that may be billed."""
+        body, began = self._write(request, target), time.monotonic()
+        reader = self._wire.reader(body)
+        exchange = Exchange(f"{self.name!r} at {url}", reader, request.on_text)
+        try:
+            with self._explained(exchange, request, key):
+                server = self._server(url)
+                await exchange.run(server, self._path(), body, key, headers, self.timeout)
+                return exchange.reply(target.origin)
+        except BaseException as error:
+            unseen = 0 if body.get("stream") else (time.monotonic() - began) * _PACE
+            written = min(max(reader.size / 3.6, unseen), request.max_tokens or LONGEST_OUTPUT)
+            failure = error.failure if isinstance(error, _Refused) else error
+            vars(failure)["output_tokens"] = int(written)
+            raise
+
+    @contextmanager
+    def _explained(self, exchange: Exchange, request: Request, key: str) -> Iterator[None]:
+        """Turn the SDK's errors into ours, without the key."""
         import httpx2
 
         sdk = import_module(self._wire.sdk)
-        who = f"{self.name!r} at {url}"
-        body = self._write(request, target)
-        exchange = Exchange(who, self._wire.reader(body), request.on_text)
         try:
-            await exchange.run(self._server(url), self._path(), body, key, headers, self.timeout)
-            return exchange.reply(target.origin)
+            yield
         except (sdk.APIError, httpx2.HTTPError, ErrorInReply, ModelError) as error:
             hide_key(error, key)
             if isinstance(error, ModelError):
                 raise
             if isinstance(error, sdk.APIConnectionError | httpx2.HTTPError):
-                raise connection_error(who, error, self.timeout) from error
+                if isinstance(error.__cause__, httpx2.ReadTimeout):
+                    self._streams_above = -1  # A stream is not silent while the model writes.
+                raise connection_error(exchange.who, error, self.timeout) from error
             complaint = Complaint.of(error)
-            for feature in complaint.features():
-                simpler = target._replace(refused=target.refused | {feature})
-                if self._write(request, simpler) != body:
-                    self._remember(feature, request)
-                    return simpler
-            failure = complaint.error(who, request, self._key_hint())
-            failure.usage = getattr(error, "usage", None)
+            failure = complaint.error(exchange.who, request, self._key_hint())
+            failure.usage, failure.__cause__ = getattr(error, "usage", None), error
             failure.billed = exchange.began or failure.usage is not None
-            raise failure from error
+            raise _Refused(complaint, failure) from None
 
     def _write(self, request: Request, target: Target) -> Json:
+        if (request.max_tokens or 0) > self._streams_above and "stream" not in target.refused:
+            request = replace(request, on_text=request.on_text or (lambda text: None))
         body = self._wire.write(request, target)
         for name in ("temperature", "top_p"):
             if getattr(request, name) is not None and name not in target.refused:

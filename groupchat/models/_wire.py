@@ -25,6 +25,16 @@ DEEPEST_ARGUMENTS = 100  # Guards, the journal and servers all read arguments by
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
+# How servers name the end of a reply. Any word that is not known to be good is taken as bad.
+_NORMAL = (
+    r"(finish_reason_)?(stop(ped|_sequence|_word)?|end(_turn|_of_\w+)?|eo[st](_token)?|completed?"
+    r"|finish(ed)?|done|normal|success|tool_(calls?|use)|function_call|null|none|unspecified)"
+)
+_CUT = r"length|max_?(\w+_)?tokens|token_limit|context|pause_turn|incomplete|truncat"
+_DECLINED = (
+    r"filter|refus|safety|recitation|block|prohibit|spii|sensitive|guardrail|moderat|policy|toxic"
+)
+
 
 class Target(NamedTuple):
     """The model that a request is written for.
@@ -52,7 +62,7 @@ class Reader(ABC):
     def __init__(self, sent: Json) -> None:
         self.sent = sent
         self.usage: Usage | None = None
-        self._size = 0
+        self.size = 0  # The characters that have arrived.
 
     @abstractmethod
     def load(self, data: Json) -> None:
@@ -72,8 +82,8 @@ class Reader(ABC):
 
     def counted(self, piece: str) -> str:
         """`piece`, once it is counted toward the longest reply. A stream may never end."""
-        self._size += len(piece)
-        if self._size > LONGEST_REPLY:
+        self.size += len(piece)
+        if self.size > LONGEST_REPLY:
             raise self.too_long()
         return piece
 
@@ -86,6 +96,26 @@ class Reader(ABC):
         """The error for a reply with no proper ending. Usage seen so far would be too low."""
         message = "The reply ended before the server had finished it. Try again."
         return ModelError(message, "transient", billed=True)
+
+    def is_cut_off(self, marks: Iterable[object]) -> bool:
+        """Whether the server's marks on the reply say that it reached a limit of length.
+
+        Raises:
+            ModelError: They say that it did not end normally, in any other way.
+        """
+        odd = [str(m)[:200] for m in marks if m and not re.fullmatch(_NORMAL, str(m), re.I)]
+        for mark in odd:
+            if re.search(_DECLINED, mark, re.I) and not re.search("malformed|_call", mark, re.I):
+                raise self.declined(f"a content filter stopped it ({mark})")
+        for mark in odd:
+            if not re.search(_CUT, mark, re.I):
+                raise self.gave_up(mark)
+        return bool(odd)
+
+    def gave_up(self, why: str) -> ModelError:
+        """The error for a reply that went wrong in a way that the next attempt may not."""
+        message = f"The server gave up on the reply ({why}). Try again."
+        return ModelError(message, "transient", billed=True, usage=self.usage)
 
     def declined(self, why: str) -> ModelError:
         """The error for a refusal or a content filter."""

@@ -63,7 +63,7 @@ async def test_broken_reply_is_a_passing_failure_and_never_a_reply(server, wire,
     server.script = [Fault(kind)]
     model = server.model(wire, timeout=0.06 if kind in ("hang", "stall") else 5)
 
-    error = await failure(model, on_text=on_text)
+    error = await failure(model, on_text=on_text, max_tokens=100)
 
     nothing_generated = kind == "html" or (kind == "error" and not on_text)
     assert (error.kind, error.billed, error.usage) == ("transient", not nothing_generated, None)

@@ -112,9 +112,8 @@ def test_f19_unknown_model_has_no_price_until_it_is_given():
     unknown = OpenAIChat("my-local-model")
     stated = OpenAIChat("gpt-6-luna", price=Price(1, 2), context_size=8000)
 
-    assert (unknown.price, unknown.context_size, unknown.max_output_tokens) == (None, None, 4096)
+    assert (unknown.price, unknown.context_size, unknown.max_output_tokens) == (None, None, None)
     assert (stated.price, stated.context_size) == (Price(1, 2), 8000)
-    assert stated.max_output_tokens > 4096
 
 
 def test_price_follows_a_known_address_and_otherwise_the_name():
