@@ -16,7 +16,7 @@ _THINGS = (
 )
 _MUST = (
     r"must(?: be)?(?: ?(?:fix|change|address|correct)(?:e?[sd])?)?|blocking|blockers?|critical"
-    r"|mandatory|major|serious|showstoppers?|high priority|to fix"
+    r"|mandatory|major|serious|showstoppers?|high(?: priority| severity| risk)?|to fix"
     rf"|(?:required|necessary|essential|needed|requested) {_THINGS}|required"
     rf"|{_THINGS} (?:required|needed|requested)"
     r"|(?:needs?|ha(?:s|ve)) (?:to (?:be )?)?(?:fix|chang|correct|address)\w*"
@@ -25,14 +25,15 @@ _MUST = (
 )
 _NICE = (
     r"nice(?: to haves?)?|suggest(?:ions?|ed)|optional|non ?blocking|not blocking|minor|small"
-    r"|nit(?:pick)?s?|recommendations|recommended|low priority|(?:should|could) (?:fix|improve)"
+    r"|nit(?:pick)?s?|recommendations|recommended|low(?: priority| severity| risk)?|(?:should"
+    r"|could) (?:fix|improve)"
     r"|consider|vorschläge|sugerencias"
 )
 _OPEN = rf"{_THINGS}|weaknesses"
 _BEFORE = (
     r"(?:(?:here|there|are|is|i|have|found|the|these|following|my|a|few|some|one|two|three|four"
     r"|five|\d+|new|remaining|outstanding|open|other|further|additional|still|key|main|what|you"
-    rf"|but|however|only|{_THINGS}(?: that)?) )*"
+    rf"|it|draft|has|contains|but|however|only|{_THINGS}(?: that)?) )*"
 )
 _AFTER = (
     rf"(?: (?:{_THINGS}|and|or|found|remain\w*|identified|only|first|\d+|p\d+"
@@ -40,7 +41,9 @@ _AFTER = (
 )
 _ZH_THINGS = r"(?:的?(?:问题|事?项|内容|意见|之处|地方|清单|点|如下))"
 _ZH_CHANGE = r"(?:修改|修正|修复|更正|整改|改正|改进|解决|处理|补充|优化|改)"
-_ZH_BEFORE = r"(?:以下|仍|还|尚|其他|新增?|剩余|存在的?|发布前)*"
+_ZH_BEFORE = (
+    r"(?:以下|仍|还|尚|其他|新增?|剩余|存在的?|有|发现|[一两二三四五几\d][处个项点]|发布前)*"
+)
 _ZH_MUST = (
     rf"(?:必[须需]?|务必|需要?|须|待){_ZH_CHANGE}|必须|必要修改"
     rf"|(?:严重|重大|阻[塞断斷]性?|关键|致命|主要)(?:{_ZH_THINGS}|错误)"
@@ -84,7 +87,8 @@ _SETTLED = (
     rf"|已经?(?:全部|按\w{{1,4}})?(?:{_ZH_CHANGE}|落实|删除)"
 )
 _STANDS = (
-    r"\b(?:not|still|but|however|except|partly|partially|only|unresolved|unfixed|unaddressed|yet"
+    r"\b(?:not|still|it|draft|has|contains|but|however|except|partly|partially|only|unresolved"
+    r"|unfixed|unaddressed|yet"
     r"|remains?|open|(?:must|should|needs? to) be|says|claims?|states|implies|please)\b|n['’]t\b"
     r"|[未仍但请❌]|部分|没有|声?称"
 )

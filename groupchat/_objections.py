@@ -24,6 +24,7 @@ _NEXT_LABEL = (
     r"(?=\**+(?:MUST|NICE|Must[ -]fix|Blocking|Suggestions?|必[须須]修改|建[议議])"
     r"(?: P\d+)?\**+[:：])"
 )
+_PAUSE = r"(?<!\d)[.!,] |[。！，]"
 _SUFFIX = r"[(\[（]([^()\[\]（）]{2,20})[)\]）][*_.。]*+$"
 _VERDICT = (
     r"(?i)\W*+(?:(?:my |final |overall )*(?:verdict|decision)\b|(?:not )?(?:approved?|revise)"
@@ -194,12 +195,12 @@ def _labelled(words: str) -> tuple[Grade | None, str]:
     if words.startswith(('"', "“", "`", "「", "~~")):
         return None, words
     if (label := regex(_LABELLED).match(words.lstrip("*_"))) and (
-        weight := grade(label[1] or label[2])
+        weight := grade(label[1] or regex(_PAUSE).split(label[2])[-1])
     ):
         number, rest = regex(r"\bP\d+").search(label[0]), words.lstrip("*_")[label.end() :]
         return weight, f"{number[0]}: {rest}" if number else rest
     if words.rstrip("*_").endswith((":", "：")):  # `Good work. Two things must change:`
-        words = regex(r"[.!,] |[。！，]").split(words)[-1]
+        words = regex(_PAUSE).split(words)[-1]
     elif regex(r"[.!。！:：]").search(words) or is_settled(words) or is_unsettled(words):
         return None, words
     return grade(words), ""

@@ -122,6 +122,8 @@ def _read_approval(lead: str, tail: str, listed: bool) -> _Reading | None:
 
 def _refuses(lead: str, negation: int, tail: str, complete: bool) -> bool:
     """Whether a negated approval is about the draft, unlike `was not approved by finance`."""
+    if regex(w.EARLIER_DRAFT).search(lead[-100:]):
+        return False
     about_it = rf"(?:of )?{w.WORK}\b|yet|at this|in its|because|due|werden|{w.IF}"
     return bool(
         (complete and not regex(r"\b(?:fda|government|board) $").search(lead))

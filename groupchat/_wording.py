@@ -9,7 +9,7 @@ LABEL = (
     r"|task|mon|ma|mein|meine|mi|finales?) |我的|最终|审[核查稿阅]|[评复终]审|本[轮次]|总体|综合"
     r"|최종 ?){0,4}"
     r"(?:verdict|decision|approval|status|result|conclusion|recommendation|assessment|outcome"
-    r"|answer|judge?ment|vote|review|overall|sign-off|summary|décision|avis|statut|résultat"
+    r"|answer|judge?ment|vote|call|review|overall|sign-off|summary|décision|avis|statut|résultat"
     r"|réponse|(?:gesamt|end)?(?:urteil|ergebnis)|fazit|entscheidung|bewertung|antwort|veredic?to"
     r"|decisión|decisão|conclusión|resultado|estado|verdetto|esito|giudizio|decisione"
     r"|bottom line|parecer|dictamen|oordeel|besluit|werdykt|decyzja|karar|beslut|вердикт|итог"
@@ -29,7 +29,8 @@ SUBJECT = (
     r"(?: now| hereby| therefore| fully)? ?:?"
 )
 PRAISE = (
-    r"(?:\b(?:good|great|fine|excellent|perfect|(?:nice|good|great) (?:work|job)|well done|ready"
+    r"(?:\b(?:good|great|fine|excellent|perfect|(?:nice|good|great) (?:work|job)|well done"
+    r"|without (?:reservation|hesitation)|ready"
     r"|thanks|thank you|welcome|no (?:[\w-]+ ){0,2}(?:issues|concerns|problems|objections|items))"
     r"(?: to me| to go| now| found| remain)?|没有?问题|无需修改|无误|符合要求)$"
 )
@@ -37,7 +38,8 @@ FINDING = (
     r"\b(?:all|every\w*|both|no|nothing|not|good|clear|accurate|correct|sound|solid|sourced|ready"
     r"|nice|great|addressed|resolved|fixed|meets|match\w*|well|aucune?|rien|tout|keine?|alles"
     r"|todo)\b"
-    r"|无误|准确|清[晰楚]|完整|(?<!不)(?:一致|符合)|(?:没有?|无|未发现)\w{0,4}(?:问题|异议)|无需"
+    r"|无误|准确|清[晰楚]|完整|(?<!不)(?:一致|符合)|(?:没有?|无|未发现)\w{0,4}(?:问题|异议|意见)"
+    r"|无需"
     r"|均已|已全部"
     r"|已(?:解决|修[改正复]|更正|落实)|可以?(?:直接|正式|对外)?(?:发[布出送]|定稿|上线|提交"
     r"|使用)|很好|不错|辛苦|谢"
@@ -54,6 +56,7 @@ NEGATED = (
     rf"|[不未没无非][^,:]{{0,6}}|[{CROSSES}] ?)$"
 )
 PAST = r"\b(?:said|was|were|had|gave|wrote|previous\w*|earlier|prior|last|from|or)\b|之前|上"
+EARLIER_DRAFT = r"\b(?:previous|earlier|prior|last|first|old) (?:version|draft|round)\b[^,]*$"
 UNFINISHED = r"(?:\b(?:not|be|been|is|was|as|then|with|to|or|yet|say|said|nicht|pas)|n't)$"
 
 # A sentence that ends in a colon may lead up to the author's verdict, or to words that it cites.
@@ -105,7 +108,8 @@ BUT = r"(?:\b(?:but|however|though|although|just|mais|aber|jedoch|pero|но)\b|�
 DEMAND = (
     r"\b(?:(?:must|needs? to|ha(?:s|ve) to) (?:be \w+ed|add|change|remove)|needs \w+ing|do not pub"
     r"|(?:fix(?<!must.fix)|correct) (?:the|this|these|it|that)\b|before (?:publi|releas|send|it go)"
-    r"|doit|faut|muss|müssen|debe)|必须|务必|(?<![无不])需(?!求)|请先?(?:修|补|更正|删|把|将)"
+    r"|doit|faut|muss|müssen|debe)|必须|务必|一定要|(?<![无不])需(?!求)|请先?(?:修|补|更正|删|把"
+    r"|将)"
 )
 OPTIONAL = (
     r"\b(?:consider|optional\w*|could|might|suggest\w*|no[nt].blocking|feel free|nits?|let me know"
@@ -168,8 +172,11 @@ HOLD = (
     r"\w*(?: \w+){0,3} (?:until|before|unless|without|yet|as is)"
     r"|(?:must|needs? to|ha(?:s|ve) to) (?:be \w+|fix|add|change|remove|correct)[^.!?]{0,80}"
     r" before (?:it |this |we |you )?(?:is |can |can be )?(?:publi|releas|sen[dt]|go|ship)\w*"
-    r"|must be (?:fixed|corrected)|i (?:retract|withdraw) (?:my|the|that) approval)\b"
-    r"|发布前(?:必须|务必|须|需)|(?:必须|务必)[^。]{0,30}(?:才能|方可|再)发布|不[得能可]发布"
+    r"|must be (?:fixed|corrected)|(?:this|it|these) (?:must|ha(?:s|ve) to) (?:go|be (?:remov"
+    r"|delet|chang|replac|address)ed)|i (?:retract|withdraw) (?:my|the|that) approval)\b"
+    r"|(?:发布|上线|发[出送])之?前(?:必须|务必|一定|须|需)|必须(?:修[改正]|更正"
+    r"|删[除掉])(?:[。，！]|$)(?<!^必须..)|(?:必须|务必)[^。]{0,30}(?:才能|方可|再)发布"
+    r"|不[得能可]发布"
 )
 NO_HOLD = (
     r"\b(?:no|nothing|none|anything|whether|says?|states?|said|now|that)\b|没有|无|已|写明|说明"
