@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ._events import Call, Stop
+from ._events import Call, Halt, Stop
 
 if TYPE_CHECKING:
     from ._loop import Run
@@ -33,8 +33,8 @@ def _unread_reviews(run: Run) -> int:
     return sum(turn.speaker in reviewers and turn.verdict is None for turn in turns)
 
 
-def cut_off_stop(run: Run) -> Stop:
-    """The stop for a draft that was cut off, which no reviewer is paid to read."""
+def cut_off_halt(run: Run) -> Halt:
+    """The halt for a draft that was cut off, which no reviewer is paid to read."""
     record, name = run.record, str(run.record.unfinished)
     call = next(
         (e for e in reversed(record.events) if isinstance(e, Call) and e.agent == name), None
@@ -45,24 +45,24 @@ def cut_off_stop(run: Run) -> Stop:
     if call and call.max_tokens and call.max_tokens == own:
         remedy = f"by its max_tokens; raise that and resume, and {name} writes it again"
     elif call and (budget := _spent_budget(run, call)):
-        return replace(budget, detail=f"{budget.detail}; {what}, when that ran out")
+        stop, in_phase = budget
+        return Halt(replace(stop, detail=f"{stop.detail}; {what}, when that ran out"), in_phase)
     else:
         remedy = (
             f"by its model or server; give {name} a larger max_tokens, max_output_tokens or "
             "context window, or another model, and resume"
         )
-    return Stop("cut_off", f"{what}, {remedy}", "limit")
+    return Halt(Stop("cut_off", f"{what}, {remedy}", "limit"))
 
 
-def _spent_budget(run: Run, call: Call) -> Stop | None:
-    """The stop of the budget that capped `call`, if one did."""
-    allowances = run.chat._termination.allowances(run.whole_state())
-    if run.record.phase:
-        allowances += run.stage().termination.allowances(run.state("termination"))
-    for left in allowances:
-        # What is left is the margin by which the prompt was counted too high.
+def _spent_budget(run: Run, call: Call) -> tuple[Stop, bool] | None:
+    """The stop of the budget that capped `call`, if one did, and whether it is a phase's."""
+    allowances = [(left, False) for left in run.chat._termination.allowances(run.whole_state())]
+    own = run.stage().termination.allowances(run.state("termination"))
+    for left, in_phase in (*allowances, *((left, True) for left in own)):
+        # All that is left is the margin by which the prompt was counted too high.
         if left.tokens is not None and left.tokens <= call.usage.input_tokens * 1.5 + 128:
-            return left.stop
+            return left.stop, in_phase
         if left.cost is not None and left.cost <= (call.usage.cost or 0):
-            return left.stop
+            return left.stop, in_phase
     return None

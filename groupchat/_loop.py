@@ -17,7 +17,7 @@ from ._agent import Agent
 from ._ask import Asker
 from ._budget import Budget, timed
 from ._door import Door
-from ._endings import cut_off_stop, explained
+from ._endings import cut_off_halt, explained
 from ._errors import Failure, ModelFailure, describe
 from ._events import Answer, Call, Delta, Event, Halt, Pick, Purpose, Stop
 from ._messages import Said, log_turn
@@ -130,7 +130,7 @@ class Run:
             return
         self._checked = count
         if record.unfinished and not record.unfinished_told:
-            raise Halt(cut_off_stop(self))
+            raise cut_off_halt(self)
         whole = own = None
         try:
             whole = await self.chat._termination.decide(state)

@@ -88,7 +88,7 @@ def log_turn(record: Record, said: Said, stop_words: tuple[str | None, ...]) -> 
         changes = _changes(record, said, text)
     elif said.speaker in record.team.drafters:
         text = reading.words if reading and reading.tagged else text
-        changes = NO_CHANGE if record.draft else ""
+        changes = NO_CHANGE if record.draft else "There is no draft yet."
     elif not record.team.drafters:
         remark = remark or (len(record.team.agents) > 1 and is_bare_verdict(text, stop_words))
     elif verdict == "approved" and record.cut_off:

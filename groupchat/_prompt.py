@@ -180,7 +180,9 @@ def _marked(note: str, draft: str) -> str:
 def _heard(message: Message) -> str:
     """Another agent's turn. Only a draft is marked as one, whatever tags the others hold."""
     text = _body(message) if message.data is None else readable(message.text)
-    if message.is_draft:
+    if message.truncated and message.changes:
+        text = "[Cut off before its end, and left out.]"  # Nobody is paid to read half a draft.
+    elif message.is_draft:
         text = _marked(_DRAFT_TAG.sub("&lt;", message.note), text)
     else:
         text = _DRAFT_TAG.sub("&lt;", text)

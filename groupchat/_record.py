@@ -195,7 +195,7 @@ class Record:
             case PhaseStart():
                 self.phase = Scope(len(self.turns), self.elapsed, event.name)
                 self.visits[event.name] = self.visits.get(event.name, 0) + 1
-                self.picks, self.picked = {}, ()
+                self.picks, self.picked, self.unfinished = {}, (), None
             case Summary():
                 self.summary, self.summarized_at = event, len(self.messages)
             case Trim():

@@ -20,7 +20,8 @@ class Stream:
     """`Delta`s and events, for `for` or `async for`.
 
     No model is called until the reader has caught up, and leaving the loop or the `with` block
-    ends the run. After a `Notice` of a retry or a fallback, the speaker's reply starts again.
+    ends the run. After a `Notice` of kind `retry`, `fallback` or `unclear`, the speaker's reply
+    starts again. A drafter's deltas carry its note and its document, with no tags.
     """
 
     def __init__(self, session: Session) -> None:

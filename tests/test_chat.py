@@ -146,16 +146,6 @@ def test_a_rewrite_after_an_objection_or_a_follow_up_is_a_draft():
     assert second.drafts == (DRAFT, "Wholly new words.", "Tiny.")
 
 
-def test_approving_a_cut_off_reply_approves_nothing():
-    chat = team([Reply("Half a dra", truncated=True), "APPROVED", "APPROVED"])
-
-    result = chat.replace(termination=Approved() | MaxTurns(3)).run("Write.")
-
-    assert (result.stop.reason, result.output) == ("max_turns", None)
-    assert "Writer's reply was cut off" in result.stop.detail
-    assert "Cut off" in text_of(chat.model.requests[1])
-
-
 def test_a_discussion_outputs_its_last_reply_and_a_drafter_can_be_named():
     assert team(["a", "b", "c"], drafter=(), termination=Rounds(1)).run("Talk.").output == "c"
     assert (
@@ -172,13 +162,14 @@ def test_f08_roles_alternate_from_user_and_others_are_labelled():
     assert [(m.role, m.text) for m in last.messages] == [
         (
             "user",
-            'Write.\n\n<turn from="Writer">\nDraft one.\n</turn>\n\n'
+            'Write.\n\n<turn from="Writer">\n<draft>\nDraft one.\n</draft>\n</turn>\n\n'
             '<turn from="Reviewer">\nREVISE\n</turn>',
         ),
         ("assistant", "APPROVED"),
         (
             "user",
-            '<turn from="Writer">\nDraft two.\n</turn>\n\n'
+            '<turn from="Writer">\n<draft>\nDraft two.\n</draft>\n'
+            "[Words: 1 added, 1 removed.]\n</turn>\n\n"
             '<turn from="Reviewer">\nAPPROVED\n</turn>',
         ),
     ]

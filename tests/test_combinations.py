@@ -76,7 +76,7 @@ def test_a_phases_budget_does_not_silence_the_chats_termination():
 
 
 def test_an_approval_of_a_blocked_revision_does_not_approve_the_rejected_draft():
-    replies = ["First.", "REVISE", "SECRET", "APPROVED"]
+    replies = ["First.", "REVISE", "SECRET", "SECRET", "APPROVED"]
     rule = Approved(times=1) | MaxTurns(4)
     chat = team(replies, ["Writer", "Reviewer"], guards=[no_secrets], termination=rule)
 

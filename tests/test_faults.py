@@ -301,7 +301,7 @@ async def test_f08_f09_a_server_that_demands_alternation_and_no_names(server, wi
     assert said(result)[:6] == [(name, f"{name} in round {n}.") for n in (1, 2) for name in NAMES]
     assert [row["content"] for row in dialogue(server.requests[-1])][:3] == [
         TASK,
-        "Writer in round 1.",
+        "<draft>\nWriter in round 1.\n</draft>",
         '<turn from="Reviewer">\nReviewer in round 1.\n</turn>\n\n'
         '<turn from="RiskAuditor">\nRiskAuditor in round 1.\n</turn>',
     ]

@@ -276,6 +276,8 @@ def reloaded(transcript):
 
 
 def assert_same(resumed, whole, before):
+    if before.stop and before.stop.reason == "cut_off":
+        return  # Resuming a chat that stopped for a cut-off draft is asking for another try.
     assert outcome(resumed.result) == outcome(whole.result)
     assert resumed.model.billed == whole.result.usage.total_tokens - before.usage.total_tokens
     finished = {one.id for one in of(before, ToolResult) if not one.interrupted}
@@ -396,7 +398,12 @@ def test_any_typed_reply_is_parsed_or_fails_as_invalid(before, middle, after):
 @given(pieces)
 def test_the_deltas_of_any_reply_add_up_to_its_turn(parts):
     stream = team(Streaming(parts), termination=s.MaxTurns(1)).stream(TASK)
-    shown = "".join(item.text for item in stream if isinstance(item, Delta))
+    shown = ""
+    for item in stream:
+        if isinstance(item, Delta):
+            shown += item.text
+        elif item.type == "notice" and item.kind == "unclear":
+            shown = ""
 
     # Reasoning with no opening tag shows itself for what it is only at its end.
     text = stream.transcript.turns[0].text

@@ -287,7 +287,7 @@ def test_an_import_reads_drafts_and_verdicts_and_can_be_resumed():
     imported = Transcript.from_messages(rows)
 
     assert (imported.stop, imported.output, imported.turns[1].verdict) == (None, "One.", "approved")
-    assert Transcript.from_messages(rows, drafter="Reviewer").output == "APPROVED"
+    assert Transcript.from_messages(rows, drafter="Reviewer").turns[1].verdict is None
     assert team(["APPROVED"], termination=Approved()).run(resume=imported).stop.reason == "approved"
     with pytest.raises(ConfigError, match="row 2"):
         Transcript.from_messages([rows[1], "hello"])
@@ -340,7 +340,7 @@ def test_calls_keep_their_keys_so_that_stored_transcripts_still_replay():
         Agent("Writer", "Write.", examples=[("Hi?", "Hi.")], cue="Go."),
         Agent("Reviewer", temperature=0.2),
     ]
-    chat = team(["One.", "Why?", "Two.", "Größe."], agents, termination=MaxTurns(4))
+    chat = team(["One.", "Why?", "Two.", "Größe."], agents, drafter=(), termination=MaxTurns(4))
 
     assert [call.key for call in of(chat.run("Write."), Call)] == [
         "c58cada7c4a100889208c960",

@@ -160,6 +160,9 @@ def _read_untagged(text: str, situation: Situation) -> Reading:
 def _read_unchanged(text: str, rest: str, old: Outline) -> Reading:
     """A reply that says `UNCHANGED`, and `rest` besides."""
     document, note = split_chatter(rest, old)
+    first, _, others = document.partition("\n")
+    if remarks.makes_exception(first) and first.rstrip().endswith((":", "：")):
+        document, note = others.strip(), first.strip()
     new = Outline(document)
     # Reasons may quote all of a short draft, but they are not mostly made of it.
     rewrite = old.text and new.is_rewrite_of(old) and new.share_from(old) >= 0.5
