@@ -204,10 +204,10 @@ class Record:
                 self.summarized_at = len(self.messages)
             case Notice(kind="skip"):
                 self._skip(event.agent)
-            case ToolStart() if event.risk != "read":
+            case ToolStart():  # Whatever its logged risk: today's declaration counts too.
                 self.effects.setdefault(event.agent, []).append(event)
                 self.work.append(event)
-            case Answer() | Nested() | Recall() | ToolResult() | ToolStart():
+            case Answer() | Nested() | Recall() | ToolResult():
                 self.work.append(event)
             case Pick() | Call() | Message():  # A user's subclass.
                 next(_FOLDS[kind] for kind in _FOLDS if isinstance(event, kind))(self, event)

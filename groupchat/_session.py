@@ -21,6 +21,7 @@ from ._people import log_answer
 from ._phases import enter_phase
 from ._plan import team_of
 from ._record import Record
+from ._secrets import hide_in
 from ._transcript import Transcript
 
 if TYPE_CHECKING:
@@ -270,6 +271,7 @@ class Session:
         cause = error.__cause__ if isinstance(error, Failure) else error
         mistake = isinstance(cause, ConfigError) or (type(error) is TooLong and cause is None)
         message = describe(error)
+        hide_in(error)
         if new:
             run.stop(Stop("error", message, "error"))
         failure: Any

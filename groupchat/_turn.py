@@ -103,6 +103,7 @@ async def _reminders(run: Run, role: Role) -> str:
         f"{dict(start.arguments)!s:.500}. It may have had its effect.]\n\n"
         for start in run.record.effects.get(role.agent.name, ())
         if start.seq < picked
+        and (start.risk != "read" or getattr(role.tools.get(start.tool), "_has_effects", False))
     )
     if role.agent.memory is not None:
         from ._memory._recall import recall

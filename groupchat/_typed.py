@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator, model_v
 from ._errors import ConfigError, ModelFailure
 from ._events import Event, Message, Verdict
 from ._model import RequestMessage
+from ._secrets import hide
 
 if TYPE_CHECKING:
     from ._chat import GroupChat
@@ -134,7 +135,7 @@ def problems(error: ValidationError, skip: int = 0) -> str:
     """A validation error on one line, without the values, which may be long or private."""
     found = error.errors(include_url=False, include_input=False)[:10]
     return "; ".join(
-        f"{'.'.join(map(str, one['loc'][skip:])) or 'value'}: {one['msg']}" for one in found
+        f"{'.'.join(map(str, one['loc'][skip:])) or 'value'}: {hide(one['msg'])}" for one in found
     )
 
 

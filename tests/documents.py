@@ -68,6 +68,6 @@ def tagged(document, note=""):
 
 
 POLICY = policy()
-REVISED = POLICY.replace("90 days", "30 days")
+REVISED = POLICY.replace("| 90 days", "| 30 days")
 ZH_POLICY = chinese_policy()
 ZH_REVISED = ZH_POLICY.replace("90天", "30天")

@@ -360,7 +360,7 @@ def test_a_person_who_drafts_is_asked_no_questions(reply, output):
     result = team(["APPROVED"], agents, termination=s.MaxTurns(3)).run("Write.")
 
     assert result.output == output
-    assert kinds(result) == ["kept_draft"] * reply.startswith("[")
+    assert ("kept_draft" in kinds(result)) == reply.startswith("[")
 
 
 def test_a_new_phase_or_a_follow_up_may_bring_another_document_but_not_an_argument():

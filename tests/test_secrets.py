@@ -1,6 +1,7 @@
 """Keys stay out of all that a chat keeps, shows and sends, and nothing else is hidden."""
 
 import json
+import traceback
 from urllib.parse import quote
 
 import pytest
@@ -96,6 +97,7 @@ def test_a_key_in_any_exception_reaches_neither_the_error_nor_the_log(options):
         team(replies, [agent, "Reviewer"], **options).run("Go.", journal=journal)
 
     assert "401 for [hidden]" in str(caught.value)
+    assert KEY not in "".join(traceback.format_exception(caught.value))
     assert KEY not in json.dumps(caught.value.transcript.to_dict())
 
 

@@ -235,3 +235,18 @@ def test_only_a_read_tool_is_retried_when_the_call_may_have_got_through(error, r
     result = solo([SEND, "Done."], send_email, tool_policy=yes).run("Go.")
 
     assert (len(sent), "had its effect" in texts(result)[0]) == (attempts, risk != "read")
+
+
+@pytest.mark.parametrize(("risk", "told"), [(None, True), ("read", False)])
+@pytest.mark.parametrize("delegated", [False, True])
+def test_after_an_abandoned_turn_the_agent_is_told_of_what_may_have_had_an_effect(
+    risk, told, delegated
+):
+    send_email, _ = mailer(risk=risk)
+    helper = Agent("Helper", tools=[send_email]).as_tool()
+    first = [calling("Helper", task="Mail it."), SEND, "Sent."] if delegated else [SEND]
+    chat = solo([*first, "Done.", "Done."], send_email, helper)
+
+    chat.run("Again.", resume=as_first_released(crashed_in_the_tool(chat.run("Go."))))
+
+    assert ("had its effect" in chat.model.requests[-1].messages[-1].text) == told
