@@ -168,6 +168,8 @@ class _MessagesReader(Reader):
         written = count(self.counts.get("cache_creation_input_tokens"))
         prompt = count(self.counts.get("input_tokens")) + read + written
         self.usage = usage_of(prompt, self.counts.get("output_tokens"), read, written)
+        self.note_tier(self.counts)
+        self.searches = count((self.counts.get("server_tool_use") or {}).get("web_search_requests"))
         reason = self.stop.get("stop_reason")
         if reason == "refusal":
             details = self.stop.get("stop_details") or {}

@@ -1,14 +1,15 @@
-"""What is known of a model by its name: its price and its window."""
+"""What genai-prices knows of a model: its price and its window."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from .._usage import Price, Usage
+from .._usage import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -16,27 +17,38 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Listing:
-    """A model's entry in genai-prices. Call it with one call's usage for the cost in USD."""
+    """A model's entry in genai-prices. Call it with one call's usage for the cost in USD.
+
+    Attributes:
+        context: What selects a tier of prices, such as `service_tier` and `speed`.
+        hour_cache: Cache writes are kept for an hour, which costs more.
+    """
 
     name: str
     info: ModelInfo = field(repr=False, compare=False)
-    # The latest rates with their price, unless that depends on the prompt's length.
-    _known: list[tuple[object, Price]] = field(
-        default_factory=list, init=False, repr=False, compare=False
-    )
+    context: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    hour_cache: bool = field(default=False, repr=False)
 
-    def __call__(self, usage: Usage) -> float:
-        # The library's own sum takes 0.2 ms, a fifth of a whole turn.
-        rates = self.info.get_prices(datetime.now(UTC))
-        for known, price in self._known:
-            if known is rates:
-                return price(usage)
-        own = (rates.input_mtok, rates.output_mtok, rates.cache_read_mtok, rates.cache_write_mtok)
-        prompt, output, read, write = (_rate(rate, usage.input_tokens) for rate in own)
-        price = Price(prompt or 0, output or 0, read, write)
-        if not any(hasattr(rate, "tiers") for rate in own):
-            self._known[:] = [(rates, price)]
-        return price(usage)
+    def __call__(self, usage: Usage, searches: int = 0) -> float:
+        import genai_prices
+
+        counts = genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=usage.cached_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+            cache_write_1h_tokens=usage.cache_write_tokens if self.hour_cache else 0,
+            web_searches=searches,
+        )
+        rates = self.info.get_prices(datetime.now(UTC), self.context)
+        return float(rates.calc_price(counts)["total_price"])
+
+    def under(self, fields: Mapping[str, Any]) -> Listing:
+        """The entry for calls with these fields, of a request or of a reply."""
+        words = {name: value for name, value in fields.items() if isinstance(value, str)}
+        cache = fields.get("cache_control")
+        for_an_hour = self.hour_cache or (isinstance(cache, dict) and cache.get("ttl") == "1h")
+        return replace(self, context={**self.context, **words}, hour_cache=for_an_hour)
 
 
 @lru_cache(maxsize=256)
@@ -52,9 +64,3 @@ def listing(name: str, provider: str, url: str) -> Listing | None:
     except LookupError:
         return None
     return None if info.get_prices(datetime.now(UTC)).input_mtok is None else Listing(info.id, info)
-
-
-def _rate(rate: Any, prompt: int) -> float | None:
-    if hasattr(rate, "tiers"):  # A long prompt raises the rate of all the call's tokens.
-        rate = next((tier.price for tier in reversed(rate.tiers) if prompt > tier.start), rate.base)
-    return None if rate is None else float(rate)

@@ -137,9 +137,11 @@ class _ChatReader(Reader):
         calls = [{**call, "index": n} for n, call in enumerate(message.get("tool_calls") or ())]
         self._add({**message, "tool_calls": calls})
         self._add_usage(data.get("usage"))
+        self.note_tier(data)
 
     def feed(self, event: Json) -> str:
         self._add_usage(event.get("usage"))
+        self.note_tier(event)
         choice = (event.get("choices") or [{}])[0]
         self.marks += _marks(event, choice)
         self.finish = choice.get("finish_reason") or self.finish

@@ -155,6 +155,7 @@ class _ResponsesReader(Reader):
 
     def _end(self, response: Json, status: str) -> None:
         self.usage = self.usage_in(response)
+        self.note_tier(response)
         if "failed" in (status, response.get("status")) or response.get("error"):
             raise ErrorInReply(response.get("error"), self.usage)
         self.status = status
@@ -166,6 +167,7 @@ class _ResponsesReader(Reader):
     def reply(self, origin: str) -> Reply:
         if self.status not in ("completed", "incomplete"):
             raise self.ended_early()
+        self.searches = sum(item["type"] == "web_search_call" for item in self.items)
         messages = [item for item in self.items if item["type"] == "message"]
         refusal = _joined(messages, "refusal")
         if refusal:

@@ -26,7 +26,7 @@ from ._clients import Server, stagger
 from ._exchange import Exchange
 from ._failures import Complaint, connection_error, hide_key
 from ._gate import Gate
-from ._wire import ErrorInReply, Json, Target, Wire, digest
+from ._wire import ErrorInReply, Json, Reader, Target, Wire, digest
 
 # Each call holds a socket, and a process often may open only 1,024 files.
 _MOST_CALLS = 500
@@ -132,7 +132,7 @@ class Provider:
     @cached_property
     def price(self) -> Callable[[Usage], float] | None:
         """A function from one call's usage to USD; `None` if the price is unknown."""
-        return self._price or self._listing()
+        return self._price or ((listing := self._listing()) and listing.under(self.extra_body))
 
     @cached_property
     def context_size(self) -> int | None:
@@ -215,13 +215,24 @@ class Provider:
             with self._explained(exchange, request, key):
                 server = self._server(url)
                 await exchange.run(server, self._path(), body, key, headers, self.timeout)
-                return exchange.reply(target.origin)
+                return self._priced(exchange.reply(target.origin), reader)
         except BaseException as error:
             unseen = 0 if body.get("stream") else (time.monotonic() - began) * _PACE
             written = min(max(reader.size / 3.6, unseen), request.max_tokens or LONGEST_OUTPUT)
             failure = error.failure if isinstance(error, _Refused) else error
             vars(failure)["output_tokens"] = int(written)
             raise
+
+    def _priced(self, reply: Reply, reader: Reader) -> Reply:
+        """`reply` with its cost, where that depends on more than its tokens."""
+        if not (reply.usage and (reader.tier or reader.searches)):
+            return reply
+        if not isinstance(self.price, _catalog.Listing):
+            return reply
+        served = self.price.under(reader.tier)
+        if served(reply.usage) > self.price(reply.usage):
+            self.price = served  # An account may be on a dearer tier, which budgets must expect.
+        return replace(reply, usage=replace(reply.usage, cost=served(reply.usage, reader.searches)))
 
     @contextmanager
     def _explained(self, exchange: Exchange, request: Request, key: str) -> Iterator[None]:

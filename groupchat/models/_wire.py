@@ -62,6 +62,8 @@ class Reader(ABC):
     def __init__(self, sent: Json) -> None:
         self.sent = sent
         self.usage: Usage | None = None
+        self.tier: dict[str, str] = {}  # The prices that the server says it has applied.
+        self.searches = 0  # Of the web, made by the server and billed apart.
         self.size = 0  # The characters that have arrived.
 
     @abstractmethod
@@ -79,6 +81,10 @@ class Reader(ABC):
     def usage_in(self, data: Json) -> Usage | None:
         """What a failed reply says that it billed, on a wire where it can."""
         return None
+
+    def note_tier(self, data: Json) -> None:
+        """Keep what `data` says of the tier, which may differ from the one that was asked for."""
+        self.tier |= {k: data[k] for k in ("service_tier", "speed") if isinstance(data.get(k), str)}
 
     def counted(self, piece: str) -> str:
         """`piece`, once it is counted toward the longest reply. A stream may never end."""
