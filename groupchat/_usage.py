@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, SupportsInt
 
 from ._errors import ConfigError
@@ -38,8 +38,6 @@ class Usage:
     by_purpose: Mapping[str, Usage] = field(default_factory=dict, repr=False, hash=False)
 
     def __post_init__(self) -> None:
-        if type(self.cached_tokens) is type(self.cache_write_tokens) is int:
-            return
         for name in ("cached_tokens", "cache_write_tokens"):
             count = getattr(self, name) or 0  # Providers' SDKs give None where nothing is cached.
             if not isinstance(count, SupportsInt):
@@ -85,79 +83,39 @@ class Price:
         ) / 1e6
 
 
-# Running sums by (agent, purpose): input, output, cached, cache write, cost, unpriced, estimated.
-Tally = dict[tuple[str, str], tuple[int, int, int, int, float, bool, bool]]
-_STEP = 16  # A meter keeps a tally every so many calls, so that any total needs few more.
-
-
 class Meter:
-    """Calls, which are summed only when somebody asks: on most turns nobody does."""
-
-    __slots__ = ("_tallies", "calls")
+    """Calls, and a running total of their usage."""
 
     def __init__(self, calls: Iterable[Call] = ()) -> None:
         self.calls = [*calls]
-        self._tallies: dict[int, Tally] = {0: {}}  # By how many calls they cover.
+        self._latest = (0, _NOTHING)  # How many calls were last summed, and their total.
 
     def total(self, count: int | None = None) -> Usage:
         """The usage of the first `count` calls, or of all."""
         count = len(self.calls) if count is None else count
-        kept, mark = self._tallies, count - count % _STEP
-        for at in range((len(kept) - 1) * _STEP, mark, _STEP):
-            kept[at + _STEP] = _tallied(kept[at], self.calls[at : at + _STEP])
-        return _total(_tallied(kept[mark], self.calls[mark:count]))
+        done, total = latest = self._latest
+        if count < done:
+            done, total = 0, _NOTHING
+        by_agent, by_purpose = dict(total.by_agent), dict(total.by_purpose)
+        for call in self.calls[done:count]:
+            total = _sum(total, call.usage)
+            by_purpose[call.purpose] = _sum(by_purpose.get(call.purpose, _NOTHING), call.usage)
+            if call.agent:
+                by_agent[call.agent] = _sum(by_agent.get(call.agent, _NOTHING), call.usage)
+        if count > latest[0]:
+            self._latest = count, replace(total, by_agent={**by_agent}, by_purpose={**by_purpose})
+        return replace(total, by_agent=by_agent, by_purpose=by_purpose)
 
 
-def _tallied(tally: Tally, calls: Iterable[Call]) -> Tally:
-    """A copy of `tally`, with `calls` added."""
-    tally = tally.copy()
-    for call in calls:
-        usage, key = call.usage, (call.agent, call.purpose)
-        row = tally.get(key, (0, 0, 0, 0, 0.0, False, False))
-        tally[key] = (
-            row[0] + usage.input_tokens,
-            row[1] + usage.output_tokens,
-            row[2] + usage.cached_tokens,
-            row[3] + usage.cache_write_tokens,
-            row[4] + (usage.cost or 0.0),
-            row[5] or usage.cost is None,
-            row[6] or usage.estimated,
-        )
-    return tally
+_NOTHING = Usage(cost=0.0)
 
 
-def _total(tally: Tally, split: bool = True) -> Usage:
-    """The sum of a tally, and unless `split` is false its parts."""
-    sums = [sum(column) for column in zip(*tally.values(), strict=True)] or [0] * 7
+def _sum(first: Usage, second: Usage) -> Usage:
     return Usage(
-        sums[0],
-        sums[1],
-        cached_tokens=sums[2],
-        cache_write_tokens=sums[3],
-        cost=None if sums[5] else float(sums[4]),
-        estimated=bool(sums[6]),
-        by_agent=_Parts(tally, 0) if split else {},
-        by_purpose=_Parts(tally, 1) if split else {},
+        first.input_tokens + second.input_tokens,
+        first.output_tokens + second.output_tokens,
+        cached_tokens=first.cached_tokens + second.cached_tokens,
+        cache_write_tokens=first.cache_write_tokens + second.cache_write_tokens,
+        cost=None if first.cost is None or second.cost is None else first.cost + second.cost,
+        estimated=first.estimated or second.estimated,
     )
-
-
-class _Parts(Mapping[str, Usage]):
-    """A tally by agent or by purpose. Budgets read the total every turn, so this is lazy."""
-
-    def __init__(self, tally: Tally, column: int) -> None:
-        self._tally, self._column = tally, column
-
-    def __getitem__(self, name: str) -> Usage:
-        rows = {key: row for key, row in self._tally.items() if key[self._column] == name}
-        if not rows or not name:
-            raise KeyError(name)
-        return _total(rows, split=False)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter({key[self._column]: None for key in self._tally if key[self._column]})
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
