@@ -118,8 +118,6 @@ def _new_client(server: Server) -> Any:
     if not server.trusted:  # The SDKs read these from the environment, and have no switch for it.
         client.organization = client.project = None
         client._custom_headers = {}
-    # The headers that describe this computer slow every call, and start a thread in each client.
-    client.platform_headers, client._platform = dict, "Unknown"
     return client
 
 

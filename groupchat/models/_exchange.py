@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from functools import lru_cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -36,9 +35,12 @@ class Exchange:
         """Make the call. The SDK's errors pass through, and those of `on_text`."""
         import httpx2
 
-        options = _options(server.sdk, timeout)
-        if headers:
-            options = options | {"headers": options["headers"] | headers}
+        options: Json = {
+            "timeout": httpx2.Timeout(timeout, connect=min(timeout or 10, 10)),
+            "headers": headers,
+        }
+        if server.sdk == "openai":  # The key that `create` uses, and never an admin's.
+            options["security"] = {"bearer_auth": True}
         # `create` would check and copy every message again, and take several times as long.
         async with borrow(server) as client:
             client.api_key = key or "unset"
@@ -107,21 +109,3 @@ class Exchange:
             "transient",
             billed=True,
         )
-
-
-@lru_cache(64)
-def _options(sdk: str, timeout: float | None) -> Json:
-    """What every call tells the SDK, which deep-copies the default of an option left out."""
-    import httpx2
-
-    # Every header takes time to send. The chat does the retrying, so this count would be wrong.
-    unsent = ("x-stainless-retry-count", "X-Stainless-Async")
-    options = {
-        "timeout": httpx2.Timeout(timeout, connect=min(timeout or 10, 10)),
-        "max_retries": 0,
-        "params": {},
-        "headers": dict.fromkeys(unsent, import_module(sdk).omit),
-    }
-    if sdk == "openai":  # The key that `create` uses; and no random id, which is never sent.
-        options |= {"security": {"bearer_auth": True}, "idempotency_key": ""}
-    return options

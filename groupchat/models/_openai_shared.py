@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from typing import Any
 
 from .._model import File, Request, RequestMessage
 from ._provider import Provider
@@ -25,18 +26,29 @@ def schema_format(request: Request, target: Target) -> Json | None:
     """The request's schema, strict where it can be; `None` if the prompt alone must do."""
     if request.output_schema is None or "schema" in target.refused:
         return None
-    from openai.lib._pydantic import _ensure_strict_json_schema
-
     schema = json.loads(encode(request.output_schema))
     loose = {"name": "reply", "schema": request.output_schema, "strict": False}
     if has_open_object(schema):
         return loose if schema.get("type") == "object" else None
     try:
-        strict = _ensure_strict_json_schema(schema, path=(), root=schema)
+        strict = _strict(schema)
         encode(strict)  # Inlining a recursive reference can make a cycle.
     except (AssertionError, LookupError, TypeError, ValueError, RecursionError):
         return None
     return {**loose, "schema": strict, "strict": True} if strict.get("type") == "object" else None
+
+
+def _strict(schema: Json) -> Json:
+    """The SDK makes a schema strict only if it comes from a pydantic model."""
+    from openai import pydantic_function_tool
+    from pydantic import BaseModel
+
+    class Given(BaseModel):
+        @classmethod
+        def model_json_schema(cls, *args: Any, **options: Any) -> Json:
+            return schema
+
+    return pydantic_function_tool(Given)["function"]["parameters"]
 
 
 def has_breakpoints(target: Target) -> bool:

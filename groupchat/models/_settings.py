@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -35,7 +34,6 @@ def clean_key(source: str, key: object) -> str:
     return key
 
 
-@lru_cache(maxsize=256)
 def clean_url(source: str, url: str) -> str:
     """`url` with no final slash, if it is a plain HTTP address."""
     url = url.strip().rstrip("/")
