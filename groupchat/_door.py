@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import random
 import re
 import time
@@ -14,13 +13,14 @@ from functools import partial
 from types import NoneType
 from typing import TYPE_CHECKING
 
+from ._address import address_of, server_of
 from ._budget import USEFUL
 from ._errors import ModelError, ModelFailure, TooLong, describe
 from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall, new_call
 from ._model import CutByDefault, Model, Reply, Request
 from ._prompt import Prompt, model_name
 from ._replies import Streamer, spoken
-from ._tokens import LONGEST_OUTPUT, bound, exact, guess, measure, smaller_cap
+from ._tokens import LONGEST_OUTPUT, bound, exact, guess, load_tokenizer, measure, smaller_cap
 from ._usage import Usage
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ class Door:
             )
             return routed
         name, failures = model_name(model), 0
+        if self._budget.metered and name not in self._record.billed:
+            await load_tokenizer(name, address_of(model))
         while True:
             await self._run.gate()
             cap, count = errand.prompt.request.max_tokens, 0
@@ -113,10 +115,13 @@ class Door:
         """The most tokens that the prompt is likely to be billed as."""
         prompt, billed, name = errand.prompt, self._record.billed, model_name(model)
         last = billed.get((name, errand.purpose, errand.agent)) or billed.get(name)
-        if last is None and not (prompt.request.tools or prompt.request.output_schema):
-            texts = (prompt.request.system, *(m.text for m in prompt.request.messages))
-            if (known := exact(name, texts)) is not None:
-                return int(known * 1.1) + 8 * len(texts) + prompt.size[2] + 16
+        if last is None:
+            request = prompt.request
+            extras = f"{request.tools or ''}{request.output_schema or ''}"
+            said = (f"{m.text}{m.tool_calls or ''}{m.carry or ''}" for m in request.messages)
+            if (known := exact(name, (request.system, extras, *said))) is not None:
+                wrapping = 8 * len(request.messages) + (64 if extras else 24)
+                return int(known * 1.1) + wrapping + prompt.size[2]
         return bound(prompt.size, last, last is not None and last.key == prompt.extends)
 
     def allowed(self, model: Model, max_tokens: int | None) -> int | None:
@@ -244,12 +249,6 @@ class Door:
         if errand.vet and not call.rewritten:
             return await self._vetted(model, errand, call)
         return self._record.add(call)
-
-
-def server_of(model: Model) -> str:
-    """A digest of the model's address, which may be private. Models with none share one."""
-    url = str(getattr(model, "base_url", None) or "").rstrip("/")
-    return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:12]
 
 
 def _source(call: Call, model: Model) -> Model | None:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
+import hashlib
 import os
 import re
+import threading
+import time
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ._address import is_on_this_computer
 from ._events import Call
 
 if TYPE_CHECKING:
@@ -19,7 +24,11 @@ Size = tuple[int, int, int]
 PER_MESSAGE = 8  # A chat template's wrapping, in dense bytes.
 LONGEST_OUTPUT = 128_000  # The highest cap that is sent to a model of unknown limits.
 _EASY = b"abcdefghijklmnopqrstuvwxyz "
-_O200K = "fb374d419588a4632f3f557e76b4b70aebbca790"  # Its name in tiktoken's cache.
+_VOCABULARY = "https://openaipublic.blob.core.windows.net/encodings/{}.tiktoken"
+_PATIENCE = 2.0  # Seconds, once in a process. After that a vocabulary is used when it has come.
+
+_encodings: dict[str, tiktoken.Encoding] = {}
+_loading: dict[str, tuple[threading.Thread, float]] = {}  # With the time at which waiting ends.
 
 
 def dense(raw: bytes) -> int:
@@ -76,24 +85,57 @@ def smaller_cap(refusal: str, sent: int) -> int:
 
 
 def exact(model: str, texts: Iterable[str]) -> int | None:
-    """The count by tiktoken, for OpenAI's models and only if its file is on this computer."""
-    encoding = _encoding() if model.startswith(("gpt-4o", "gpt-4.1", "gpt-5", "gpt-6")) else None
-    if encoding is None:
+    """The count by tiktoken, if it knows the model and `load_tokenizer` has succeeded."""
+    if (encoding := _encodings.get(_encoding_name(model))) is None:
         return None
     # In slices, because tiktoken panics on very long runs of one character.
     slices = (text[at : at + 20_000] for text in texts for at in range(0, len(text), 20_000))
     return sum(len(encoding.encode_ordinary(piece)) for piece in slices)
 
 
-@cache
-def _encoding() -> tiktoken.Encoding | None:
+async def load_tokenizer(model: str, url: str) -> None:
+    """Have tiktoken load the model's vocabulary, and wait a moment for it.
+
+    tiktoken downloads a missing one with no timeout, so it works in a thread that nothing joins.
+    """
+    name = _encoding_name(model)
+    if not name or name in _encodings:
+        return
+    if name not in _loading:
+        if not _may_load(name, url):
+            return
+        thread = threading.Thread(target=_load, args=(name,), name="tiktoken", daemon=True)
+        thread.start()
+        _loading[name] = thread, time.monotonic() + _PATIENCE
+    thread, until = _loading[name]
+    if thread.is_alive() and (left := until - time.monotonic()) > 0:
+        await asyncio.to_thread(thread.join, left)
+
+
+def _encoding_name(model: str) -> str:
+    if not re.match(r"(ft:|chat)?gpt-|o\d", model):  # Other models need not import tiktoken.
+        return ""
+    import tiktoken
+
+    try:
+        return tiktoken.encoding_name_for_model(model)
+    except KeyError:
+        return ""
+
+
+def _may_load(name: str, url: str) -> bool:
+    """Whether the vocabulary is in tiktoken's cache, or the chat uses the network anyway."""
     import tempfile
 
     default = os.environ.get("DATA_GYM_CACHE_DIR", f"{tempfile.gettempdir()}/data-gym-cache")
-    folder = os.environ.get("TIKTOKEN_CACHE_DIR", default)
-    # tiktoken downloads a missing file with no timeout, so it is never asked for one.
-    if not folder or not os.path.isfile(os.path.join(folder, _O200K)):
-        return None
+    if not (folder := os.environ.get("TIKTOKEN_CACHE_DIR", default)):
+        return False
+    file = hashlib.sha1(_VOCABULARY.format(name).encode(), usedforsecurity=False).hexdigest()
+    return os.path.isfile(os.path.join(folder, file)) or not is_on_this_computer(url)
+
+
+def _load(name: str) -> None:
     import tiktoken
 
-    return tiktoken.get_encoding("o200k_base")
+    with suppress(Exception):  # Counts are then estimated, as for any other model.
+        _encodings[name] = tiktoken.get_encoding(name)

@@ -7,14 +7,14 @@ every connection in its pool on every request, which makes many chats at once qu
 from __future__ import annotations
 
 import asyncio
-import ipaddress
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
-from urllib.parse import urlsplit
+
+from .._address import is_on_this_computer
 
 if TYPE_CHECKING:
     import ssl
@@ -88,15 +88,6 @@ async def borrow(server: Server) -> AsyncIterator[Any]:
         yield client
     finally:
         idle.append(client)
-
-
-def is_on_this_computer(url: str) -> bool:
-    """Whether `url` names a loopback address."""
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _new_client(server: Server) -> Any:

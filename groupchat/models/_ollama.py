@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import urlsplit
 
+from .._address import is_on_this_computer
 from .._usage import Price, Usage
 from . import _settings
-from ._clients import is_on_this_computer
 from ._openai_chat import CHAT
 from ._provider import Provider
 
