@@ -17,7 +17,7 @@ def get_encoding(name):
     if name == "cl100k_base":
         threading.Event().wait()  # A download on a network that drops every packet.
     ranks = {bytes([n]): n for n in range(256)} | {b"WORD ": 256}
-    return tiktoken.Encoding(name, pat_str=r"WORD |[\\s\\S]", mergeable_ranks=ranks, special_tokens={})
+    return tiktoken.Encoding(name, pat_str="(?s)WORD |.", mergeable_ranks=ranks, special_tokens={})
 
 tiktoken.get_encoding = get_encoding
 

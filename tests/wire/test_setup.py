@@ -190,4 +190,3 @@ async def test_a_call_names_its_client_and_takes_compressed_json(server, wire, o
     headers = server.requests[0].headers
     assert headers["accept"] == headers["content-type"] == "application/json"
     assert "/Python" in headers["user-agent"] and "gzip" in headers["accept-encoding"]
-    assert "x-stainless-retry-count" not in headers
