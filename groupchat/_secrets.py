@@ -31,7 +31,7 @@ _lock = threading.Lock()
 def keep_secret(value: str) -> None:
     """Hide `value` from now on."""
     with _lock:
-        _given[value] = _given.pop(value, None) or _spellings(value)
+        _given[value] = _given.pop(value, frozenset()) or _spellings(value)
         if len(_given) > MOST_KEPT:
             del _given[next(iter(_given))]
 

@@ -62,13 +62,6 @@ class Space:
             db.execute("INSERT OR IGNORE INTO spaces (name) VALUES (?)", (self.name,))
             yield db, self._number(db)
 
-    @contextmanager
-    def erasing(self) -> Iterator[tuple[sqlite3.Connection, int]]:
-        """`writing`, after which the search index holds no word of a deleted entry."""
-        with self.writing() as (db, space):
-            yield db, space
-            db.execute("INSERT INTO words (words) VALUES ('optimize')")
-
     def _number(self, db: sqlite3.Connection) -> int:
         row = db.execute("SELECT id FROM spaces WHERE name = ?", (self.name,)).fetchone()
         return row[0] if row else 0

@@ -200,11 +200,14 @@ class Memory:
         what = what.id if isinstance(what, Found) else what
         if isinstance(what, bool) or not isinstance(what, int | str):
             raise ConfigError(f"Cannot forget {what!r:.80}. Give an id, a search result or a key.")
-        with self._space.erasing() as (db, space):
+        with self._space.writing() as (db, space):
 
             def delete(table: str, column: str, value: object) -> bool:
                 statement = f"DELETE FROM {table} WHERE space = ? AND {column} = ?"
-                return db.execute(statement, (space, value)).rowcount > 0
+                found = db.execute(statement, (space, value)).rowcount > 0
+                if found and table == "entries":
+                    _words.purge(db)
+                return found
 
             if isinstance(what, int):
                 return 0 < what <= _LARGEST and delete("entries", "id", what)
@@ -213,9 +216,10 @@ class Memory:
 
     def clear(self) -> None:
         """Delete every entry and keyed value of this namespace."""
-        with self._space.erasing() as (db, space):
+        with self._space.writing() as (db, space):
             db.execute("DELETE FROM entries WHERE space = ?", (space,))
             db.execute("DELETE FROM keyed WHERE space = ?", (space,))
+            _words.purge(db)
 
     def reembed(self) -> None:
         """Embed this namespace's entries anew, to switch to this memory's embedder."""

@@ -43,6 +43,11 @@ def index(db: sqlite3.Connection, space: int, entry: int, text: str) -> None:
     db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (entry, terms))
 
 
+def purge(db: sqlite3.Connection) -> None:
+    """Rewrite the index, which otherwise only marks the words of deleted entries."""
+    db.execute("INSERT INTO words (words) VALUES ('optimize')")
+
+
 def matches(db: sqlite3.Connection, space: int, query: str, limit: int) -> dict[int, float]:
     """The live entries that best share words with `query`, by BM25 as a share of the best."""
     if len(query) > _READ:

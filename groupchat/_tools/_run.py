@@ -13,11 +13,11 @@ from .._blocking import off_loop
 from .._errors import Failure, choices, describe
 from .._events import Answer, Call, Halt, Pending, Stop, ToolResult, ToolStart
 from .._guards import screened
+from .._messages import Said
 from .._model import RequestMessage, ToolCall
 from .._people import answer_to, log_answer, stable_id
 from .._secrets import hide
 from .._strategy import consult
-from .._turn import Said
 from ._replay import Recording
 from ._results import as_text
 from ._tool import Tool, ToolContext, ToolUse

@@ -127,7 +127,7 @@ def tool(
     def make(function: Callable[..., Any]) -> Tool:
         declared = None
         if isinstance(function, Tool):
-            function, declared = function._function, function.risk
+            declared, function = function.risk, function._function
         if not callable(function) or isinstance(function, type):
             raise ConfigError(f"A tool is {function!r:.80}. Give a function; for a risk, risk=.")
         spec, bind, sees_draft = _inspect(function, name or name_of(function), description)
