@@ -61,14 +61,14 @@ def main() -> None:
     read = Verdicts().read
     for name, text in ORDINARY.items():
         timer = timeit.Timer(lambda t=text: read(t, speaker="Reviewer", others=("Writer", "Legal")))
-        print(f"{name:22} {min(timer.repeat(15, 200)) / 200 * 1e6:6.1f} µs")
+        print(f"{name:22} {min(timer.repeat(15, 50)) / 50 * 1e6:6.1f} µs")
 
     rows = []
     for run in RUNS:
         for frame in FRAMES:
-            small, large = (seconds(frame.format(run * (n // len(run)))) for n in (10**5, 10**6))
+            small, large = (seconds(frame.format(run * (n // len(run)))) for n in (5_000, 50_000))
             rows.append((large, small, frame.format(f"<{run}...>")))
-    print(f"\nThe slowest of {len(rows)} hostile replies, at 1 MB and 100 kB:")
+    print(f"\nThe slowest of {len(rows)} hostile replies, at 50 kB and 5 kB:")
     for large, small, name in sorted(rows, reverse=True)[:5]:
         print(f"{large:6.2f} s {small:6.3f} s  {name!r}")
 
