@@ -152,4 +152,4 @@ def _words(text: str) -> str:
 
 def _unquoted(text: str) -> str:
     cited = r'"[^"]*+"|“[^“”]*+”|「[^「」]*+」|`[^`]*+`'
-    return regex(cited).sub("q", fold(text)).replace("*", "")
+    return str(regex(cited).sub("q", fold(text))).replace("*", "")
