@@ -155,6 +155,8 @@ class Job:
                 transcript = getattr(error, "transcript", None) or saver.transcript
                 with suppress(OSError):  # The first error is the one to tell.
                     self._report(transcript, saver, named=False)
+                if signals.is_set() and isinstance(error, OSError):  # The terminal has gone.
+                    raise KeyboardInterrupt from None
                 raise
             if transcript is not None:
                 self._report(transcript, saver, named=bool(self.save or saved))

@@ -44,6 +44,8 @@ class Saver:
         for path in _spare_files():
             with suppress(ConfigError):
                 self._path, self._journal = path, Journal(path, self._so_far)
+                if path.parent != _state.folder():
+                    say(f"Warning: {_state.folder()} cannot be written. The chat goes to {path}.")
                 return self
             path.unlink()
         raise ConfigError(
@@ -117,5 +119,4 @@ def _spare_files() -> Iterator[Path]:
     with suppress(OSError):
         handle, name = tempfile.mkstemp(".jsonl", "groupchat-")
         os.close(handle)
-        say(f"Warning: {_state.folder()} cannot be written, so the chat goes to {name}.")
         yield Path(name)
