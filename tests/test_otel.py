@@ -216,7 +216,7 @@ def test_a_replayed_call_names_its_provider_and_bills_nothing(traces):
     chat = GroupChat([Agent("Writer")], termination=Rounds(1))
     real = Anthropic("claude-x")
     stand_in = ScriptedModel(["Text."], name=real.name)
-    stand_in.extra_body = real.extra_body
+    stand_in.extra_body, stand_in.base_url = real.extra_body, real.base_url
 
     chat.replace(model=real).run("Write.", replay=chat.replace(model=stand_in).run("Write."))
 

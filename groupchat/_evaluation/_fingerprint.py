@@ -10,10 +10,14 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from .._address import address_of
 from .._chat import GroupChat
+from .._errors import ConfigError
+from ..models._resolve import resolve
 
 _DEEPEST = 24
 # A model's other attributes are keys, connections and counters, which say nothing of its answers.
@@ -29,6 +33,7 @@ def fingerprint(*things: object) -> str:
     def add(thing: object, depth: int) -> None:
         if thing is None or isinstance(thing, str | int | float | enum.Enum):
             digest.update(ascii(thing).encode() + b",")
+            digest.update(_server(thing).encode())
         elif isinstance(thing, bytes):
             digest.update(hashlib.sha256(thing).digest())
         elif depth < _DEEPEST and id(thing) not in seen:
@@ -43,6 +48,14 @@ def fingerprint(*things: object) -> str:
     for thing in things:
         add(thing, 0)
     return digest.hexdigest()[:24]
+
+
+def _server(thing: object) -> str:
+    """For a model string, the server that the environment sends it to."""
+    if isinstance(thing, str) and re.fullmatch(r"(?i)\s*(?!local)\w+\s*:\s*\S+\s*", thing):
+        with suppress(ConfigError):
+            return address_of(resolve(thing))
+    return ""
 
 
 def _parts(thing: Any) -> Iterator[object]:
@@ -61,6 +74,7 @@ def _parts(thing: Any) -> Iterator[object]:
     elif hasattr(thing, "complete"):
         yield from (getattr(thing, name, None) for name in _OF_A_MODEL)
         if not _is_ours(type(thing)):
+            yield address_of(thing)  # It may be an SDK's URL object.
             yield {k: v for k, v in _attributes(thing, str | float).items() if "key" not in k}
     else:
         yield from _instance(thing)

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from groupchat import Agent, Call, Fallback, GroupChat, Transcript
+from groupchat.evaluation import evaluate
 from groupchat.strategies import MaxTurns
 
 from .server import Error, FakeServer
@@ -34,3 +35,13 @@ def test_a_recording_that_names_no_server_is_still_replayed(server):
     old = Transcript([replace(e, server="") if isinstance(e, Call) else e for e in events])
 
     assert (run(server.model(), replay=old).output, len(server.requests)) == ("Hello.", 1)
+
+
+def test_an_evaluation_reuses_only_the_runs_of_the_same_server(server, tmp_path, monkeypatch):
+    with FakeServer(lambda request: "Another.") as other:
+        for each in (server, other, server):
+            monkeypatch.setenv("OPENAI_BASE_URL", f"{each.url}/v1")
+            chat = GroupChat([Agent("Writer")], model="openai:any", termination=MaxTurns(1))
+            evaluate(chat, ["Go."], save=tmp_path)
+
+    assert (len(server.requests), len(other.requests)) == (1, 1)
