@@ -96,8 +96,11 @@ class Budget:
             cost = None if left.cost is None else self._record.cost + left.cost
             self._ceilings.append((tokens, cost, left.stop, in_phase))
 
-    async def cap(self, model: Model, count: int, wanted: int) -> int:
+    async def cap(self, model: Model, count: int, wanted: int, alone: bool = False) -> int:
         """The output cap for a prompt of at most `count` tokens. `hold` it before any await.
+
+        Args:
+            alone: Wait for parallel calls, and take all that they leave rather than a share.
 
         Raises:
             Halt: No useful reply fits.
@@ -105,7 +108,7 @@ class Budget:
         root = self._root
         while True:
             room, _ = self._room(model, count, max(1, root._branches - root._flying))
-            if room >= min(wanted, _FAIR):
+            if room >= (wanted if alone else min(wanted, _FAIR)):
                 return min(wanted, room)
             if not root._flying:
                 room, halt = self._room(model, count, 1)
@@ -114,6 +117,10 @@ class Budget:
                 return min(wanted, room)
             root._landed.clear()
             await root._landed.wait()
+
+    def affords(self, model: Model, count: int, cap: int) -> bool:
+        """Whether such a call would fit if nothing were set aside for parallel ones."""
+        return self._room(model, count, 1, held=False)[0] >= cap
 
     def admit(self, usage: Usage) -> None:
         """Halt unless a call whose usage is known, because it is replayed, fits."""
@@ -124,16 +131,20 @@ class Budget:
                 if (tokens is not None and spent > tokens) or (cost is not None and paid > cost):
                     raise Halt(stop, in_phase, budget.depth)
 
-    def _room(self, model: Model, count: int, shares: int) -> tuple[int, Halt | None]:
+    def _room(
+        self, model: Model, count: int, shares: int, held: bool = True
+    ) -> tuple[int, Halt | None]:
         least, halt = 2**31, None
         for budget in self._chain:
+            used = budget._record.tokens + held * budget._held_tokens
+            paid = budget._record.cost + held * budget._held_cost
             for tokens, cost, stop, in_phase in budget._ceilings:
                 room = least
                 if tokens is not None:
-                    room = (tokens - budget._record.tokens - budget._held_tokens) // shares - count
+                    room = (tokens - used) // shares - count
                 if cost is not None:
                     prompt, each = _rates(model, count, strict=True)
-                    free = (cost - budget._record.cost - budget._held_cost) / shares - prompt
+                    free = (cost - paid) / shares - prompt
                     room = min(room, int(free / each) - 1 if each else room if free >= 0 else 0)
                 if room < least:
                     least, halt = room, (stop, in_phase, budget.depth)

@@ -20,11 +20,12 @@ from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall, new_
 from ._model import CutByDefault, Model, Reply, Request
 from ._prompt import Prompt, model_name
 from ._replies import Streamer, spoken
-from ._tokens import LONGEST_OUTPUT, bound, exact, guess, load_tokenizer, measure, smaller_cap
+from ._tokens import LONGEST_OUTPUT, PACE, bound, exact, guess, load_tokenizer, measure, smaller_cap
 from ._usage import Usage
 
 if TYPE_CHECKING:
     from ._loop import Run
+    from ._record import Record
 
 LONGEST_WAIT = 60.0  # A server that asks for more than this is not waited for.
 
@@ -62,6 +63,11 @@ class Door:
         self._sizes: dict[str, int] = {}  # By its name: the tokens of a prompt that it takes.
         self.replays: dict[str, deque[Call]] = run.outer.door.replays if run.outer else {}
         self.recalls: dict[str, deque[Recall]] = run.outer.door.recalls if run.outer else {}
+        # Each gives the log's length when a call began, and an estimate of that call so far.
+        self.under_way: set[Callable[[], tuple[int, Call]]] = set()
+        self._root: Record = self._record
+        if run.outer:
+            self.under_way, self._root = run.outer.door.under_way, run.outer.door._root
         for event in replay:
             while isinstance(event, Nested):
                 event = event.event
@@ -85,7 +91,7 @@ class Door:
                 partial(self.call, errand=errand), self._record.add, errand.agent
             )
             return routed
-        name, failures = model_name(model), 0
+        name, failures, alone = model_name(model), 0, False
         if self._budget.metered and name not in self._record.billed:
             await load_tokenizer(name, address_of(model))
         while True:
@@ -94,7 +100,11 @@ class Door:
             if cap or self._budget.metered or id(model) in self._caps:
                 count = self._count(model, errand)
                 cap = self._wanted(model, errand.prompt, count)
-                cap = await self._budget.cap(model, count, cap) if self._budget.metered else cap
+                cap = (
+                    await self._budget.cap(model, count, cap, alone)
+                    if self._budget.metered
+                    else cap
+                )
             outcome = await self._attempt(model, name, errand, count, cap)
             if isinstance(outcome, Call):
                 return outcome
@@ -102,7 +112,7 @@ class Door:
             if _refuses_cap(outcome, cap) and sent > USEFUL:
                 self._caps[id(model)], wait = smaller_cap(str(outcome), sent), 0.0
             elif isinstance(outcome, _AskAgain):
-                wait = 0.0
+                wait, alone = 0.0, True
             else:
                 failures += 1
                 wait = _patience(model, errand, outcome, failures)
@@ -164,14 +174,19 @@ class Door:
             streamer = self._streamer(errand.agent)
         if streamer or cap != request.max_tokens:
             request = replace(request, max_tokens=cap, on_text=streamer)
+        after = len(self._root.events)
+
+        def so_far() -> tuple[int, Call]:
+            written = min(int((time.monotonic() - began) * PACE), cap or LONGEST_OUTPUT)
+            usage = _usage(model, prompt, request, Reply(""), written)
+            return after, Call(errand.purpose, errand.agent, name, usage, max_tokens=cap)
+
+        self.under_way.add(so_far)
         try:
-            if budget.metered:
-                with budget.hold(model, count, cap or 0):
-                    reply = _checked(await model.complete(request))
-            else:
+            with budget.hold(model, count, cap or 0):
                 reply = _checked(await model.complete(request))
-            if isinstance(reply, CutByDefault):
-                raise _AskAgain("The server's default cap cut the reply off.", usage=reply.usage)
+            if reply.truncated:
+                self._ask_again_if_it_pays(model, prompt, reply, count, cap)
         except BaseException as error:
             said = "".join(streamer.raw) if streamer else ""
             if said or getattr(error, "billed", not isinstance(error, Exception)):
@@ -182,6 +197,8 @@ class Door:
             if not isinstance(error, Exception):
                 raise
             return error
+        finally:
+            self.under_way.discard(so_far)
         text = spoken(reply.text or "", errand.agent)
         if streamer:
             streamer.close(text)
@@ -205,6 +222,21 @@ class Door:
         if errand.vet is None and errand.purpose != "guard":
             return self._record.append(call)
         return await self._vetted(model, errand, call)
+
+    def _ask_again_if_it_pays(
+        self, model: Model, prompt: Prompt, reply: Reply, count: int, cap: int | None
+    ) -> None:
+        """Refuse a reply that was cut off by a cap that the next attempt can do without."""
+        usage = _usage(model, prompt, replace(prompt.request, max_tokens=cap), reply)
+        if isinstance(reply, CutByDefault):
+            raise _AskAgain("The server's default cap cut the reply off.", usage=usage)
+        if not (cap and self._budget.metered and usage.output_tokens >= cap * 0.8):
+            return
+        longer = cap * 5 // 4  # This attempt and a longer one must both fit.
+        if longer <= self._wanted(model, prompt, count) and self._budget.affords(
+            model, 2 * count, cap + longer
+        ):
+            raise _AskAgain("Its share of the budget cut the reply off.", usage=usage)
 
     def _streamer(self, agent: str) -> Streamer:
         delta = self._run.delta  # In a lambda, so that a deep copy of a request leaves the run out.

@@ -23,6 +23,7 @@ Size = tuple[int, int, int]
 
 PER_MESSAGE = 8  # A chat template's wrapping, in dense bytes.
 LONGEST_OUTPUT = 128_000  # The highest cap that is sent to a model of unknown limits.
+PACE = 200  # The tokens a second that a fast model writes, to estimate a reply that never came.
 _EASY = b"abcdefghijklmnopqrstuvwxyz "
 _VOCABULARY = "https://openaipublic.blob.core.windows.net/encodings/{}.tiktoken"
 _PATIENCE = 2.0  # Seconds, once in a process. After that a vocabulary is used when it has come.

@@ -156,6 +156,21 @@ def test_a_share_of_the_budget_does_not_cut_a_parallel_reply_that_the_whole_affo
     assert (len(review.text) > 19_000, review.truncated) == (True, False)
 
 
+def test_a_parallel_reply_that_its_share_cut_off_is_asked_for_again_alone():
+    async def script(request):
+        await asyncio.sleep(0)
+        return TEXT * 16 if who(request) == "A" else "Short."
+
+    model, agents = ScriptedModel(script), [Agent(name) for name in ("Writer", *"ABCD")]
+    limits = TokenBudget(40_000) | MaxTurns(5)
+
+    result = team(model, agents, selection=ParallelReview(), termination=limits).run("Write.")
+
+    assert (result.turns[1].truncated, len(result.turns)) == (False, 5)
+    assert [who(request) for request in model.requests].count("A") == 2
+    assert 20_000 < result.usage.total_tokens <= 40_000
+
+
 def test_a_server_that_ignores_the_cap_is_reported_truthfully_and_not_called_again():
     result = team([Reply("Long.", Usage(50, 900))], termination=TokenBudget(500)).run("Write.")
 

@@ -137,7 +137,7 @@ def test_the_outer_guards_cover_a_subagent():
     assert "sk-123" not in json.dumps(result.to_dict())
 
 
-@pytest.mark.parametrize("limit", [MaxTurns(3), TokenBudget(8000) | MaxTurns(3)])
+@pytest.mark.parametrize("limit", [MaxTurns(3), TokenBudget(20_000) | MaxTurns(3)])
 async def test_reviewers_answer_at_once_unseen_by_each_other_and_are_logged_in_order(limit):
     barrier = asyncio.Barrier(2)
 

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 from .._errors import ConfigError, ModelError, whole
 from .._model import Reply, Request
-from .._tokens import LONGEST_OUTPUT
+from .._tokens import LONGEST_OUTPUT, PACE
 from .._usage import Price, Usage
 from . import _catalog, _settings
 from ._caps import Caps
@@ -31,7 +31,6 @@ from ._wire import ErrorInReply, Json, Reader, Target, Wire, digest
 # Each call holds a socket, and a process often may open only 1,024 files.
 _MOST_CALLS = 500
 _MOST_FORMS = 20  # Of one request, each after a refusal of the one before.
-_PACE = 200  # The tokens a second that a fast model writes, to estimate a reply that never came.
 
 
 class _Refused(Exception):
@@ -217,7 +216,7 @@ class Provider:
                 await exchange.run(server, self._path(), body, key, headers, self.timeout)
                 return self._priced(exchange.reply(target.origin), reader)
         except BaseException as error:
-            unseen = 0 if body.get("stream") else (time.monotonic() - began) * _PACE
+            unseen = 0 if body.get("stream") else (time.monotonic() - began) * PACE
             written = min(max(reader.size / 3.6, unseen), request.max_tokens or LONGEST_OUTPUT)
             failure = error.failure if isinstance(error, _Refused) else error
             vars(failure)["output_tokens"] = int(written)

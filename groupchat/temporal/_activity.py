@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from temporalio import activity
 
@@ -12,6 +13,7 @@ from .._agent import Human
 from .._chat import GroupChat
 from .._errors import ChatError, ConfigError, describe
 from .._events import Call, Event, Halt, Message, Start, Stop, ToolResult
+from .._format import event_from_dict
 from .._loop import CANCELLED
 from .._record import Record
 from .._session import Opening, Options, Session
@@ -32,6 +34,9 @@ _TOO_LARGE = Stop(
     f"the chat takes over {LARGEST_HISTORY / 1e6:.0f} MB of Temporal's history, which is nearly "
     "all that it holds; save the transcript and resume it in one process",
     "limit",
+)
+_MISSED = Stop(
+    "missed", "no worker took this scheduled chat before the next one was due", "cancelled"
 )
 _LOST = Stop(
     "error",
@@ -54,9 +59,11 @@ class Driver:
         history = History(activity.client(), str(info.workflow_id), str(info.workflow_run_id))
         try:
             async with asyncio.TaskGroup() as tasks:
-                heart = tasks.create_task(_beat())
+                heart = tasks.create_task(_beat(lambda: info.heartbeat_details))
                 await history.read(onward=False)
                 writer = Writer(history)
+                heart.cancel()
+                heart = tasks.create_task(_beat(writer.calls_under_way))
                 writing = tasks.create_task(writer.run())
                 status = await self._go_on(history, writer)
                 heart.cancel()
@@ -74,6 +81,8 @@ class Driver:
             return await _end(writer, events, CANCELLED)
         if not given and _losses(events) >= MOST_LOSSES:
             return await _end(writer, events, _LOST)
+        if not events and await _is_stale(history):
+            return await _end(writer, events, _MISSED)
         try:
             session = self._session(history, Order.read(given[1]) if given else None, writer)
         except Exception as error:
@@ -151,6 +160,9 @@ class _Session(Session):
         run, record, writer = self.run, self.run.record, self._writer
         # The opening is saved in one batch or not at all, so an order is never half carried out.
         await self._opening.log(run, self._id)
+        for call in [*_lost_calls(record.events)]:
+            record.add(call)
+        writer.under_way = run.door.under_way
         record.listeners.append(self._offer)
         run.pace = self._pace
         while record.stop is None:
@@ -190,6 +202,21 @@ async def _end(writer: Writer, events: Sequence[Event], stop: Stop) -> str:
     return stop.status
 
 
+async def _is_stale(history: History) -> bool:
+    if history.job.stale_after is None:
+        return False
+    began = (await history.handle.describe()).start_time
+    return (datetime.now(UTC) - began).total_seconds() > history.job.stale_after
+
+
+def _lost_calls(events: Sequence[Event]) -> Iterator[Event]:
+    """Estimates of the calls that were under way at a lost worker's last heartbeat."""
+    for after, data in activity.info().heartbeat_details:
+        logged = {(e.agent, e.purpose) for e in events[after:] if isinstance(e, Call)}
+        if (data["agent"], data["purpose"]) not in logged:
+            yield event_from_dict(data)
+
+
 def _losses(events: Sequence[Event]) -> int:
     """How many attempts have begun since the chat last got anywhere."""
     count = 0
@@ -205,7 +232,7 @@ def _cause(error: Exception) -> str:
     return describe(error.__cause__ or error)
 
 
-async def _beat() -> None:
+async def _beat(details: Callable[[], Sequence[object]]) -> None:
     while True:
-        activity.heartbeat()
+        activity.heartbeat(*details())
         await asyncio.sleep(1)

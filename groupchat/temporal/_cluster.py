@@ -7,6 +7,8 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
+from datetime import timedelta
+from itertools import pairwise
 from typing import Self
 
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
@@ -160,6 +162,7 @@ class Cluster:
         """Start a chat on a Temporal Schedule, which replaces any with the same `id`.
 
         Each chat's id is `id` and the time. One that is still waiting does not hold up the next.
+        After an outage of the server or the workers, only the latest chat that was missed runs.
 
         Args:
             cron: When, such as `"0 9 * * *"` for daily at 9.
@@ -179,28 +182,33 @@ class Cluster:
                 f"A scheduled task, with its draft and files, may take {PIECE // 1000} kB "
                 "compressed. Give an agent a tool that reads the rest on the worker."
             )
-        plan = Schedule(
-            ScheduleActionStartWorkflow(
-                WORKFLOW,
-                args=[job_for(Job(name), order), *first],
-                id=checked_id(id),
-                task_queue=queue_of(self.task_queue, name),
-            ),
-            ScheduleSpec(cron_expressions=[cron], time_zone_name=time_zone),
-            SchedulePolicy(overlap=ScheduleOverlapPolicy.ALLOW_ALL),
-        )
+        spec = ScheduleSpec(cron_expressions=[cron], time_zone_name=time_zone)
+
+        def plan(patience: timedelta) -> Schedule:
+            job = job_for(Job(name, stale_after=patience.total_seconds()), order)
+            queue = queue_of(self.task_queue, name)
+            start = ScheduleActionStartWorkflow(
+                WORKFLOW, args=[job, *first], id=checked_id(id), task_queue=queue
+            )
+            window = max(patience, timedelta(seconds=10))  # The least that the server takes.
+            policy = SchedulePolicy(ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=window)
+            return Schedule(start, spec, policy)
 
         def replacement(old: ScheduleUpdateInput) -> ScheduleUpdate:
-            plan.state = old.description.schedule.state  # A paused schedule stays paused.
-            return ScheduleUpdate(plan)
+            times = old.description.info.next_action_times
+            gap = min((b - a for a, b in pairwise(times)), default=timedelta(minutes=1))
+            new = plan(gap)
+            new.state = old.description.schedule.state  # A paused schedule stays paused.
+            return ScheduleUpdate(new)
 
         with explained(self.client):
             try:
-                return await self.client.create_schedule(id, plan)
+                handle = await self.client.create_schedule(id, plan(timedelta(minutes=1)))
             except ScheduleAlreadyRunningError:
                 handle = self.client.get_schedule_handle(id)
                 await handle.update(replacement)
-                return handle
+            await handle.update(replacement)  # Now the server can say how far apart the times are.
+            return handle
 
     async def _start(
         self, job: Job, task: str | None, options: Options, id: str | None, version: str = ""

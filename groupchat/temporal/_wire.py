@@ -41,6 +41,7 @@ class Job:
         previous: The run that this one continues, whose log the first batch copies.
         model: Replaces the team file's models.
         token_budget: The chat's share of an evaluation's budget. Likewise `cost_budget`.
+        stale_after: The seconds after which a scheduled chat that has not begun is left out.
     """
 
     team: str
@@ -50,6 +51,7 @@ class Job:
     model: str | None = None
     token_budget: int | None = None
     cost_budget: float | None = None
+    stale_after: float | None = None
 
 
 @dataclass(frozen=True)

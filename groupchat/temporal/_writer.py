@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.service import RPCError
 
-from .._events import Event
+from .._events import Call, Event
 from ._history import PASSING, History
 from ._wire import APPEND, Piece, Receipt, batch_pieces
 
@@ -22,6 +22,7 @@ class Writer:
 
     def __init__(self, history: History) -> None:
         self.receipt = Receipt(history.cancelled)
+        self.under_way: Iterable[Callable[[], tuple[int, Call]]] = ()
         self._handle = history.handle
         self._events: Sequence[Event] = ()
         self._saved = self._offered = history.length
@@ -41,6 +42,11 @@ class Writer:
         while self._saved < goal:
             self._moved.clear()
             await self._moved.wait()
+
+    def calls_under_way(self) -> list[object]:
+        """For heartbeats: what may be billed, but would be in no log if this worker were lost."""
+        estimates = (so_far() for so_far in self.under_way)
+        return [(after, call.to_dict()) for after, call in estimates]
 
     def seal(self) -> None:
         """Take no more: what this worker logs from here on is not part of the chat."""

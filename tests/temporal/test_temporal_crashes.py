@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from groupchat import Answer
+from groupchat import Answer, Call
 
 from .helpers import counted, counting, texts, until
 from .server import Server
@@ -44,15 +44,23 @@ def caught(cluster, worker, ledger, tmp_path):
     return catch
 
 
-async def test_a_killed_worker_is_replaced_and_only_its_call_repeats(caught, ledger):
+async def test_a_killed_worker_is_replaced_and_only_its_call_repeats_and_is_counted(
+    caught, cluster, ledger
+):
     first, chat = await caught("count", "turn-4")
+    handle = cluster.client.get_workflow_handle(chat.id)
+    async with asyncio.timeout(30):
+        while "purpose" not in str((await handle.describe()).raw_description.pending_activities):
+            await asyncio.sleep(0.2)  # Until a heartbeat has told of the call.
 
     first.send_signal(signal.SIGKILL)
     result = await asyncio.wait_for(chat.result(), 30)
 
     assert texts(result) == counted(6)
     assert ledger() == [f"turn-{number}" for number in (1, 2, 3, 4, 4, 5, 6)]
-    assert result.usage == (await counting(6).arun("Go.")).usage
+    calls = [event for event in result.events if isinstance(event, Call)]
+    assert [call.reply is None for call in calls] == [False] * 3 + [True] + [False] * 3
+    assert calls[3].usage.estimated and calls[3].usage.input_tokens
 
 
 async def test_a_write_tool_that_was_cut_off_waits_for_a_person(caught, ledger):
