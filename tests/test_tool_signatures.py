@@ -250,5 +250,6 @@ def test_a_table_arrives_whole_with_its_labels_and_gaps():
     ]
     assert value(lambda: table.set_index("n")[["note"]])[1] == {"n": 4, "note": None}
     assert value(lambda: table[["n", "n"]]) == {"columns": ["n", "n"], "rows": [[3, 3], [4, 4]]}
+    assert value(lambda: [{"day": pd.NaT, "n": pd.NA}]) == [{"day": None, "n": None}]
     assert value(lambda: table[["n"]].sum()) == {"n": 7}
     assert value(lambda: pd.Series(range(500))) == list(range(500))

@@ -58,9 +58,18 @@ def as_text(value: object) -> str:
     if isinstance(value, str) or value is None:
         return "Done." if value is None else value
     try:
-        return to_json(value, fallback=_data).decode()
+        return to_json(_with_nulls(value), fallback=_data).decode()
     except Exception:  # The tool has run: its result's form must not make that look untrue.
         return str(value)
+
+
+def _with_nulls(value: Any) -> Any:
+    """pandas' marks for a missing value, as `to_dict()` leaves them, turned into `None`."""
+    if isinstance(value, dict):
+        return {key: _with_nulls(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_nulls(item) for item in value]
+    return None if type(value).__name__ in ("NaTType", "NAType") else value
 
 
 def _data(value: Any) -> Any:
