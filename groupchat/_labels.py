@@ -87,7 +87,7 @@ _SETTLED = (
     rf"|已经?(?:全部|按\w{{1,4}})?(?:{_ZH_CHANGE}|落实|删除)"
 )
 _STANDS = (
-    r"\b(?:not|still|it|draft|has|contains|but|however|except|partly|partially|only|unresolved"
+    r"\b(?:not|still|but|however|except|partly|partially|only|unresolved"
     r"|unfixed|unaddressed|yet"
     r"|remains?|open|(?:must|should|needs? to) be|says|claims?|states|implies|please)\b|n['’]t\b"
     r"|[未仍但请❌]|部分|没有|声?称"
