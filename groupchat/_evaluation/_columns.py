@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from difflib import get_close_matches
+from functools import lru_cache
 
+CHECKS = ("max_words", "contains", "sections")
 # By the field of `Task` that they fill.
 _NAMES = {
     "text": "task tasks prompt prompts question questions input text instruction instructions "
@@ -34,6 +37,7 @@ _LABELS = re.compile(
 )
 
 
+@lru_cache(1000)  # Every row has the same names.
 def column(name: object) -> str:
     """A column's name, whatever its letter case, spacing and punctuation."""
     plain = unicodedata.normalize("NFKC", str(name))
@@ -48,6 +52,13 @@ def field_of(name: object) -> str | None:
 def is_note(name: object) -> bool:
     """Whether a column says that it is only for the people who keep the file."""
     return column(name).startswith("x_") or bool(_LABELS.fullmatch(column(name)))
+
+
+@lru_cache(1000)
+def misspelt_check(name: object) -> str | None:
+    """The check whose name a column nearly has."""
+    near = [] if is_note(name) else get_close_matches(column(name), CHECKS, 1, 0.87)
+    return near[0] if near else None
 
 
 def seems_meant_for_the_run(name: object) -> bool:

@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,11 +13,10 @@ from .._agent import expect
 from .._errors import ConfigError, whole
 from .._model import File
 from .._words import count_words
-from ._columns import column, field_of, is_note, seems_meant_for_the_run
+from ._columns import CHECKS, column, field_of, is_note, misspelt_check, seems_meant_for_the_run
 from ._task_files import read_rows
 
 MOST_TASKS = 100_000
-_CHECKS = ("max_words", "contains", "sections")
 _LISTS = ("files", "contains", "sections")
 
 
@@ -133,9 +131,9 @@ def _split(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     for key, given in row.items():
         value = given.strip() if isinstance(given, str) else given
         if (name := field_of(key)) is None:
-            if not is_note(key) and (near := get_close_matches(column(key), _CHECKS, 1, 0.87)):
+            if near := misspelt_check(key):
                 # Taken for data, it would switch a check off without a word.
-                raise ConfigError(f"Did you mean {near[0]!r} by {key!r}? If not, rename it.")
+                raise ConfigError(f"Did you mean {near!r} by {key!r}? If not, rename it.")
             data[str(key).strip()] = value
         elif value in (None, ""):
             continue
@@ -178,7 +176,7 @@ def _refuse_label(text: object, data: Mapping[str, Any]) -> None:
 
 def refuse_unread_columns(tasks: Sequence[Task], has_checks: bool) -> None:
     """Where no check reads `data`, refuse a column that seems meant to count, or all would pass."""
-    has_checks = has_checks or any(getattr(task, name) for task in tasks for name in _CHECKS)
+    has_checks = has_checks or any(getattr(task, name) for task in tasks for name in CHECKS)
     filled = (key for task in tasks for key, value in task.data.items() if value not in (None, ""))
     unread = [
         key
