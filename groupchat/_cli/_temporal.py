@@ -155,8 +155,11 @@ async def on_workers(
         )
         task, remote = attempt.task, cluster.chat(attempt.id)
         options: Options = {"draft": task.draft, "files": task.files}
+        text: str | None = task.text
+        if attempt.resume:
+            text, options = None, {"resume": attempt.resume}
         try:
-            await cluster._start(job, task.text, options, remote.id, version_of(attempt.chat))
+            await cluster._start(job, text, options, remote.id, version_of(attempt.chat))
             result = await remote.result()
         except asyncio.CancelledError:
             if not saved:

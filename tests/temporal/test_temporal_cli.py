@@ -39,6 +39,8 @@ def provider():
         asked = json.dumps(request.body)
         if "Fail once." in asked and len(fake.requests) == 1:
             return Error(400, "Out of credit.")
+        if "Fail in review." in asked and len(fake.requests) == 2:
+            return Error(400, "Out of credit.")
         text = "APPROVED" if "You are Reviewer" in asked else "The draft."
         return Answer(text, delay=0.3 * ("Slowly" in asked) + 600 * ("Never" in asked))
 
@@ -164,6 +166,15 @@ def test_eval_spreads_tasks_over_workers_and_pays_for_none_twice(
 
     assert len(provider.requests) == 12
     assert {request.body["model"] for request in provider.requests} == {"one", "two"}
+
+
+def test_eval_goes_on_with_a_failed_run_from_its_last_turn(groupchat, worker, provider, tmp_path):
+    worker()
+    (tmp_path / "tasks.csv").write_text("task\nFail in review.\n")
+    command = ["eval", "news.yaml", "tasks.csv", "--token-budget", "100000", "--save", "runs"]
+
+    assert [groupchat(*command).exit_code for _ in range(3)] == [1, 0, 0]
+    assert len(provider.requests) == 3
 
 
 @pytest.mark.parametrize("words", [["run", "news.yaml", "Write."], ["worker", "news.yaml"]])
