@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._errors import ConfigError
+from .._secrets import keep_secret
 
 # The budget, and reading the reply, depend on these.
 _OWN_FIELDS = {"model", "messages", "input", "stream", "n"}
@@ -25,12 +26,13 @@ def seconds(value: object) -> float | None:
 
 
 def clean_key(source: str, key: object) -> str:
-    """`key` without the padding that pasting and files add."""
+    """`key` without the padding that pasting and files add. From here on, it is hidden."""
     if not isinstance(key, str):
         raise ConfigError(f"{source} must be text, not {type(key).__name__}.")
     key = key.strip()
     if not (key.isascii() and key.isprintable()):
         raise ConfigError(f"{source} holds a line break or another character that no key has.")
+    keep_secret(key)
     return key
 
 
