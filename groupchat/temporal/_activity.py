@@ -108,6 +108,7 @@ class Driver:
         opening = order.opening if order else Opening()
         options: Options = {
             "draft": opening.draft,
+            "review_first": opening.review_first,
             "files": opening.files,
             "answer": opening.answer,
             "resume": Transcript(history.events) if history.events else None,

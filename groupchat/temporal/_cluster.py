@@ -125,7 +125,8 @@ class Cluster:
         task: str | None = None,
         *,
         id: str | None = None,
-        draft: str | None = None,
+        draft: str | os.PathLike[str] | None = None,
+        review_first: bool = False,
         files: Files = (),
         resume: Transcript | None = None,
         answer: str | Answer | None = None,
@@ -141,7 +142,13 @@ class Cluster:
         Raises:
             ConfigError: A mistake in the arguments, or `id` belongs to a different chat.
         """
-        options: Options = {"draft": draft, "files": files, "resume": resume, "answer": answer}
+        options: Options = {
+            "draft": draft,
+            "review_first": review_first,
+            "files": files,
+            "resume": resume,
+            "answer": answer,
+        }
         return await self._start(Job(name), task, options, id)
 
     def chat(self, id: str) -> DurableChat:
@@ -156,7 +163,8 @@ class Cluster:
         id: str,
         cron: str,
         time_zone: str,
-        draft: str | None = None,
+        draft: str | os.PathLike[str] | None = None,
+        review_first: bool = False,
         files: Files = (),
     ) -> ScheduleHandle:
         """Start a chat on a Temporal Schedule, which replaces any with the same `id`.
@@ -175,7 +183,9 @@ class Cluster:
         expect("time_zone=", time_zone, str, 'a name such as "Europe/Berlin"')
         if not time_zone.strip():  # The server would take it for UTC.
             raise ConfigError('time_zone= is blank. Give a name such as "Europe/Berlin" or "UTC".')
-        order = Order(Opening.of(task, {"draft": draft, "files": files}))
+        order = Order(
+            Opening.of(task, {"draft": draft, "review_first": review_first, "files": files})
+        )
         first, *more = order.pieces(0)
         if more:
             raise ConfigError(

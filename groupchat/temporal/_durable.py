@@ -77,7 +77,12 @@ class DurableChat:
         await self._go_on(None, {"answer": answer})
 
     async def resume(
-        self, task: str | None = None, *, draft: str | None = None, files: Files = ()
+        self,
+        task: str | None = None,
+        *,
+        draft: str | os.PathLike[str] | None = None,
+        review_first: bool = False,
+        files: Files = (),
     ) -> None:
         """Go on with a chat that has stopped, under the same id, as `run(resume=...)` does.
 
@@ -86,7 +91,7 @@ class DurableChat:
         Raises:
             ConfigError: The chat is under way.
         """
-        await self._go_on(task, {"draft": draft, "files": files})
+        await self._go_on(task, {"draft": draft, "review_first": review_first, "files": files})
 
     async def cancel(self) -> None:
         """Have the chat stop as `cancelled`. One that has ended stays as it is."""

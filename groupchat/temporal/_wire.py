@@ -127,7 +127,9 @@ class Order:
         )
         answer = event_from_dict(given["answer"]) if given["answer"] else None
         assert isinstance(answer, Answer | None)
-        opening = Opening(given["task"], given["draft"], files, answer)
+        opening = Opening(
+            given["task"], given["draft"], files, answer, given.get("review_first", False)
+        )
         return cls(opening, [event_from_dict(event) for event in raw["events"]], raw["version"])
 
 

@@ -1,0 +1,25 @@
+import pytest
+from documents import POLICY, REVISED, tagged
+from teams import of, speakers, team
+
+from groupchat import Notice
+from groupchat.strategies import Approved
+
+pytestmark = pytest.mark.temporal
+
+
+async def test_a_file_is_reviewed_first_and_its_notes_and_questions_are_kept(cluster, tmp_path):
+    (tmp_path / "policy.md").write_text(POLICY)
+    script = ["MUST: 30 days.\nREVISE", "[Sections 1-5 unchanged]\n\n## 6. Audits\n\nYearly."]
+    script += [tagged(REVISED, "Now 30."), "That will do.", "APPROVED"]
+    chat = team(script, ["Writer", "Reviewer"], termination=Approved(times=1))
+
+    async with cluster.serve({"policy": chat}):
+        run = await cluster.start(
+            "policy", "Check.", draft=tmp_path / "policy.md", review_first=True
+        )
+        result = await run.result()
+
+    assert (result.output, result.turns[1].note) == (REVISED, "Now 30.")
+    assert speakers(result) == ["Reviewer", "Writer", "Reviewer"]
+    assert [notice.kind for notice in of(result, Notice)] == ["unclear", "no_verdict"]
