@@ -7,6 +7,8 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+os.environ["TIKTOKEN_CACHE_DIR"] = ""  # Then no test, nor a process that it starts, downloads.
+
 _SETTINGS = ("OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_", "OLLAMA_", "GROUPCHAT_MODEL")
 
 
