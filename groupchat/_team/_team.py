@@ -23,7 +23,7 @@ from ._models import MODEL
 from ._nodes import Context, Node, fold
 from ._parse import LARGEST_FILE, parse
 from ._signatures import instance
-from ._tools import MEMORY, TOOLS
+from ._tools import MEMORY, tools_kind
 
 VERSION = 1
 MOST_NESTED = 8  # Files that use one another as tools.
@@ -72,6 +72,18 @@ def _output_type(node: Node) -> Any:
     return Review
 
 
+AGENT = kinds.defined(
+    "agent",
+    lambda: Kind(
+        "a mapping with a name",
+        {"anyOf": [_MODEL_AGENT.schema, _HUMAN.schema, {"type": "string"}]},
+        _agent,
+        ("mapping", "scalar"),
+    ),
+    "an agent, as a mapping with a name",
+    "mapping",
+    "scalar",
+)
 _ASK = strategies.function("way to ask a person", "state")
 _PAIR = fields("an example", {"prompt": TEXT, "reply": TEXT}, ["prompt", "reply"])
 _COMMON = {
@@ -94,7 +106,7 @@ _PLAYED = _COMMON | {
     "temperature": NUMBER,
     "top_p": NUMBER,
     "max_tokens": WHOLE.about("The output cap of each reply."),
-    "tools": TOOLS,
+    "tools": tools_kind(AGENT, lambda path, context: read_team(path, context)),
     "max_tool_rounds": WHOLE.about("How often it may call tools within one turn."),
     "output_type": Kind("review or module:name", {"type": "string"}, _output_type).about(
         "review, or a pydantic model as module:name."
@@ -119,8 +131,8 @@ def _played(found: Json) -> Agent:
     return Agent(**_merged(found))
 
 
-_HUMAN = fields("a human", _PERSON, ["name", "human"]).then(_person)
-_MODEL_AGENT = fields("an agent", _PLAYED, ["name"]).then(_played)
+_HUMAN: Kind = fields("a human", _PERSON, ["name", "human"]).then(_person)
+_MODEL_AGENT: Kind = fields("an agent", _PLAYED, ["name"]).then(_played)
 
 
 def _agent(node: Node) -> Agent:
@@ -137,20 +149,6 @@ def _agent(node: Node) -> Agent:
 def _agent_file(path: Path, node: Node) -> Agent:
     inner = _entered(path, node.context)
     return replace(AGENT, shapes=("mapping",))(_document(path, inner))  # type: ignore[no-any-return]
-
-
-AGENT = kinds.defined(
-    "agent",
-    lambda: Kind(
-        "a mapping with a name",
-        {"anyOf": [_MODEL_AGENT.schema, _HUMAN.schema, {"type": "string"}]},
-        _agent,
-        ("mapping", "scalar"),
-    ),
-    "an agent, as a mapping with a name",
-    "mapping",
-    "scalar",
-)
 
 
 def _folder(node: Node) -> list[Agent]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from .._agent import Agent
@@ -14,8 +16,10 @@ from . import _kinds as kinds
 from ._code import imported
 from ._kinds import TEXT, Json, Kind, either, fields, list_of, mapping_of
 from ._models import VARIABLE, secret, shared
-from ._nodes import Node, fold
+from ._nodes import Context, Node, fold
 from ._signatures import settings, shorthand
+
+TeamReader = Callable[[Path, Context], Any]
 
 _RISK = kinds.choice("risk", "read", "write", "external")
 _SECRET_HEADERS = ("authorization", "key", "token", "secret", "password", "cookie")
@@ -123,19 +127,15 @@ def _mcp() -> Kind:
     return settings("an MCP server", MCPServer, more, omit=["target"], needs=["mcp"])
 
 
-def _subagent(node: Node) -> Agent:
-    from ._team import AGENT
-
+def _subagent(kind: Kind, node: Node) -> Agent:
     mentions = node.context.mentions
     count = len(mentions)
-    agent: Agent = shared(node, AGENT)
+    agent: Agent = shared(node, kind)
     del mentions[count:]  # It is in a chat of its own.
     return agent
 
 
-def _team(node: Node) -> Any:
-    from ._team import read_team
-
+def _team(read_team: TeamReader, node: Node) -> Any:
     key = f"team {node.path().resolve()}"  # Read once, however many agents use it.
     if key not in node.context.built:
         node.context.built[key] = read_team(node.path(), node.context)
@@ -147,10 +147,8 @@ def _delegate(key: str, kind: Kind) -> Kind:
     return options.then(lambda found: found.pop(key).as_tool(**found))
 
 
-@cache
-def _tool() -> Kind:
+def _tool(agent: Kind, read_team: TeamReader) -> Kind:
     from .. import Memory, tool
-    from ._team import AGENT
 
     function = Kind("a tool's name, or module:name", {"type": "string"}, _function)
     forms = {
@@ -158,8 +156,8 @@ def _tool() -> Kind:
             "a tool", tool, {"python": function}, omit=["function"], needs=["python"]
         ).then(_adjusted),
         "mcp": replace(_mcp(), read=_server),
-        "agent": _delegate("agent", replace(AGENT, read=_subagent)),
-        "team": _delegate("team", replace(kinds.PATH, read=_team)),
+        "agent": _delegate("agent", replace(agent, read=partial(_subagent, agent))),
+        "team": _delegate("team", replace(kinds.PATH, read=partial(_team, read_team))),
         "memory": settings(
             "a memory's tools", Memory.tools, {"memory": MEMORY}, omit=["self"], needs=["memory"]
         ).then(lambda found: found.pop("memory").tools(**found)),
@@ -169,4 +167,7 @@ def _tool() -> Kind:
     return either(function, replace(keyed, schema={"anyOf": [f.schema for f in forms.values()]}))
 
 
-TOOLS = kinds.several(kinds.defined("tool", _tool, "a tool", "scalar", "mapping"))
+def tools_kind(agent: Kind, read_team: TeamReader) -> Kind:
+    """An agent's tools. One may be an agent or a team, so it is told how those are read."""
+    tool = cache(partial(_tool, agent, read_team))
+    return kinds.several(kinds.defined("tool", tool, "a tool", "scalar", "mapping"))
