@@ -17,7 +17,7 @@ from ._address import address_of, server_of
 from ._budget import USEFUL
 from ._errors import ModelError, ModelFailure, TooLong, describe
 from ._events import BLOCKED, Call, Event, Nested, Notice, Purpose, Recall, new_call
-from ._model import CutByDefault, Model, Reply, Request
+from ._model import CutTooSoon, Model, Reply, Request
 from ._prompt import Prompt, model_name
 from ._replies import Streamer, spoken
 from ._tokens import LONGEST_OUTPUT, PACE, bound, exact, guess, load_tokenizer, measure, smaller_cap
@@ -228,8 +228,10 @@ class Door:
     ) -> None:
         """Refuse a reply that was cut off by a cap that the next attempt can do without."""
         usage = _usage(model, prompt, replace(prompt.request, max_tokens=cap), reply)
-        if isinstance(reply, CutByDefault):
-            raise _AskAgain("The server's default cap cut the reply off.", usage=usage)
+        if isinstance(reply, CutTooSoon):
+            raise _AskAgain(
+                "A default cap, or one lowered for a rate limit, cut the reply off.", usage=usage
+            )
         if not (cap and self._budget.metered and usage.output_tokens >= cap * 0.8):
             return
         longer = cap * 5 // 4  # This attempt and a longer one must both fit.

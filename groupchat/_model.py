@@ -108,8 +108,8 @@ class Reply:
     carry: Mapping[str, Any] | None = None
 
 
-class CutByDefault(Reply):
-    """A reply that a server's own low cap cut off. The model names a higher one from now on."""
+class CutTooSoon(Reply):
+    """A reply cut off by a lower cap than was asked for. The model's next call has a higher one."""
 
 
 class Model(Protocol):

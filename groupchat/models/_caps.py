@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._model import CutByDefault, Reply, Request
+from .._model import CutTooSoon, Reply, Request
 from .._tokens import LONGEST_OUTPUT, guess, measure, smaller_cap
 from ._failures import Complaint
 
@@ -34,7 +34,7 @@ class Caps:
         room = None
         if self._window:
             prompt = guess(measure(request.system + "".join(m.text for m in request.messages)))
-            room = max(self._window - prompt, self._window // 4)
+            room = max(self._window - prompt, min(self._window // 4, _SAFE))
         return min(cap, self._most or cap, self._rationed or cap, room or cap)
 
     def lower(self, complaint: Complaint, sent: int | None, chosen: bool) -> int | None:
@@ -48,7 +48,7 @@ class Caps:
         if overflow := complaint.overflow():
             self._window, prompt = overflow
             room = self._window - prompt
-            return room if self._window // 4 <= room < sent else None
+            return room if min(self._window // 4, _SAFE) <= room < sent else None
         if over := complaint.over_rate_limit():
             return sent - over if sent - over >= 256 else None
         if complaint.status == 429 and complaint.says(r"token") and sent > _MODEST:
@@ -66,8 +66,9 @@ class Caps:
         self._taken = max(self._taken, sent or 0)
         if refusal and not refusal.depends_on_the_prompt():
             self._most = sent
-        if reply.truncated:
-            self.needed, self._rationed = self.needed or sent is None, None
-            if sent is None and reply.usage and reply.usage.output_tokens in _LOW_DEFAULTS:
-                return CutByDefault(**vars(reply))
-        return reply
+        if not reply.truncated:
+            return reply
+        low = sent is None and reply.usage and reply.usage.output_tokens in _LOW_DEFAULTS
+        rationed = sent is not None and sent == self._rationed
+        self.needed, self._rationed = self.needed or sent is None, None
+        return CutTooSoon(**vars(reply)) if low or rationed else reply

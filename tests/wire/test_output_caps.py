@@ -82,6 +82,23 @@ def test_a_limit_on_tokens_a_minute_is_not_used_up_by_the_cap(server):
     assert write(server.model()).output == DOCUMENT
 
 
+def test_a_reply_that_was_cut_to_spare_a_rate_limit_is_asked_for_again(server):
+    busy = Error(429, "You have exceeded the token rate limit.", headers={"retry-after": "0"})
+    server.script = [busy, Answer("Half", stop="length"), "Whole."]
+
+    assert write(server.model()).output == "Whole."
+    assert [request.cap for request in server.requests] == [128_000, 32_000, 128_000]
+
+
+async def test_a_long_prompt_is_kept_while_a_lower_cap_makes_it_fit(server):
+    words = "input length and `max_tokens` exceed context limit: 170000 + 128000 > 200000"
+    server.script = [Error(400, words), "Text."]
+
+    await ask(server.model("anthropic"))
+
+    assert server.requests[1].cap == 30_000
+
+
 def test_a_refusal_that_no_lower_cap_cures_is_reported_and_teaches_nothing(server):
     server.script = lambda request: Error(400, "The moon is full.")
     model = server.model()
