@@ -83,8 +83,8 @@ class Asker:
             errand = Errand(Thread(model, request).prompt(messages), purpose)
             if call := self._reuse(errand):
                 return call
-            # A guard that reads only part of a text would pass the rest unseen.
-            can_cut = keep > _SHORTEST and purpose != "guard"
+            # A guard or a judge that reads only part of a text would pass the rest unseen.
+            can_cut = keep > _SHORTEST and purpose not in ("guard", "termination")
             if can_cut and not run.door.fits(model, errand):
                 keep = int(keep * 0.8)
                 continue
