@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from types import NoneType
 from typing import TYPE_CHECKING
 
@@ -129,7 +130,7 @@ class Door:
             request = prompt.request
             extras = f"{request.tools or ''}{request.output_schema or ''}"
             said = (f"{m.text}{m.tool_calls or ''}{m.carry or ''}" for m in request.messages)
-            if (known := exact(name, (request.system, extras, *said))) is not None:
+            if (known := exact(name, chain((request.system, extras), said))) is not None:
                 wrapping = 8 * len(request.messages) + (64 if extras else 24)
                 return int(known * 1.1) + wrapping + prompt.size[2]
         return bound(prompt.size, last, last is not None and last.key == prompt.extends)
