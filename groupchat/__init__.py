@@ -3,38 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._agent import Agent, Human
+from ._config._agent import Agent, Human
 from ._chat import GroupChat
-from ._errors import ChatError, ConfigError, ModelError
-from ._events import (
-    Answer,
-    Call,
-    Delta,
-    Event,
-    Message,
-    Nested,
-    Notice,
-    Pending,
-    PhaseStart,
-    Pick,
-    Recall,
-    Start,
-    Stop,
-    Summary,
-    ToolResult,
-    ToolStart,
-    Trim,
-)
-from ._model import File, Model, Reply, Request, RequestMessage, ToolCall, ToolSpec
-from ._plan import Phase
-from ._recovery import Escalate
-from ._state import ChatState
-from ._strategy import Allowance, Selection, Termination
-from ._stream import Stream
-from ._transcript import Transcript
-from ._usage import Price, Usage
-from ._verdicts import Verdicts
-from ._words import count_words
+from ._core._errors import ChatError, ConfigError, ModelError
+from ._core._events import Answer, Call, Delta, Event, Message, Nested, Notice, Pending, PhaseStart, Pick, Recall, Start, Stop, Summary, ToolResult, ToolStart, Trim
+from ._core._model import File, Model, Reply, Request, RequestMessage, ToolCall, ToolSpec
+from ._config._plan import Phase
+from ._engine._recovery import Escalate
+from ._config._state import ChatState
+from ._config._strategy import Allowance, Selection, Termination
+from ._engine._stream import Stream
+from ._transcript._transcript import Transcript
+from ._core._usage import Price, Usage
+from ._reading._verdicts import Verdicts
+from ._reading._words import count_words
 
 # The leaves are imported on first use, so a program pays only for what it needs.
 _LEAVES = {
@@ -57,15 +39,15 @@ _LEAVES = {
 }
 
 if TYPE_CHECKING:
-    from ._backtest import Backtest, backtest
-    from ._evaluation import evaluate
-    from ._fallback import Fallback
-    from ._guards import Block, Redact, Screen
-    from ._memory._recall import Store
+    from .evaluation._backtest import Backtest, backtest
+    from .evaluation import evaluate
+    from .models._fallback import Fallback
+    from ._engine._guarding import Block, Redact, Screen
+    from ._engine._recall import Store
     from ._memory._store import Memory
-    from ._tools._mcp import MCPServer
-    from ._tools._tool import Tool, ToolContext, ToolUse, tool
-    from ._typed import Review, ReviewItem
+    from ._config._mcp import MCPServer
+    from ._config._tool import Tool, ToolContext, ToolUse, tool
+    from ._reading._typed import Review, ReviewItem
 else:
 
     def __getattr__(name: str) -> object:

@@ -8,23 +8,23 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from ._agent import Agent, View, check_model, expect, freeze, refuse_async, replaced
-from ._blocking import Blocking
-from ._budget import TURN_CAP
-from ._errors import ConfigError, choices
-from ._model import File, Model, Request
-from ._plan import Names, Phase, Stage, first_allowances, stages
-from ._recovery import Escalate
-from ._session import Options, Session
-from ._strategy import Allowance, AnyOf, FirstOf, SelectionLike, TerminationLike
-from ._stream import Stream
-from ._transcript import Transcript
-from ._verdicts import Verdicts
+from ._config._agent import Agent, View, check_model, expect, freeze, refuse_async, replaced
+from ._core._blocking import Blocking
+from ._engine._budget import TURN_CAP
+from ._core._errors import ConfigError, choices
+from ._core._model import File, Model, Request
+from ._config._plan import Names, Phase, Stage, first_allowances, stages
+from ._engine._recovery import Escalate
+from ._engine._session import Options, Session
+from ._config._strategy import Allowance, AnyOf, FirstOf, SelectionLike, TerminationLike
+from ._engine._stream import Stream
+from ._transcript._transcript import Transcript
+from ._reading._verdicts import Verdicts
 
 if TYPE_CHECKING:
-    from ._guards import Guard
-    from ._state import ChatState
-    from ._tools._tool import Tool, ToolUse
+    from ._engine._guarding import Guard
+    from ._config._state import ChatState
+    from ._config._tool import Tool, ToolUse
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class GroupChat:
 
         The agents are taken in order, and a placeholder stands for each earlier one's reply.
         """
-        from ._preview import preview
+        from ._engine._preview import preview
 
         with Blocking() as blocking:
             return blocking.run(preview(self, task, {"draft": draft, "files": files}))
@@ -216,7 +216,7 @@ class GroupChat:
             timeout: Seconds for each attempt.
             retries: How often it goes on after a failure or a timeout.
         """
-        from ._tools._subagents import chat_tool
+        from ._engine._subagents import chat_tool
 
         return chat_tool(self, name, description, max_steps, timeout, retries)
 
@@ -234,7 +234,7 @@ class GroupChat:
             strategies: By the names that the file uses, beside those from entry points.
             tools: By the names that the file uses, beside import paths.
         """
-        from ._team import load_team
+        from ._teamfile import load_team
 
         return load_team(path, strategies or {}, tools or {})
 

@@ -8,24 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ._agent import expect
-from ._events import (
-    USER,
-    Call,
-    Event,
-    Message,
-    Nested,
-    Notice,
-    PhaseStart,
-    Pick,
-    Start,
-    Stop,
-    ToolResult,
-    ToolStart,
-    plain,
-)
-from ._prompt import model_name
-from ._session import observers
+from ._config._agent import expect
+from ._core._events import USER, Call, Event, Message, Nested, Notice, PhaseStart, Pick, Start, Stop, ToolResult, ToolStart, plain
+from ._engine._prompter import model_name
+from ._engine._session import observers
 
 try:
     from opentelemetry import context, trace
@@ -37,7 +23,7 @@ except ImportError as error:
 
 if TYPE_CHECKING:
     from ._chat import GroupChat
-    from ._loop import Run
+    from ._engine._loop import Run
 
 __all__ = ["instrument", "uninstrument"]
 

@@ -7,18 +7,18 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ._agent import Agent
+from ._config._agent import Agent
 from ._chat import GroupChat
-from ._errors import ConfigError, ModelError
-from ._events import USER, Call, Message
-from ._loop import Run
-from ._messages import log_turn, read_alone
-from ._model import Model, Reply, Request
-from ._plan import Names, team_of
-from ._record import Record
-from ._state import ChatState
-from ._usage import Price, Usage
-from ._verdicts import Verdicts
+from ._core._errors import ConfigError, ModelError
+from ._core._events import USER, Call, Message
+from ._engine._loop import Run
+from ._reading._messages import log_turn, read_alone
+from ._core._model import Model, Reply, Request
+from ._config._plan import Names, team_of
+from ._core._record import Record
+from ._config._state import ChatState
+from ._core._usage import Price, Usage
+from ._reading._verdicts import Verdicts
 
 __all__ = ["ScriptedModel", "make_state"]
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groupchat import Message, Transcript
-from groupchat._diff import word_diff, words_changed
+from groupchat._reading._diff import word_diff, words_changed
 
 TEXTS = st.text(st.sampled_from("ab \n\r.。，四五"), max_size=30)
 

@@ -20,8 +20,8 @@ from groupchat import (
     Usage,
     tool,
 )
-from groupchat._display._live import Display, replay_to
-from groupchat._record import Record
+from groupchat._render._live import Display, replay_to
+from groupchat._core._record import Record
 from groupchat.strategies import Approved, MaxTurns, ParallelReview, TokenBudget
 from groupchat.testing import ScriptedModel
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from groupchat._objections import is_objection_list, read_points
+from groupchat._reading._objections import is_objection_list, read_points
 
 
 def points(text):

@@ -4,7 +4,7 @@ import pytest
 from teams import Streaming, team
 
 from groupchat import Agent, Delta
-from groupchat._replies import Streamer, spoken
+from groupchat._reading._replies import Streamer, spoken
 from groupchat.strategies import MaxTurns
 
 ANSWER = "Nightly backups keep your files safe."

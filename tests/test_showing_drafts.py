@@ -9,8 +9,8 @@ import pytest
 from test_cli import groupchat
 
 from groupchat import Agent, GroupChat, Message, Notice, Transcript
-from groupchat._display._live import replay_to
-from groupchat._display._stream import TAIL, _tail
+from groupchat._render._live import replay_to
+from groupchat._render._streams import TAIL, _tail
 from groupchat.strategies import MaxTurns
 from groupchat.testing import ScriptedModel
 

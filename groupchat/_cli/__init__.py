@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from .._errors import choices
+from .._core._errors import choices
 from ._shared import reported, say
 
 # A command's module is imported when it runs. The summaries are here so that --help needs none.

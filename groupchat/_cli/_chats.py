@@ -6,9 +6,9 @@ import shlex
 
 import click
 
-from .._display import _words as words
-from .._errors import ConfigError
-from .._transcript import Transcript
+from .._render import _wording as words
+from .._core._errors import ConfigError
+from .._transcript._transcript import Transcript
 from . import _state
 from ._shared import emit, say
 

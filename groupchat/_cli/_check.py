@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from .._agent import Agent, Human
+from .._config._agent import Agent, Human
 from .._chat import GroupChat
-from .._errors import ConfigError
-from .._model import Request
-from .._session import check_models
+from .._core._errors import ConfigError
+from .._core._model import Request
+from .._engine._session import check_models
 from ._inputs import opening, task_options
 from ._shared import PATH, emit, emit_json, load, model_option, say
 
@@ -88,6 +88,6 @@ def _section(chat: GroupChat, agent: Agent, request: Request | None) -> str:
 @click.command("schema")
 def schema() -> None:
     """Print the JSON Schema of team files, for editors."""
-    from .._team._schema import team_schema
+    from .._teamfile._schema import team_schema
 
     emit_json(team_schema())

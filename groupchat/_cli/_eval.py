@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .._errors import ConfigError
-from .._output_files import check_replaceable
+from .._core._errors import ConfigError
+from .._core._output_files import check_replaceable
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, say
 from ._state import evaluation_folder
 from ._temporal import on_workers
 from ._temporal_options import Settings, temporal_options
 
 if TYPE_CHECKING:
-    from .._evaluation import Report
+    from ..evaluation import Report
 
 
 @click.command("eval")
@@ -62,9 +62,9 @@ def command(
 
     Exits with 1 below a threshold or if a run or a check failed, and with 3 if the budget ran out.
     """
-    from .._evaluation import Judge, Sections
-    from .._evaluation._evaluate import CONCURRENCY, Evaluation
-    from .._evaluation._report import FORMATS, check_threshold, format_of
+    from ..evaluation import Judge, Sections
+    from ..evaluation._evaluate import CONCURRENCY, Evaluation
+    from ..evaluation._report import FORMATS, check_threshold, format_of
 
     if len(inputs) < 2:
         raise click.UsageError("Give one or more team files, and then the task set.")
@@ -117,8 +117,8 @@ def _named(teams: Sequence[Path]) -> dict[str, Path]:
 
 
 def _function(spec: str) -> Any:
-    from .._team._code import imported
-    from .._team._nodes import Context, Node
+    from .._teamfile._code import imported
+    from .._teamfile._nodes import Context, Node
 
     with redirect_stdout(sys.stderr):
         return imported(Node(spec, Path("--check"), Context({}, {})))

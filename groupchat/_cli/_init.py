@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from .._agent import check_model
-from .._errors import ConfigError
-from .._output_files import write_file
+from .._config._agent import check_model
+from .._core._errors import ConfigError
+from .._core._output_files import write_file
 from ._shared import PATH, say
 
 _TASK = "Announce in two sentences that our library opens on Sundays from 3 March."

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from .._errors import ConfigError
-from .._events import Answer
-from .._journal import LONGEST_LINE
-from .._session import LONGEST_TEXT, Options
-from .._text_files import read_stream, read_text
-from .._transcript import Transcript
+from .._core._errors import ConfigError
+from .._core._events import Answer
+from .._transcript._journal import LONGEST_LINE
+from .._engine._session import LONGEST_TEXT, Options
+from .._core._text_files import read_stream, read_text
+from .._transcript._transcript import Transcript
 from ._shared import PATH, options
 
 _STDIN = Path("-")

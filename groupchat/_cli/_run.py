@@ -13,13 +13,13 @@ from typing import Any
 import click
 
 from .._chat import GroupChat
-from .._display._live import Display
-from .._display._words import recap
-from .._errors import ConfigError
-from .._events import Delta, Event
-from .._record import Record
-from .._session import Options
-from .._transcript import Transcript
+from .._render._live import Display
+from .._render._wording import recap
+from .._core._errors import ConfigError
+from .._core._events import Delta, Event
+from .._core._record import Record
+from .._engine._session import Options
+from .._transcript._transcript import Transcript
 from ._inputs import answer_of, answer_options, opening, saved_chat, task_options
 from ._saving import Saver
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, output_options, result_of, say

@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from .._errors import ConfigError
-from .._events import Call, Event
-from .._journal import Journal, JournalBusy
-from .._transcript import Transcript
+from .._core._errors import ConfigError
+from .._core._events import Call, Event
+from .._transcript._journal import Journal, JournalBusy
+from .._transcript._transcript import Transcript
 from . import _state
 from ._shared import say
 

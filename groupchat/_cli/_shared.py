@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from .._display._terminal import inert
-from .._errors import ChatError, ConfigError, describe
-from .._events import plain
+from .._render._escape import inert
+from .._core._errors import ChatError, ConfigError, describe
+from .._core._events import plain
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
-    from .._events import Stop
-    from .._transcript import Transcript
+    from .._core._events import Stop
+    from .._transcript._transcript import Transcript
 
 
 class Exit(IntEnum):
@@ -68,7 +68,7 @@ output_options = options(
 
 def load(path: str | os.PathLike[str], model: str | None = None) -> GroupChat:
     """The team in a file. `model` replaces every model that it names, so none of those bills."""
-    from .._team import load_team
+    from .._teamfile import load_team
 
     if Path(path).suffix.lower() in (".jsonl", ".csv", ".tsv"):
         raise ConfigError(f"{path} is no team file. Give the team's YAML or JSON file first.")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from .._display._live import replay_to
-from .._display._words import recap
-from .._errors import ConfigError
+from .._render._live import replay_to
+from .._render._wording import recap
+from .._core._errors import ConfigError
 from ._inputs import saved_chat
 from ._shared import PATH, emit, emit_json, result_of, say
 

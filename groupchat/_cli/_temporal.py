@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .._errors import ConfigError
-from .._events import Event
-from .._transcript import Transcript
+from .._core._errors import ConfigError
+from .._core._events import Event
+from .._transcript._transcript import Transcript
 from ._shared import PATH, emit, load, model_option, say
 from ._temporal_options import Settings, required, temporal_options
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
-    from .._evaluation._runs import Attempt, Runner
-    from .._session import Options
+    from ..evaluation._runs import Attempt, Runner
+    from .._engine._session import Options
     from ..temporal import Cluster, DurableChat
 
 Begin = Callable[["Cluster"], Awaitable["DurableChat"]]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .._errors import ConfigError
+from .._core._errors import ConfigError
 from ._shared import Command, options
 
 if TYPE_CHECKING:

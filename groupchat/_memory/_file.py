@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from .._errors import ConfigError
+from .._core._errors import ConfigError
 
 _APPLICATION = int.from_bytes(b"gcMe")
 _VERSION = 1  # Covers the tables, and how `_memory_words` splits a text.

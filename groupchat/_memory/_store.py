@@ -12,13 +12,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
-from .._errors import ConfigError, whole
+from .._core._errors import ConfigError, whole
 from . import _words
 from ._file import Space
 
 if TYPE_CHECKING:
-    from .._embed._embedder import EmbedderLike
-    from .._tools._tool import Tool
+    from ..embedders._embedder import EmbedderLike
+    from .._config._tool import Tool
     from ._vectors import Vectors
 
 _LONGEST = 1_000_000  # Characters of a text, a key, or a value as JSON.
@@ -243,7 +243,7 @@ class Memory:
                 with no `tool_policy` and no `approver`.
             ttl: How long what the model remembers is kept.
         """
-        from .._tools._tool import tool
+        from .._config._tool import tool
 
         _expiry(ttl)
 
@@ -278,7 +278,7 @@ def _vectors(space: Space, embedder: EmbedderLike) -> Vectors:
         raise ConfigError(
             'Search by meaning needs NumPy. In a clone, run: pip install ".[semantic]"'
         )
-    from .._embed._embedder import Embedder
+    from ..embedders._embedder import Embedder
     from ._vectors import Vectors
 
     return Vectors(space, Embedder(embedder))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._diff import words_changed
+from ._diff import words_changed
 from ._outline import Outline
 
 NO_CHANGE = "The draft did not change."

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from .._markdown import split_lines
-from .._words import count_words
+from ._markdown import split_lines
+from ._words import count_words
 from ._code import Fence, fences
 from ._draft_tags import trim
 from ._outline import Outline

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from .._words import heading_key
+from ._words import heading_key
 from . import _remarks as remarks
 from ._chatter import split_chatter, without_fence
 from ._draft_tags import Tagged, find_draft

@@ -7,8 +7,8 @@ from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 
-from .._markdown import Heading, headings, parse
-from .._words import heading_key, terms
+from ._markdown import Heading, headings, parse
+from ._words import heading_key, terms
 
 _MAY_HAVE_HEADINGS = re.compile(r"#|^[ >]*+(?:=++|-++)[ \t\r]*+$", re.M)
 _CODE_LINE = re.compile(

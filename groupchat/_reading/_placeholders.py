@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._words import count_words
+from ._words import count_words
 from ._outline import Outline
 
 _PART = (

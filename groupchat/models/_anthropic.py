@@ -5,25 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 
-from .._model import File, Reply, Request, RequestMessage
+from .._core._model import File, Reply, Request, RequestMessage
 from ._provider import Provider
-from ._wire import (
-    Json,
-    Reader,
-    Target,
-    Wire,
-    base64_of,
-    call_arguments,
-    call_id,
-    call_name,
-    count,
-    encode,
-    has_open_object,
-    mend,
-    tool_calls,
-    usage_of,
-    weave,
-)
+from ._wire import Json, Reader, Target, Wire, base64_of, call_arguments, call_id, call_name, count, encode, has_open_object, mend, tool_calls, usage_of, weave
 
 # The field of each kind of delta, which is also the field of the block that it extends.
 _DELTAS = {

@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
-from .._errors import ConfigError, ModelError, choices
-from .._usage import Price
+from .._core._errors import ConfigError, ModelError, choices
+from .._core._usage import Price
 from . import _catalog, _settings
 from ._clients import Server
 from ._openai_chat import CHAT

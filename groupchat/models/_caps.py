@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._model import CutTooSoon, Reply, Request
-from .._tokens import LONGEST_OUTPUT, guess, measure, smaller_cap
+from .._core._model import CutTooSoon, Reply, Request
+from .._core._tokens import LONGEST_OUTPUT, guess, measure, smaller_cap
 from ._failures import Complaint
 
 _SAFE = 4096  # A refusal in unknown words is not blamed on a cap as low as this.

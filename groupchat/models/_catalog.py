@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from .._usage import Usage
+from .._core._usage import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, TypeVar
 
-from .._errors import ModelError
-from .._model import Reply
+from .._core._errors import ModelError
+from .._core._model import Reply
 from ._clients import Server, borrow
 from ._wire import LONGEST_REPLY, ErrorInReply, Json, Reader, encode, mend
 

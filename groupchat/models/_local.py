@@ -6,9 +6,9 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from .._errors import ConfigError
-from .._model import Reply, Request
-from .._usage import Price
+from .._core._errors import ConfigError
+from .._core._model import Reply, Request
+from .._core._usage import Price
 from . import _local_server
 from ._local_source import Source
 from ._openai_chat import OpenAIChat

@@ -15,7 +15,7 @@ from pathlib import Path
 import filelock
 import platformdirs
 
-from .._errors import ConfigError, ModelError, choices
+from .._core._errors import ConfigError, ModelError, choices
 from ._local_source import Source, choose_gguf
 
 _SHARD = re.compile(r"model(-\d+-of-\d+)?\.safetensors")

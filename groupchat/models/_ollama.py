@@ -8,7 +8,7 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from .._address import is_on_this_computer
-from .._usage import Price, Usage
+from .._core._usage import Price, Usage
 from . import _settings
 from ._openai_chat import CHAT
 from ._provider import Provider

@@ -5,30 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from .._model import File, Reply, Request, RequestMessage
-from ._openai_shared import (
-    BREAKPOINT,
-    OpenAIProvider,
-    cache_fields,
-    data_url,
-    has_breakpoints,
-    result_text,
-    schema_format,
-)
-from ._wire import (
-    Json,
-    Reader,
-    Target,
-    Wire,
-    call_arguments,
-    call_id,
-    call_name,
-    count,
-    encode,
-    mend,
-    tool_calls,
-    usage_of,
-)
+from .._core._model import File, Reply, Request, RequestMessage
+from ._openai_shared import BREAKPOINT, OpenAIProvider, cache_fields, data_url, has_breakpoints, result_text, schema_format
+from ._wire import Json, Reader, Target, Wire, call_arguments, call_id, call_name, count, encode, mend, tool_calls, usage_of
 
 _ID = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")

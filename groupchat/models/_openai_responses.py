@@ -4,33 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .._model import File, Reply, Request, RequestMessage
-from .._usage import Usage
-from ._openai_shared import (
-    BREAKPOINT,
-    OpenAIProvider,
-    cache_fields,
-    data_url,
-    has_breakpoints,
-    is_gpt_from,
-    result_text,
-    schema_format,
-)
-from ._wire import (
-    ErrorInReply,
-    Json,
-    Reader,
-    Target,
-    Wire,
-    call_arguments,
-    call_id,
-    call_name,
-    encode,
-    mend,
-    tool_calls,
-    usage_of,
-    weave,
-)
+from .._core._model import File, Reply, Request, RequestMessage
+from .._core._usage import Usage
+from ._openai_shared import BREAKPOINT, OpenAIProvider, cache_fields, data_url, has_breakpoints, is_gpt_from, result_text, schema_format
+from ._wire import ErrorInReply, Json, Reader, Target, Wire, call_arguments, call_id, call_name, encode, mend, tool_calls, usage_of, weave
 
 _LEAST_CAP = 16  # The API refuses less.
 

@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from .._model import File, Request, RequestMessage
+from .._core._model import File, Request, RequestMessage
 from ._provider import Provider
 from ._wire import Json, Target, base64_of, digest, encode, has_open_object
 

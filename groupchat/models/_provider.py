@@ -16,10 +16,10 @@ from importlib import import_module
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from .._errors import ConfigError, ModelError, whole
-from .._model import Reply, Request
-from .._tokens import LONGEST_OUTPUT, PACE
-from .._usage import Price, Usage
+from .._core._errors import ConfigError, ModelError, whole
+from .._core._model import Reply, Request
+from .._core._tokens import LONGEST_OUTPUT, PACE
+from .._core._usage import Price, Usage
 from . import _catalog, _settings
 from ._caps import Caps
 from ._clients import Server, stagger

@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Callable
 
-from .._errors import ConfigError, choices
-from .._model import Model
+from .._core._errors import ConfigError, choices
+from .._core._model import Model
 from ._anthropic import Anthropic
 from ._azure import Azure
 from ._local import Local

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._errors import ConfigError
-from .._secrets import keep_secret
+from .._core._errors import ConfigError
+from .._core._secrets import keep_secret
 
 # The budget, and reading the reply, depend on these.
 _OWN_FIELDS = {"model", "messages", "input", "stream", "n"}

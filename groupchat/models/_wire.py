@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from .._errors import ModelError
-from .._model import File, Reply, Request, RequestMessage, ToolCall
-from .._usage import Usage
+from .._core._errors import ModelError
+from .._core._model import File, Reply, Request, RequestMessage, ToolCall
+from .._core._usage import Usage
 
 Json = dict[str, Any]
 

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 
 from temporalio import activity
 
-from .._agent import Human
+from .._config._agent import Human
 from .._chat import GroupChat
-from .._errors import ChatError, ConfigError, describe
-from .._events import Call, Event, Halt, Message, Start, Stop, ToolResult
-from .._format import event_from_dict
-from .._loop import CANCELLED
-from .._record import Record
-from .._session import Opening, Options, Session
-from .._transcript import Transcript
+from .._core._errors import ChatError, ConfigError, describe
+from .._core._events import Call, Event, Halt, Message, Start, Stop, ToolResult
+from .._transcript._format import event_from_dict
+from .._engine._loop import CANCELLED
+from .._core._record import Record
+from .._engine._session import Opening, Options, Session
+from .._transcript._transcript import Transcript
 from ._history import History
 from ._wire import ACTIVITY, Order, Outcome, version_of
 from ._writer import Writer
@@ -101,7 +101,7 @@ class Driver:
             if isinstance(agent, Human) and agent.ask is Human.console:  # Nobody sits at a worker.
                 chat = chat.replace_agent(agent.name, ask=None)
         if (job.token_budget, job.cost_budget) != (None, None):
-            from .._evaluation._pool import Share
+            from ..evaluation._pool import Share
 
             share = Share(chat, job.token_budget, job.cost_budget)
             chat = chat.replace(termination=chat._termination | share)

@@ -26,13 +26,13 @@ from temporalio.client import (
     TLSConfig,
 )
 
-from .._agent import expect
+from .._config._agent import expect
 from .._chat import GroupChat
-from .._errors import ConfigError
-from .._events import Answer
-from .._secrets import keep_secret
-from .._session import Opening, Options
-from .._transcript import Transcript
+from .._core._errors import ConfigError
+from .._core._events import Answer
+from .._core._secrets import keep_secret
+from .._engine._session import Opening, Options
+from .._transcript._transcript import Transcript
 from ._activity import Team
 from ._durable import DurableChat, Files, checked_id, explained
 from ._wire import PIECE, WORKFLOW, Job, Order, job_for, queue_of

@@ -14,11 +14,11 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from .._errors import ChatError, ConfigError
-from .._events import Answer, Event
-from .._model import File
-from .._session import Opening, Options
-from .._transcript import Transcript
+from .._core._errors import ChatError, ConfigError
+from .._core._events import Answer, Event
+from .._core._model import File
+from .._engine._session import Opening, Options
+from .._transcript._transcript import Transcript
 from ._history import PASSING, History, log
 from ._wire import ORDER, WORKFLOW, Job, Order, Piece
 

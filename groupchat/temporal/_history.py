@@ -13,7 +13,7 @@ from temporalio.client import Client, WorkflowHandle
 from temporalio.converter import WorkflowSerializationContext
 from temporalio.service import RPCError, RPCStatusCode
 
-from .._events import Event, Start, Stop
+from .._core._events import Event, Start, Stop
 from ._wire import ORDER, Job, Order, Piece, read_batch
 
 log = logging.getLogger("groupchat.temporal")

@@ -16,12 +16,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from .._errors import ConfigError
-from .._events import Answer, Event, plain
-from .._format import event_from_dict
-from .._model import File
-from .._plan import first_allowances
-from .._session import Opening
+from .._core._errors import ConfigError
+from .._core._events import Answer, Event, plain
+from .._transcript._format import event_from_dict
+from .._core._model import File
+from .._config._plan import first_allowances
+from .._engine._session import Opening
 
 if TYPE_CHECKING:
     from .._chat import GroupChat

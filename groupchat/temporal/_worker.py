@@ -10,8 +10,8 @@ from datetime import timedelta
 from temporalio.client import Client
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
-from .._errors import ConfigError, whole
-from .._session import check_models, prepare
+from .._core._errors import ConfigError, whole
+from .._engine._session import check_models, prepare
 from ._activity import Driver, Team
 from ._wire import queue_of
 from ._workflow import ChatWorkflow

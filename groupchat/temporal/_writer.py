@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.service import RPCError
 
-from .._events import Call, Event
+from .._core._events import Call, Event
 from ._history import PASSING, History
 from ._wire import APPEND, Piece, Receipt, batch_pieces
 

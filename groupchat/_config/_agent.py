@@ -1,0 +1,214 @@
+"""The participants of a chat."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from .._core._errors import ConfigError, choices, whole
+from .._core._events import USER, Answer, Message
+from .._core._model import Model
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+    from .._engine._guarding import Guard
+    from .._engine._recall import Store
+    from ._state import ChatState
+    from ._tool import Tool
+
+T = TypeVar("T", bound="DataclassInstance")
+View = Callable[[Sequence[Message], "Agent"], Sequence[Message]]
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A role that a model plays. It holds no history, so any number of chats can share it.
+
+    Attributes:
+        name: Any non-blank text but `user`; unique in a chat, ignoring case.
+        instructions: The agent's part of its system prompt.
+        model: A model or a string such as `openai:NAME`; by default the chat's.
+        description: What the agent is good for, for a selection that reads it.
+        examples: (prompt, reply) pairs, shown before the history.
+        cue: A line that prompts each of its turns, or a function of the state that gives one.
+        tools: Typed functions, `Tool`s and MCP servers. No other agent can call them.
+        output_type: A pydantic model that each reply is parsed as, into `Message.data`.
+        view: A function `(messages, agent) -> messages`: what it sees of the history.
+        max_tool_rounds: How often it may call tools within one turn.
+        guards: Run after the chat's, on the user's messages and its own replies and results.
+        memory: Searched before each of its turns.
+    """
+
+    name: str
+    instructions: str = ""
+    _: KW_ONLY
+    model: Model | str | None = None
+    description: str = ""
+    examples: Sequence[tuple[str, str]] = ()
+    cue: str | Callable[[ChatState], str | Awaitable[str | None] | None] = ""
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    tools: Sequence[Any] = ()
+    output_type: type[Any] | None = None
+    view: View | None = None
+    max_tool_rounds: int = 8
+    guards: Sequence[Guard] = ()
+    memory: Store | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ConfigError(f"An agent's name is {self.name!r}. Give it some text.")
+        if self.name.strip().casefold() == USER:
+            raise ConfigError(f"The name {self.name!r} is reserved for you. Choose another.")
+        who = f"{self.name}'s"
+        expect(f"{who} instructions", self.instructions, str, "a string")
+        expect(f"{who} description", self.description, str, "a string")
+        expect(f"{who} cue", self.cue, (str, Callable), "a string, or a function of the state")
+        if self.view is not None:
+            expect(f"{who} view", self.view, Callable, "a function of (messages, agent)")
+            refuse_async(f"{who} view", self.view)
+        for setting, most in (("temperature", 2), ("top_p", 1)):
+            value = getattr(self, setting)
+            if value is not None and not (isinstance(value, int | float) and 0 <= value <= most):
+                raise ConfigError(f"{who} {setting} is {value!r}. Give a number from 0 to {most}.")
+        if self.max_tokens is not None:
+            whole(f"{who} max_tokens", self.max_tokens)
+        whole(f"{who} max_tool_rounds", self.max_tool_rounds)
+        check_model(f"{who} model", self.model)
+        for pair in freeze(self, "examples", who):
+            two = isinstance(pair, tuple | list) and len(pair) == 2
+            if not (two and all(isinstance(text, str) and text.strip() for text in pair)):
+                raise ConfigError(
+                    f"{who} example {pair!r} is not two texts. Write [(prompt, reply), ...]."
+                )
+        for guard in freeze(self, "guards", who):
+            expect(f"{who} guard", guard, Callable, "a function of (text, source, state)")
+        if self.memory is not None and not hasattr(self.memory, "search"):
+            raise ConfigError(f"{who} memory is {self.memory!r}. Give a Memory(path).")
+        if freeze(self, "tools", who):
+            from ._tool import as_tools
+
+            object.__setattr__(self, "tools", as_tools(self.tools, self.name))
+        if self.output_type is not None:
+            from .._reading._typed import schema_of
+
+            schema_of(self.output_type)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these arguments changed."""
+        return replaced(self, changes)
+
+    def as_tool(
+        self,
+        name: str | None = None,
+        description: str | None = None,
+        *,
+        max_steps: int = 10,
+        timeout: float | None = 600,
+        retries: int = 0,
+    ) -> Tool:
+        """This agent as another's subagent: it sees only the task, and takes one turn.
+
+        See `GroupChat.as_tool`.
+        """
+        from .._engine._subagents import agent_tool
+
+        return agent_tool(self, name, description, max_steps, timeout, retries)
+
+
+@dataclass(frozen=True, init=False)
+class Human(Agent):
+    """A person in the chat.
+
+    Attributes:
+        ask: A function of the state, sync or async, that returns their text or an `Answer`.
+            Without one, their turn stops the run as `waiting`. `Human.console` asks at the
+            keyboard.
+    """
+
+    ask: Callable[[ChatState], str | Answer | Awaitable[str | Answer]] | None = None
+
+    def __init__(
+        self,
+        name: str,
+        ask: Callable[[ChatState], str | Answer | Awaitable[str | Answer]] | None = None,
+        *,
+        description: str = "",
+    ) -> None:
+        super().__init__(name, description=description)
+        expect(f"{name}'s ask", ask, Callable | None, "a function of the state")
+        object.__setattr__(self, "ask", ask)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these arguments changed."""
+        now: dict[str, Any] = {"name": self.name, "ask": self.ask, "description": self.description}
+        for name in changes.keys() - now.keys():
+            raise ConfigError(f"A Human has no {name!r}. {choices(name, now)}")
+        return type(self)(**(now | changes))
+
+    @staticmethod
+    def console(state: ChatState) -> str:
+        """An `ask` that shows the draft and reads one line from the keyboard."""
+        from .._render._live import ask_at_console
+
+        return ask_at_console(state)
+
+
+def expect(what: str, value: object, kind: Any, remedy: str) -> None:
+    """Refuse a value of the wrong type, and a class where its instance belongs."""
+    if isinstance(value, type):
+        raise ConfigError(f"{what} is the class {value.__name__}. Write {value.__name__}(...).")
+    if not isinstance(value, kind):
+        raise ConfigError(f"{what} is {value!r:.80}. Give {remedy}.")
+
+
+def freeze(owner: object, field: str, who: str) -> tuple[Any, ...]:
+    """Turn a list argument into a tuple, so that the caller's list cannot change it."""
+    value = getattr(owner, field)
+    if type(value) is tuple:
+        return value
+    if isinstance(value, (str, dict, set)) or not hasattr(value, "__iter__"):
+        raise ConfigError(f"{who} {field} is {value!r:.80}. Give a list.")
+    value = tuple(value)
+    object.__setattr__(owner, field, value)
+    return value
+
+
+def replaced(owner: T, changes: dict[str, Any]) -> T:
+    """`dataclasses.replace`, with a helpful error for a misspelt argument."""
+    names = [field.name for field in dataclasses.fields(owner) if field.init]
+    for name in changes.keys() - set(names):
+        raise ConfigError(f"{type(owner).__name__} has no {name!r}. {choices(name, names)}")
+    return dataclasses.replace(owner, **changes)
+
+
+def check_model(what: str, model: object) -> None:
+    """Refuse what is neither a model nor a valid model string. No key is needed yet."""
+    if isinstance(model, str):
+        from ..models._resolve import resolve
+
+        resolve(model)
+    elif model is not None and (isinstance(model, type) or not hasattr(model, "complete")):
+        # Only the type is shown: an SDK client passed by mistake may print its key.
+        raise ConfigError(
+            f"{what} is a {type(model).__name__}. Give a string such as 'openai:NAME' or "
+            "'local', or an object with `async def complete(request)`."
+        )
+
+
+def is_async(function: object) -> bool:
+    """Whether a function, or an object's `__call__`, is declared `async`."""
+    return inspect.iscoroutinefunction(function) or (
+        callable(function) and inspect.iscoroutinefunction(type(function).__call__)
+    )
+
+
+def refuse_async(what: str, function: object) -> None:
+    """For the few functions that are called where nothing can be awaited."""
+    if function is not None and is_async(function):
+        raise ConfigError(f"{what} is async, and would never be awaited. Define it with plain def.")

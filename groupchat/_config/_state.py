@@ -1,0 +1,237 @@
+"""What a strategy sees."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from ._agent import Agent
+from .._core._errors import ConfigError
+from .._core._events import Message, Purpose, Verdict
+from .._frozen import Frozen
+from .._core._model import Model
+from .._core._record import Record, Scope
+from .._core._usage import Usage
+
+if TYPE_CHECKING:
+    from .._engine._asker import Asker
+    from .._engine._loop import Run
+
+T = TypeVar("T")
+
+
+class ChatState:
+    """A read-only snapshot of a chat. In a test, build one with `testing.make_state`.
+
+    Members marked "in scope" cover this run or, for a phase's strategy, this phase.
+    """
+
+    __slots__ = (
+        "_agents", "_approved_by", "_calls", "_count", "_draft", "_elapsed", "_failures", "_length",
+        "_phase", "_picked", "_purpose", "_record", "_run", "_scope", "_skipped", "_spoken",
+        "_summary", "_task", "_through", "_turns", "_usage", "_verdicts",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        record: Record,
+        scope: Scope,
+        agents: Sequence[Agent],
+        run: Run | None = None,
+        purpose: Purpose = "termination",
+        through: int | None = None,
+        live: bool = True,
+    ) -> None:
+        self._record = record
+        self._scope = scope
+        self._agents = agents
+        self._run = run
+        self._purpose = purpose
+        self._through = through
+        # The record moves on. Its lists only grow, and the rest is replaced and never changed.
+        self._count = len(record.turns)
+        self._length = len(record.messages)
+        self._calls = len(scope.meter.calls)
+        self._spoken = scope.spoken
+        self._verdicts = scope.verdicts
+        self._failures = scope.failures
+        self._task = record.task
+        self._phase = record.phase
+        self._summary = record.summary
+        self._draft = record.draft
+        self._approved_by = record.approved_by
+        self._skipped = record.skipped
+        self._picked = record.picked
+        self._turns: Sequence[Message] | None = None
+        self._usage: Usage | None = None
+        self._elapsed = record.elapsed - scope.began
+        if live and run and (gap := time.time() - record.time) > 0.0:
+            self._elapsed += gap
+
+    @property
+    def task(self) -> str:
+        """The message that opened this run."""
+        return self._task
+
+    @property
+    def phase(self) -> str | None:
+        """The current phase's name, if the chat has phases."""
+        return self._phase.name if self._phase else None
+
+    @property
+    def agents(self) -> Sequence[Agent]:
+        """The participants in scope, in order."""
+        return self._agents
+
+    @property
+    def drafters(self) -> tuple[str, ...]:
+        """The names of those among them who write the draft."""
+        return tuple(a.name for a in self._agents if a.name in self._record.team.drafters)
+
+    @property
+    def turns(self) -> Sequence[Message]:
+        """The agents' messages in scope."""
+        if self._turns is None:
+            self._turns = Frozen(self._record.turns, self._scope.first_turn, self._count)
+        return self._turns
+
+    @property
+    def last(self) -> Message | None:
+        """The latest turn in scope. A termination always has one; a selection may not."""
+        return self._record.turns[self._count - 1] if self._count > self._scope.first_turn else None
+
+    @property
+    def latest(self) -> Sequence[Message]:
+        """`last` together with the turns that were taken in parallel with it."""
+        last = self.last
+        return self.turns[-1 - last.siblings :] if last else ()
+
+    @property
+    def review_first(self) -> bool:
+        """Whether the run is to open with a review, and nobody has spoken yet."""
+        run = self._record.run
+        return run.review_first and self._count == run.first_turn
+
+    @property
+    def picked(self) -> tuple[str, ...]:
+        """Who was picked last. Any of them who is not in `latest` has failed and been skipped."""
+        return self._picked
+
+    @property
+    def failures(self) -> Mapping[str, int]:
+        """How many turns in scope each agent has failed, for those who have failed any."""
+        return MappingProxyType(self._failures)
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        """Whose turns have failed and been skipped since the last turn."""
+        return self._skipped
+
+    @property
+    def spoken(self) -> Mapping[str, int]:
+        """How many turns in scope each agent has taken, for those who have taken any."""
+        return MappingProxyType(self._spoken)
+
+    @property
+    def verdicts(self) -> Mapping[str, Verdict]:
+        """Each reviewer's latest verdict in scope, on whichever draft."""
+        return MappingProxyType(self._verdicts)
+
+    @property
+    def usage(self) -> Usage:
+        """Every model call in scope, the strategies' too."""
+        if self._usage is None:
+            self._usage = self._scope.meter.total(self._calls)
+        return self._usage
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds in scope, without those spent stopped or waiting."""
+        return self._elapsed
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        """The whole history, with the user's messages and earlier runs."""
+        return Frozen(self._record.messages, 0, self._length)
+
+    @property
+    def summary(self) -> str | None:
+        """The latest summary."""
+        return self._summary.text if self._summary else None
+
+    @property
+    def unsummarized(self) -> Sequence[Message]:
+        """The messages since `summary`; for a summarizer, those that it is to replace."""
+        stop = self._length if self._through is None else self._through
+        return Frozen(self._record.messages, self._summary.through if self._summary else 0, stop)
+
+    @property
+    def draft(self) -> str | None:
+        """The current draft's text."""
+        return self._draft.text if self._draft else None
+
+    @property
+    def approved_by(self) -> frozenset[str]:
+        """Who has approved the current draft in this run, and not taken it back."""
+        return self._approved_by
+
+    @overload
+    async def ask(
+        self,
+        prompt: str,
+        model: Model | str | None = None,
+        output_type: None = None,
+        max_tokens: int | None = None,
+        *,
+        allow_truncated: bool = True,
+    ) -> str: ...
+    @overload
+    async def ask(
+        self,
+        prompt: str,
+        model: Model | str | None = None,
+        *,
+        output_type: type[T],
+        max_tokens: int | None = None,
+    ) -> T: ...
+    async def ask(
+        self,
+        prompt: str,
+        model: Model | str | None = None,
+        output_type: type[Any] | None = None,
+        max_tokens: int | None = None,
+        *,
+        allow_truncated: bool = True,
+    ) -> Any:
+        """Ask a model, by default the chat's. The call is metered and budgeted like a turn.
+
+        A resumed chat gets the recorded answer. A prompt that is too long for the model loses
+        its middle, with a mark in the prompt and a notice in the log.
+
+        Returns:
+            The reply's text or, with `output_type`, the reply parsed as that type.
+        """
+        return await self._live().ask(
+            self._purpose, prompt, model, output_type, max_tokens, allow_truncated
+        )
+
+    def room(self, model: Model | str | None = None, max_tokens: int | None = None) -> int | None:
+        """About how many characters of prose `ask` can send whole; `None` if it is unknown."""
+        return self._live().room(model, max_tokens)
+
+    def _live(self) -> Asker:
+        if self._run is None:
+            raise NoModel(
+                "This state is not part of a run, so it cannot ask a model. A backtest takes "
+                "only rules that need none."
+            )
+        return self._run.asker
+
+    def __repr__(self) -> str:
+        return f"<ChatState: {len(self.turns)} turns, approved by {sorted(self.approved_by)}>"
+
+
+class NoModel(ConfigError):
+    """A strategy asked a model where none may be called."""

@@ -1,0 +1,315 @@
+"""The base classes of strategies, their operators, and how their answers are read."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ._agent import Agent, expect, is_async
+from .._core._errors import ConfigError, Failure, choices, describe, name_of
+from .._core._events import Halt, Pick, Stop, new_pick
+from ._state import ChatState
+
+if TYPE_CHECKING:
+    from .._chat import GroupChat
+
+Choice: TypeAlias = str | Agent | Pick | Sequence[str | Agent | Pick] | None
+Decision: TypeAlias = Stop | str | bool | None
+SelectionLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[SelectionLike]"
+TerminationLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[TerminationLike]"
+
+
+@dataclass(frozen=True, init=False)
+class Allowance:
+    """What is left before `stop`. The loop enforces it, in the middle of a turn too.
+
+    An allowance whose stop has the reason `turn_cap` bounds nothing by itself: it moves the
+    safety cap, which applies only where no other allowance does.
+    """
+
+    stop: Stop
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+    turns: int | None = None
+
+    def __init__(
+        self,
+        stop: Stop,
+        tokens: int | None = None,
+        cost: float | None = None,
+        seconds: float | None = None,
+        turns: int | None = None,
+    ) -> None:
+        # Every limit makes one on every turn, and a frozen dataclass's own way is twice as slow.
+        fields = {"stop": stop, "tokens": tokens, "cost": cost, "seconds": seconds, "turns": turns}
+        object.__setattr__(self, "__dict__", fields)
+
+    @property
+    def _is_cap(self) -> bool:
+        return self.stop.reason == "turn_cap"
+
+
+class Strategy:
+    """The optional hooks. A strategy keeps no state between calls."""
+
+    def check(self, chat: GroupChat) -> None:
+        """Raise `ConfigError` if this strategy cannot work in `chat`, which is being built."""
+
+    def brief(self, agent: Agent, chat: GroupChat) -> str | None:
+        """A line for `agent`'s system prompt."""
+        return None
+
+    def tools(self, agent: Agent, chat: GroupChat) -> Sequence[Any]:
+        """Tools to lend to `agent`."""
+        return ()
+
+
+class Selection(Strategy):
+    """Picks the next speaker. Define `__call__`, sync or async.
+
+    `a | b` asks `b` when `a` has no opinion.
+    """
+
+    def __call__(self, state: ChatState) -> Choice | Awaitable[Choice]:
+        """A name, an `Agent`, a `Pick`, a list of them to answer in parallel, or `None`."""
+        raise NotImplementedError(f"{name_of(self)} must define __call__(self, state).")
+
+    def __or__(self, other: SelectionLike) -> Selection:
+        return FirstOf(self, other)
+
+    def __ror__(self, other: SelectionLike) -> Selection:
+        return FirstOf(other, self)
+
+
+class Termination(Strategy):
+    """Decides after each turn whether to stop. Define `__call__`, sync or async.
+
+    `a | b` stops on either, and `a & b` on both at once.
+    """
+
+    def __call__(self, state: ChatState) -> Decision | Awaitable[Decision]:
+        """A `Stop`, a reason, `True`, or something false to go on."""
+        raise NotImplementedError(f"{name_of(self)} must define __call__(self, state).")
+
+    def needs_verdict(self, agent: Agent, chat: GroupChat) -> bool:
+        """Whether this rule waits for `agent`'s verdicts. A missing one is then asked for."""
+        return False
+
+    def allowance(self, state: ChatState) -> Allowance | None:
+        """What is left of a limit. Asked before each turn, so `state.last` may be `None`."""
+        return None
+
+    def __or__(self, other: TerminationLike) -> Termination:
+        return AnyOf(self, other)
+
+    def __ror__(self, other: TerminationLike) -> Termination:
+        return AnyOf(other, self)
+
+    def __and__(self, other: TerminationLike) -> Termination:
+        return AllOf(self, other)
+
+    def __rand__(self, other: TerminationLike) -> Termination:
+        return AllOf(other, self)
+
+
+class Group:
+    """Strategies joined by an operator. Lists, and groups of the same kind, are flattened."""
+
+    sign = "|"
+
+    def __init__(self, *parts: Any) -> None:
+        kind, other = (
+            ("selection", Termination)
+            if isinstance(self, Selection)
+            else ("termination", Selection)
+        )
+        self.parts: list[Any] = []
+        for part in parts:
+            if isinstance(part, list | tuple):
+                part = (FirstOf if isinstance(self, Selection) else AnyOf)(*part)
+            if type(part) is type(self):
+                self.parts += part.parts
+            elif isinstance(part, other):
+                raise ConfigError(
+                    f"{name_of(part)} is no {kind}. Pass it as {other.__name__.lower()}= instead."
+                )
+            elif part is not None:
+                expect(f"The {kind}", part, Callable, "a strategy, or a function of the state")
+                self.parts.append(part)
+
+    def __call__(self, state: ChatState) -> Any:
+        """The answer, as any strategy gives it: to be awaited only if some part is async."""
+        work = self.decide(state)
+        if any(map(is_async, self.leaves())):
+            return work
+        with closing(work):
+            try:
+                work.send(None)
+            except StopIteration as done:
+                return done.value
+        raise ConfigError(f"A part of {self!r} waits for something. Define it with async def.")
+
+    async def decide(self, state: ChatState) -> Any:
+        """The answer, whether the parts are sync or async."""
+        raise NotImplementedError
+
+    def leaves(self) -> Iterator[Any]:
+        """Every strategy in the group, however deep."""
+        for part in self.parts:
+            yield from part.leaves() if isinstance(part, Group) else (part,)
+
+    def __repr__(self) -> str:
+        names = (repr(p) if isinstance(p, Strategy) else name_of(p) for p in self.parts)
+        return f"({f' {self.sign} '.join(names)})"
+
+
+class FirstOf(Group, Selection):
+    """`a | b` for selections."""
+
+    async def decide(self, state: ChatState) -> Choice:
+        return await self.picks(state) or None
+
+    async def picks(self, state: ChatState, absent: Sequence[str] = ()) -> list[Pick]:
+        """The first opinion. Choices among `absent`, who sit out this phase, are passed over."""
+        for part in self.parts:
+            choice = await consult(part, state)
+            picks: dict[str, Pick] = {}
+            for one in choice if isinstance(choice, (list, tuple)) else (choice,):
+                if pick := one is not None and _pick(part, one, state, absent):
+                    picks.setdefault(pick.speaker, pick)
+            if picks:
+                return [*picks.values()]
+        return []
+
+
+def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str]) -> Pick | None:
+    if not isinstance(choice, Pick):
+        if not isinstance(choice, (str, Agent)):
+            raise Failure(
+                f"{name_of(part)} returned {choice!r:.80} for turn {len(state.turns) + 1}. A "
+                "selection returns an agent's name, an Agent, a Pick, a list of those, or None."
+            )
+        name = choice if isinstance(choice, str) else choice.name
+        choice = new_pick(name, f"chosen by {name_of(part)}")
+    for agent in state.agents:
+        if agent.name == choice.speaker:
+            return choice
+    if choice.speaker in absent:
+        return None
+    names = [agent.name for agent in state.agents]
+    for name in names:
+        if name.casefold() == str(choice.speaker).strip().casefold():
+            return Pick(name, choice.reason, choice.fallback)
+    raise Failure(
+        f"{name_of(part)} chose {choice.speaker!r:.80} for turn {len(state.turns) + 1}, but "
+        f"there is no such agent{' in this phase' if state.phase else ''}. "
+        + choices(choice.speaker, names)
+    )
+
+
+class AnyOf(Group, Termination):
+    """`a | b` for terminations: the first `done`, else the first of any other status."""
+
+    async def decide(self, state: ChatState) -> Stop | None:
+        found: Stop | Halt | None = None
+        for part in self.parts:
+            try:
+                answer = await consult(part.decide if isinstance(part, Group) else part, state)
+            except Halt as halt:  # It could not afford its model call; a later part may be done.
+                found = found or halt
+                continue
+            if answer:
+                if (stop := _stop(part, answer, state)).status == "done":
+                    return stop
+                found = found or stop
+        if isinstance(found, Halt):
+            raise found
+        return found
+
+    def allowances(self, state: ChatState) -> list[Allowance]:
+        """Those of every part."""
+        found = []
+        for part in self.parts:
+            found += _allowances(part, state)
+        return found
+
+
+class AllOf(Group, Termination):
+    """`a & b`. It is `done` if any part is, so `MaxTurns(4) & Approved()` is an approval.
+
+    A part that only says `True` is a condition on the others, and leaves the status to them.
+    """
+
+    sign = "&"
+
+    async def decide(self, state: ChatState) -> Stop | None:
+        stops = []
+        for part in self.parts:
+            answer = await consult(part.decide if isinstance(part, Group) else part, state)
+            if not answer:
+                return None
+            stops.append(_stop(part, answer, state))
+        told = [s for s, p in zip(stops, self.parts, strict=True) if s != Stop(name_of(p))] or stops
+        lead = next((stop for stop in told if stop.status == "done"), told[0])
+        detail = "; ".join(stop.detail or stop.reason for stop in stops)
+        goto = next((stop.goto for stop in stops if stop.goto), None)
+        return Stop(lead.reason, detail, lead.status, goto=goto)
+
+    def allowances(self, state: ChatState) -> list[Allowance]:
+        """The longest turn limit, if every part has one."""
+        found = [_allowances(part, state) for part in self.parts]
+        for left in (left for part in found for left in part):
+            if (left.tokens, left.cost, left.seconds) != (None, None, None):
+                raise ConfigError(
+                    f"{self!r} puts a budget or timeout ({left.stop.reason}) under &, where it "
+                    "could not be enforced. Join it with | instead."
+                )
+        limits = [min(part, key=lambda left: left.turns or 0) for part in found if part]
+        if len(limits) < len(found) or any(left._is_cap for left in limits):
+            return [left for left in limits if left._is_cap]
+        return [max(limits, key=lambda left: left.turns or 0)]
+
+
+def _allowances(part: Any, state: ChatState) -> list[Allowance]:
+    if isinstance(part, (AnyOf, AllOf)):
+        return part.allowances(state)
+    hook = getattr(part, "allowance", None)
+    try:
+        left = hook(state) if hook else None
+    except Exception as error:
+        raise Failure(f"{name_of(part)}.allowance raised {describe(error)}.") from error
+    if left is None:
+        return []
+    if not isinstance(left, Allowance) or not isinstance(left.stop, Stop):
+        raise Failure(
+            f"{name_of(part)}.allowance returned {left!r:.80}. Return Allowance(Stop(...), ...)."
+        )
+    return [left]
+
+
+def _stop(part: object, answer: object, state: ChatState) -> Stop:
+    """What `part` means by an `answer` that is not false."""
+    if isinstance(answer, Stop):
+        return answer
+    if isinstance(answer, str):
+        return Stop(answer)
+    if answer is True or type(answer).__name__ in ("bool", "bool_"):  # NumPy has its own.
+        return Stop(name_of(part))
+    raise Failure(
+        f"{name_of(part)} returned {answer!r:.80} after turn {len(state.turns)}. A termination "
+        "returns a Stop, a reason, True, or something false to go on."
+    )
+
+
+async def consult(function: Any, *arguments: object) -> Any:
+    """Call a user's function, sync or async. If it raises, say whose fault that is."""
+    try:
+        answer = function(*arguments)
+        return await answer if hasattr(answer, "__await__") else answer
+    except (Halt, Failure):
+        raise
+    except Exception as error:
+        raise Failure(f"{name_of(function)} raised {describe(error)}.") from error

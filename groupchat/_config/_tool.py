@@ -1,0 +1,195 @@
+"""Tools: typed functions, as a model sees them and as a chat calls them."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, get_args, overload
+
+from .._core._errors import ConfigError, choices, name_of, whole
+from .._core._model import ToolCall, ToolSpec
+from ._tool_context import ToolContext as ToolContext
+
+if TYPE_CHECKING:
+    from .._chat import GroupChat
+
+Risk = Literal["read", "write", "external"]
+
+
+@dataclass(frozen=True)
+class ToolUse(ToolCall):
+    """A call that needs a yes, as `tool_policy` and `approver` see it. Its arguments are valid."""
+
+    arguments: Mapping[str, Any]
+    agent: str
+    risk: Risk | Literal["undeclared"]
+    may_have_run: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    """What `@tool` makes. Calling it calls the function."""
+
+    spec: ToolSpec
+    _function: Callable[..., Any] = field(repr=False)
+    # From a model's arguments to a call that is ready to be awaited. Raises ValueError.
+    _bind: Callable[[Mapping[str, Any], ToolContext], Callable[[], Any]] = field(repr=False)
+    _: KW_ONLY
+    risk: Risk | None = None
+    timeout: float | None = 60
+    retries: int = 0
+    max_chars: int = 20_000
+    ends_turn: bool = False
+    _chat: GroupChat | None = field(default=None, repr=False)  # A subagent's.
+    _sees_draft: bool = field(default=False, repr=False)
+
+    def __post_init__(self) -> None:
+        what = f"Tool {self.name}'s"
+        if self.risk not in (None, *get_args(Risk)):
+            raise ConfigError(f"{what} risk is {self.risk!r}. {choices(self.risk, get_args(Risk))}")
+        check_timeout(what, self.timeout)
+        whole(f"{what} retries", self.retries, least=0)
+        whole(f"{what} max_chars", self.max_chars)
+
+    @property
+    def name(self) -> str:
+        """What the model calls it."""
+        return self.spec.name
+
+    @property
+    def _has_effects(self) -> bool:
+        """Whether it, or a tool of the subagent that it is, may change anything."""
+        inner = (one for agent in getattr(self._chat, "agents", ()) for one in agent.tools)
+        return self.risk != "read" or any(getattr(one, "_has_effects", True) for one in inner)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._function(*args, **kwargs)
+
+
+def check_timeout(what: str, timeout: object) -> None:
+    """Refuse a timeout that is neither `None` nor a number of seconds."""
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+        raise ConfigError(f"{what} timeout is {timeout!r}. Give seconds above 0, or None.")
+
+
+@overload
+def tool(
+    function: Callable[..., Any],
+    /,
+    *,
+    risk: Risk | None = None,
+    timeout: float | None = 60,
+    retries: int = 0,
+    max_chars: int = 20_000,
+    name: str | None = None,
+    description: str | None = None,
+    ends_turn: bool = False,
+) -> Tool: ...
+@overload
+def tool(
+    *,
+    risk: Risk | None = None,
+    timeout: float | None = 60,
+    retries: int = 0,
+    max_chars: int = 20_000,
+    name: str | None = None,
+    description: str | None = None,
+    ends_turn: bool = False,
+) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    risk: Risk | None = None,
+    timeout: float | None = 60,
+    retries: int = 0,
+    max_chars: int = 20_000,
+    name: str | None = None,
+    description: str | None = None,
+    ends_turn: bool = False,
+) -> Any:
+    """Make a tool of a typed function, sync or async. The docstring describes it to the model.
+
+    Args:
+        risk: `read` runs freely, and is the only tier that a replay or a resume runs again
+            unasked. `write` runs if the chat's `tool_policy` allows it. `external`, and `write`
+            with no policy, needs a person's yes. With no risk, the chat's `tool_policy` and
+            `approver` are both asked, if it has them.
+        timeout: Seconds for each attempt. A blocking function is abandoned, not killed.
+        retries: Further attempts after an exception. Only `read` gets them after a timeout or a
+            broken connection, since the call may have got through.
+        max_chars: A longer result is cut, with a mark.
+        ends_turn: Once it has run, the model is not asked for another reply.
+    """
+
+    def make(function: Callable[..., Any]) -> Tool:
+        declared = None
+        if isinstance(function, Tool):
+            declared, function = function.risk, function._function
+        if not callable(function) or isinstance(function, type):
+            raise ConfigError(f"A tool is {function!r:.80}. Give a function; for a risk, risk=.")
+        spec, bind, sees_draft = _inspect(function, name or name_of(function), description)
+        return Tool(
+            spec,
+            function,
+            bind,
+            risk=declared if risk is None else risk,
+            timeout=timeout,
+            retries=retries,
+            max_chars=max_chars,
+            ends_turn=ends_turn,
+            _sees_draft=sees_draft,
+        )
+
+    return make if function is None else make(function)
+
+
+def _inspect(
+    function: Callable[..., Any], name: str, description: str | None
+) -> tuple[ToolSpec, Any, bool]:
+    from ._tool_parameters import Parameters
+    from ._tool_results import to_its_end
+
+    try:
+        parameters = Parameters(function, name)
+    except Exception as error:
+        raise ConfigError(
+            f"The function {name} cannot be a tool: {error}. Give it named parameters, with "
+            "types that pydantic can read."
+        ) from error
+    call = to_its_end(function)
+
+    def bind(arguments: Mapping[str, Any], context: ToolContext) -> Callable[[], Any]:
+        positional, named = parameters.fill(arguments, context)
+        return lambda: call(*positional, **named)
+
+    spec = ToolSpec(wire_name(name), description or parameters.about, parameters.schema)
+    return spec, bind, parameters.sees_draft
+
+
+def wire_name(name: str) -> str:
+    """`name` in the letters that every provider takes. Different names stay different."""
+    safe = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
+    if name.isascii() and len(safe) <= 64:
+        return safe
+    return (
+        f"{safe.strip('_')[:54] or 'tool'}_{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"
+    )
+
+
+def as_tools(given: Iterable[Any], owner: str) -> tuple[Any, ...]:
+    """An agent's `tools=` as `Tool`s and MCP servers."""
+    found: list[Any] = []
+    for one in given:
+        if isinstance(one, list | tuple):
+            found += as_tools(one, owner)
+        elif hasattr(one, "as_tool"):
+            raise ConfigError(f"One of {owner}'s tools is an agent or a chat. Add .as_tool().")
+        else:
+            found.append(one if isinstance(one, Tool) or hasattr(one, "_connect") else tool(one))
+    names = [one.name for one in found if isinstance(one, Tool)]
+    for name in (name for name in names if names.count(name) > 1):
+        raise ConfigError(f"{owner} has two tools named {name!r}. Rename one with tool(name=...).")
+    return tuple(found)

@@ -1,0 +1,27 @@
+"""What a tool may know of the chat that calls it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .._engine._loop import Run
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """Given to a tool's parameter of this type. The model neither sees nor sets it.
+
+    Attributes:
+        draft: The current draft, so that what is published is what was approved.
+        call_id: The same if this call is run again after a crash: use it as an idempotency key.
+        deps: The run's `deps=`.
+        agent: The caller's name.
+    """
+
+    draft: str | None = None
+    call_id: str = ""
+    deps: Any = None
+    agent: str = ""
+    _run: Run | None = field(default=None, repr=False, compare=False)

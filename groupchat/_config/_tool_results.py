@@ -1,0 +1,105 @@
+"""What a tool returns, as the text that a model reads."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from pydantic_core import to_json
+
+from .._core._blocking import off_loop
+
+MOST_ITEMS = 100_000  # From one generator, which may have no end.
+
+
+def to_its_end(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    """`function` as a coroutine function. A generator is run, and gives the list of its items."""
+
+    def blocking(*args: Any, **kwargs: Any) -> Any:
+        return _drained(function(*args, **kwargs))  # In its thread, as a database cursor needs.
+
+    start = function if inspect.iscoroutinefunction(function) else off_loop(blocking)
+
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        value = await start(*args, **kwargs)
+        if not isinstance(value, AsyncIterator):
+            return _drained(value)
+        items = []
+        async for item in value:
+            items.append(item)
+            _check_count(items)
+        return items
+
+    return call
+
+
+def _drained(value: Any) -> Any:
+    if not isinstance(value, Iterator):
+        return value
+    returned: list[Any] = []
+
+    def whole() -> Iterator[Any]:
+        returned.append((yield from value))  # type: ignore[func-returns-value]
+
+    items = list(islice(whole(), MOST_ITEMS + 1))
+    _check_count(items)
+    return items + [last for last in returned if last is not None]
+
+
+def _check_count(items: list[Any]) -> None:
+    if len(items) > MOST_ITEMS:
+        raise ValueError(f"the tool was stopped after it had yielded {MOST_ITEMS:,} items")
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    if isinstance(value, str) or value is None:
+        return "Done." if value is None else value
+    try:
+        return to_json(_with_nulls(value), fallback=_data).decode()
+    except Exception:  # The tool has run: its result's form must not make that look untrue.
+        return str(value)
+
+
+def _with_nulls(value: Any) -> Any:
+    """pandas' marks for a missing value, as `to_dict()` leaves them, turned into `None`."""
+    if isinstance(value, dict):
+        return {key: _with_nulls(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_nulls(item) for item in value]
+    return None if type(value).__name__ in ("NaTType", "NAType") else value
+
+
+def _data(value: Any) -> Any:
+    """What pydantic does not know, as data. The `str` of a table or an array leaves parts out."""
+    if hasattr(value, "notna") and hasattr(value, "index"):
+        return _from_pandas(value)
+    if getattr(getattr(value, "dtype", None), "kind", None) in ("m", "M"):
+        value = value.astype(str)  # NumPy would give times as counts of nanoseconds.
+    for method in ("to_dicts", "to_pylist", "tolist"):  # Polars, Arrow, NumPy.
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if isinstance(value, Mapping) or (hasattr(value, "keys") and isinstance(value, Collection)):
+        return dict(value)  # Such as a database's row.
+    return list(value) if isinstance(value, Collection) else str(value)
+
+
+def _from_pandas(table: Any) -> Any:
+    """A series as an object, and a frame as a list of rows. Labels that repeat are kept apart."""
+    cells = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    labels = table.index.tolist()
+    numbered = labels == list(range(len(labels))) and table.index.name is None
+    if table.ndim == 1:
+        if numbered:
+            return cells
+        pairs = list(zip(labels, cells, strict=True))
+        return {str(label): cell for label, cell in pairs} if table.index.is_unique else pairs
+    columns = [str(column) for column in table.columns]
+    if not numbered:
+        columns = [", ".join(str(name or "index") for name in table.index.names), *columns]
+        cells = [[label, *row] for label, row in zip(labels, cells, strict=True)]
+    if len(set(columns)) < len(columns) or not cells:
+        return {"columns": columns, "rows": cells}
+    return [dict(zip(columns, row, strict=True)) for row in cells]

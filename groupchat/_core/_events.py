@@ -1,0 +1,358 @@
+"""The events of a chat. Its log of them is the only record that there is."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, is_dataclass
+from typing import Any, ClassVar, Literal, get_args
+
+from ._errors import ConfigError, choices
+from ._model import File, ToolCall
+from .._slots import field_names, frozen, maker
+from ._usage import Usage
+
+USER = "user"
+BLOCKED = "[Blocked by a guard"  # Opens the notice that stands in for blocked text.
+Verdict = Literal["approved", "revise"]
+Status = Literal["done", "limit", "waiting", "error", "cancelled"]
+Purpose = Literal["turn", "selection", "termination", "summary", "guard"]
+_STATUSES = get_args(Status)
+_SCALARS = (str, int, float, type(None))
+
+
+@frozen
+class Event:
+    """Something that happened. The log sets `seq`, from 0, and `time`, in Unix seconds."""
+
+    type: ClassVar[str]
+    _: KW_ONLY
+    seq: int = field(default=-1, compare=False, repr=False)
+    time: float = field(default=0.0, compare=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The event as plain JSON data, with its `type`."""
+        return {"type": self.type} | _plain_fields(self)
+
+
+@frozen
+class Start(Event):
+    """A run begins or is resumed, with this team.
+
+    Attributes:
+        chat_id: The same throughout a transcript; a fork gets its own.
+        opens: How many user messages open a new run: the task, and perhaps a draft. 0 resumes.
+        token_budget: The whole run's budget, if it has one. Likewise `cost_budget`.
+        review_first: The run opens with a review of the draft.
+    """
+
+    type = "start"
+    chat_id: str
+    agents: tuple[str, ...]
+    drafters: tuple[str, ...]
+    humans: tuple[str, ...] = ()
+    opens: int = 0
+    token_budget: int | None = None
+    cost_budget: float | None = None
+    review_first: bool = False
+
+
+@frozen
+class Message(Event):
+    """What the user or an agent said.
+
+    Attributes:
+        is_draft: It became the current draft, and `text` is the whole document.
+        note: What the drafter said beside a draft. It is no part of the document.
+        changes: On a drafter's turn: the line of facts about it that reviewers are shown.
+        tagged: The drafter's reply had `<draft>` tags.
+        truncated: It was cut off, so it is neither a draft nor a verdict.
+        data: The reply parsed as the agent's `output_type`.
+        tool_calls: The tools that ran without error during the turn.
+        cue: The line that prompted the turn, if a function gave it.
+        siblings: How many of the messages just before it were written in parallel with it.
+        remark: It is no answer to the task: a bare verdict in a discussion, or the result of the
+            tool that ended a turn in which the agent said nothing.
+    """
+
+    type = "message"
+    speaker: str
+    text: str
+    _: KW_ONLY
+    verdict: Verdict | None = None
+    is_draft: bool = False
+    note: str = field(default="", repr=False)
+    changes: str = field(default="", repr=False)
+    tagged: bool = field(default=False, repr=False)
+    truncated: bool = False
+    files: tuple[File, ...] = field(default=(), repr=False)
+    data: Any = field(default=None, compare=False, repr=False)
+    tool_calls: tuple[ToolCall, ...] = field(default=(), repr=False)
+    cue: str = field(default="", repr=False)
+    siblings: int = field(default=0, repr=False)
+    remark: bool = field(default=False, repr=False)
+
+
+@frozen
+class Pick(Event):
+    """Who speaks next, and why.
+
+    Attributes:
+        fallback: The selection could not decide, and this is its way out.
+        among: In a parallel turn, everyone who takes part.
+    """
+
+    type = "pick"
+    speaker: str
+    reason: str = ""
+    fallback: bool = False
+    among: tuple[str, ...] = field(default=(), kw_only=True)
+
+
+@frozen
+class Call(Event):
+    """One call to a model. The prompt is not stored: it follows from the log and the chat.
+
+    Attributes:
+        agent: Whose turn it served; empty for a strategy's call.
+        reply: Its text; `None` if the call was interrupted, or was a guard's.
+        key: A digest of the prompt, model and settings, by which the answer is reused.
+        size: The prompt's characters, dense bytes and media tokens, to calibrate counting.
+        max_tokens: The output cap that was sent.
+        replayed: It was answered from another transcript, and nobody was paid.
+        parent: For a subagent's call, the id of the tool call that it worked for.
+        rewritten: A guard changed the reply, so the model's own is not on record.
+        server: Tells apart the servers that offer a model of this name, for replay.
+    """
+
+    type = "call"
+    purpose: Purpose
+    agent: str
+    model: str
+    usage: Usage
+    reply: str | None = field(default=None, repr=False)
+    truncated: bool = False
+    tool_calls: tuple[ToolCall, ...] = field(default=(), repr=False)
+    carry: Mapping[str, Any] | None = field(default=None, repr=False)
+    key: str = field(default="", repr=False)
+    size: tuple[int, int, int] = field(default=(0, 0, 0), repr=False)
+    max_tokens: int | None = None
+    seconds: float = field(default=0.0, compare=False)
+    replayed: bool = False
+    parent: str = ""
+    rewritten: bool = field(default=False, repr=False)
+    server: str = field(default="", repr=False)
+
+
+@frozen
+class Notice(Event):
+    """Something went wrong, and the chat went on.
+
+    Attributes:
+        kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked` or
+            `no_summary`; about a draft, `unclear`, `kept_draft` or `removed`; about a review,
+            `no_verdict` or `unseen`.
+        attempt: For a retry, the attempt that failed, from 1.
+    """
+
+    type = "notice"
+    kind: str
+    detail: str
+    agent: str = ""
+    attempt: int = 0
+
+
+@frozen
+class PhaseStart(Event):
+    """A phase begins. `reason` and `detail` say why the one before it ended."""
+
+    type = "phase"
+    name: str
+    agents: tuple[str, ...]
+    reason: str = ""
+    detail: str = ""
+
+
+@frozen
+class Summary(Event):
+    """From here on agents see `text` in place of the turns among the first `through` messages.
+
+    Attributes:
+        tokens_saved: About how much shorter this makes a full-history request.
+    """
+
+    type = "summary"
+    text: str
+    through: int = 0
+    tokens_saved: int = 0
+
+
+@frozen
+class Trim(Event):
+    """To fit `model`'s window, `agent` loses the turns among the first `through` messages."""
+
+    type = "trim"
+    agent: str
+    model: str
+    through: int
+
+
+@frozen
+class Recall(Event):
+    """What `agent` remembered before its turn. `key` is a digest of the query."""
+
+    type = "recall"
+    agent: str
+    texts: tuple[str, ...]
+    key: str = field(default="", repr=False)
+
+
+@frozen
+class ToolStart(Event):
+    """A tool is about to run. With no `ToolResult` of the same `id`, it may have run."""
+
+    type = "tool_start"
+    id: str
+    agent: str
+    tool: str
+    arguments: Mapping[str, Any]
+    risk: str = "read"
+
+
+@frozen
+class ToolResult(Event):
+    """What a tool call gave back to the model, whether or not the tool ran.
+
+    Attributes:
+        interrupted: The run ended first. If it is resumed, the call counts as unanswered.
+    """
+
+    type = "tool_result"
+    id: str
+    agent: str
+    tool: str
+    text: str
+    is_error: bool = False
+    interrupted: bool = False
+
+
+@frozen
+class Nested(Event):
+    """An event of the subagent that tool call `parent` runs. Its `Call`s are logged bare."""
+
+    type = "nested"
+    parent: str
+    event: Event
+
+
+@frozen
+class Answer(Event):
+    """A person's answer to a waiting chat.
+
+    Attributes:
+        approve: A verdict that needs no parsing; for a tool, whether it may run.
+        by: Who answered, for the record.
+        to: The `pending.id` that is answered, so that a stale answer is refused.
+    """
+
+    type = "answer"
+    text: str = ""
+    approve: bool | None = None
+    by: str | None = None
+    to: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str) or not isinstance(self.approve, bool | None):
+            raise ConfigError(
+                f"Answer has text={self.text!r} and approve={self.approve!r}. "
+                "Give a string for text, and True, False or None for approve."
+            )
+
+
+@dataclass(frozen=True)
+class Pending:
+    """What a waiting chat needs: `speaker`'s turn, or a yes or no to their call of `tool`.
+
+    Attributes:
+        may_have_run: The tool was started before a crash. A yes runs it again.
+    """
+
+    id: str
+    speaker: str
+    tool: str | None = None
+    arguments: Mapping[str, Any] | None = None
+    may_have_run: bool = False
+
+
+@frozen
+class Stop(Event):
+    """Why a run, or a phase, ends.
+
+    Attributes:
+        reason: A word for programs, such as `approved`.
+        detail: A sentence for people.
+        goto: From a phase's termination: the phase to go to.
+    """
+
+    type = "stop"
+    reason: str
+    detail: str = ""
+    status: Status = "done"
+    _: KW_ONLY
+    goto: str | None = None
+    pending: Pending | None = None
+
+    def __post_init__(self) -> None:
+        if self.status not in _STATUSES:
+            raise ConfigError(
+                f"A Stop has no status {self.status!r}. {choices(self.status, _STATUSES)}"
+            )
+        if not isinstance(self.reason, str) or not isinstance(self.detail, str):
+            raise ConfigError(f"A Stop's reason and detail must be strings, not {self!r}.")
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a reply that is being written. It is streamed, and never logged."""
+
+    speaker: str
+    text: str
+
+
+class Halt(Exception):
+    """Unwinds a step that cannot go on: `stop` ends the run or, if `in_phase`, the phase.
+
+    `depth` is set where the limit of an outer run is reached in one of its subagents.
+    """
+
+    def __init__(self, stop: Stop, in_phase: bool = False, depth: int | None = None) -> None:
+        super().__init__(stop.detail or stop.reason)
+        self.stop, self.in_phase, self.depth = stop, in_phase, depth
+
+
+new_pick, new_call = maker(Pick), maker(Call)
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON data."""
+    if isinstance(value, _SCALARS):
+        return value
+    if isinstance(value, Event):
+        return value.to_dict()
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, bytes):
+        return base64.urlsafe_b64encode(value).decode()
+    if isinstance(value, Usage):
+        return {k: plain(v) for k, v in vars(value).items() if v != {}}
+    if is_dataclass(value):
+        return _plain_fields(value)
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value, fallback=str)
+
+
+def _plain_fields(value: Any) -> dict[str, Any]:
+    return {name: plain(getattr(value, name)) for name in field_names(value.__class__)}

@@ -1,1 +1,0 @@
-"""Embedders: from texts to vectors."""

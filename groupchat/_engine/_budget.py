@@ -1,0 +1,231 @@
+"""Enforcing allowances: turns, time, tokens and money."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from .._core._errors import ConfigError
+from .._core._events import Halt, Stop
+from .._core._model import Model
+from ._prompter import model_name
+from .._core._record import Record, Scope
+from .._config._strategy import Allowance
+from .._core._usage import Usage
+
+TURN_CAP = 30
+CAPPED = Stop(
+    "turn_cap",
+    "the safety cap ended a run that nothing else bounds; add MaxTurns or a budget to go further",
+    "limit",
+)
+_ENDLESS = sys.maxsize  # The turns that are left where nothing limits them.
+USEFUL = 32  # The fewest output tokens that are worth a call.
+_FAIR = 8192  # Parallel calls go one by one rather than take shares that might cut a reply.
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Limit:
+    """How many seconds are left until `stop` ends the run or, if `in_phase`, the phase."""
+
+    left: float
+    stop: Stop
+    in_phase: bool
+
+
+async def timed(work: Awaitable[T], seconds: Limit) -> T:
+    """Await `work`, and halt when the time is up."""
+    try:
+        async with asyncio.timeout(seconds.left) as clock:
+            return await work
+    except TimeoutError:
+        if not clock.expired():
+            raise
+        raise Halt(seconds.stop, seconds.in_phase) from None
+
+
+class Budget:
+    """What a run may still spend. A subagent's spending comes out of the outer ones' too."""
+
+    def __init__(self, record: Record, outer: Budget | None = None) -> None:
+        self._record, self._outer = record, outer
+        self.depth: int = outer.depth + 1 if outer else 0
+        self.turns = _ENDLESS
+        self.out_of_turns = (CAPPED, False)  # The `Halt` for when `turns` are used up.
+        self.seconds: Limit | None = None
+        self.metered = False
+        self._ceilings: list[tuple[int | None, float | None, Stop, bool]] = []
+        self._held_tokens, self._held_cost = 0, 0.0
+        self._flying, self._branches = 0, 1
+        self._landed = asyncio.Event()
+
+    @property
+    def _chain(self) -> tuple[Budget, ...]:
+        return (self, *self._outer._chain) if self._outer else (self,)
+
+    @property
+    def _root(self) -> Budget:
+        return self._outer._root if self._outer else self
+
+    def renew(self, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> None:
+        """Take the allowances for the next step. Of two equal limits, the chat's counts."""
+        self.turns, self.seconds, self._ceilings = _ENDLESS, None, []
+        for left in chat:
+            self._take(left, False)
+        bounded = self.turns < _ENDLESS or self.seconds
+        for left in phase:
+            self._take(left, True)
+        self.metered = bool(self._ceilings or (self._outer and self._outer.metered))
+        cap = None if bounded else _safety_cap(self._record, chat, phase)
+        if cap is not None and cap < self.turns:
+            self.turns, self.out_of_turns = cap, (CAPPED, False)
+
+    def _take(self, left: Allowance, in_phase: bool) -> None:
+        if left.turns is not None and left.turns < self.turns and left.stop.reason != CAPPED.reason:
+            self.turns, self.out_of_turns = left.turns, (left.stop, in_phase)
+        if left.seconds is not None and not (self.seconds and self.seconds.left <= left.seconds):
+            self.seconds = Limit(left.seconds, left.stop, in_phase)
+        if left.tokens is not None or left.cost is not None:
+            tokens = None if left.tokens is None else self._record.tokens + left.tokens
+            cost = None if left.cost is None else self._record.cost + left.cost
+            self._ceilings.append((tokens, cost, left.stop, in_phase))
+
+    async def cap(self, model: Model, count: int, wanted: int, alone: bool = False) -> int:
+        """The output cap for a prompt of at most `count` tokens. `hold` it before any await.
+
+        Args:
+            alone: Wait for parallel calls, and take all that they leave rather than a share.
+
+        Raises:
+            Halt: No useful reply fits.
+        """
+        root = self._root
+        while True:
+            room, _ = self._room(model, count, max(1, root._branches - root._flying))
+            if room >= (wanted if alone else min(wanted, _FAIR)):
+                return min(wanted, room)
+            if not root._flying:
+                room, halt = self._room(model, count, 1)
+                if halt and room < min(wanted, USEFUL):
+                    raise halt
+                return min(wanted, room)
+            root._landed.clear()
+            await root._landed.wait()
+
+    def affords(self, model: Model, count: int, cap: int) -> bool:
+        """Whether such a call would fit if nothing were set aside for parallel ones."""
+        return self._room(model, count, 1, held=False)[0] >= cap
+
+    def admit(self, usage: Usage) -> None:
+        """Halt unless a call whose usage is known, because it is replayed, fits."""
+        for budget in self._chain:
+            for tokens, cost, stop, in_phase in budget._ceilings:
+                spent = budget._record.tokens + budget._held_tokens + usage.total_tokens
+                paid = budget._record.cost + budget._held_cost + (usage.cost or 0)
+                if (tokens is not None and spent > tokens) or (cost is not None and paid > cost):
+                    raise Halt(stop, in_phase, budget.depth)
+
+    def _room(
+        self, model: Model, count: int, shares: int, held: bool = True
+    ) -> tuple[int, Halt | None]:
+        least, halt = 2**31, None
+        for budget in self._chain:
+            used = budget._record.tokens + held * budget._held_tokens
+            paid = budget._record.cost + held * budget._held_cost
+            for tokens, cost, stop, in_phase in budget._ceilings:
+                room = least
+                if tokens is not None:
+                    room = (tokens - used) // shares - count
+                if cost is not None:
+                    prompt, each = _rates(model, count, strict=True)
+                    free = (cost - paid) / shares - prompt
+                    room = min(room, int(free / each) - 1 if each else room if free >= 0 else 0)
+                if room < least:
+                    least, halt = room, (stop, in_phase, budget.depth)
+        if halt is None:
+            return least, None
+        why = f"the next call's prompt, up to {count:,} tokens, leaves no room for a reply"
+        detail = f"{halt[0].detail}; {why}" if halt[0].detail else why
+        return least, Halt(replace(halt[0], detail=detail), *halt[1:]) if least < USEFUL else None
+
+    @contextmanager
+    def hold(self, model: Model, count: int, cap: int, flying: bool = True) -> Iterator[None]:
+        """Set aside the most that a call can cost, until it is in the record."""
+        priced = any(ceiling[1] is not None for b in self._chain for ceiling in b._ceilings)
+        prompt, each = _rates(model, count) if priced else (0.0, 0.0)
+        self._shift(count + cap, prompt + cap * each, flying)
+        try:
+            yield
+        finally:
+            self._shift(-count - cap, -prompt - cap * each, -flying)
+            self._root._landed.set()
+
+    def _shift(self, tokens: int, cost: float, flying: int) -> None:
+        self._root._flying += flying
+        for budget in self._chain:
+            budget._held_tokens += tokens
+            budget._held_cost += cost
+
+    @contextmanager
+    def branch(self, ways: int) -> Iterator[None]:
+        """Share what is left between `ways` things that go on at once."""
+        self._root._branches += ways - 1
+        try:
+            yield
+        finally:
+            self._root._branches -= ways - 1
+
+
+def _rates(model: Model, count: int, strict: bool = False) -> tuple[float, float]:
+    """The most that a prompt can cost, and the cost of each output token after it."""
+    price = price_of(model) if strict else getattr(model, "price", None)
+    if price is None:
+        return 0.0, 0.0
+    prompt = price(Usage(count, 0))
+    written = price(Usage(count, 0, cache_write_tokens=count))
+    return max(prompt, written), (price(Usage(count, 1000)) - prompt) / 1000
+
+
+def price_of(model: Model) -> Any:
+    """A model's price, for a cost budget that cannot do without one."""
+    if (price := getattr(model, "price", None)) is None:
+        raise ConfigError(
+            f"A cost budget needs a price for {model_name(model)!r}, and none is known. Build the "
+            "model with price=Price(input, output), in USD per million tokens, or use TokenBudget."
+        )
+    return price
+
+
+def _safety_cap(
+    record: Record, chat: Sequence[Allowance], phase: Sequence[Allowance]
+) -> int | None:
+    """The turns left under the safety cap, or `None` where an allowance bounds the run."""
+    if _bounds(record, record.run, chat):
+        return None
+    scope, moved = record.run, chat
+    # A phase's own limits bound its first visit. Only the chat's can bound a loop of `goto`s.
+    if record.phase and record.visits[str(record.phase.name)] == 1:
+        if _bounds(record, record.phase, phase):
+            return None
+        scope, moved = record.phase, (*chat, *phase)
+    usual = TURN_CAP - (len(record.turns) - scope.first_turn)
+    return max([usual, *(left.turns for left in moved if left.turns is not None)])
+
+
+def _bounds(record: Record, scope: Scope, allowances: Sequence[Allowance]) -> bool:
+    lately = max(scope.first_turn, len(record.turns) - TURN_CAP)
+    for left in allowances:
+        if left.seconds is not None or (left.turns is not None and not left._is_cap):
+            return True
+        # A budget bounds nothing while the chat is free.
+        if (left.tokens is not None and record.metered_at >= lately) or (
+            left.cost is not None and record.paid_at >= lately
+        ):
+            return True
+    return False

@@ -1,0 +1,133 @@
+"""The model calls of one turn.
+
+A turn can be taken again after a crash or a wait. What it had already paid for or been told is in
+the log, and is used instead of asking again.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ._caller import Errand
+from .._core._errors import TooLong
+from .._core._events import Call, Notice
+from .._reading._messages import Said
+from .._core._model import RequestMessage
+from ._window import barest, make_room
+
+if TYPE_CHECKING:
+    from ._loop import Run
+    from .._config._plan import Role
+
+
+class Exchange:
+    """What passes between the chat and one agent's model within a turn."""
+
+    def __init__(self, run: Run, role: Role, prompt_end: str) -> None:
+        self.run, self.role, self.name = run, role, role.agent.name
+        self.streamed = ""  # The reply that readers of the stream have had.
+        self._model, self._prompt_end = run.model(role.agent), prompt_end
+        self._messages: list[RequestMessage] = []  # Tool calls, their results, and questions.
+        self._recorded = _recorded(run, self.name)
+        self._tool_rounds = 0
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether the next answer is already in the log."""
+        return bool(self._recorded)
+
+    async def answer(self, said: Said) -> None:
+        """Fill in `said` with the model's answer in words, running the tools that it calls."""
+        agent = self.role.agent
+        stream = bool(self.run.on_delta) and not self.role.guards and agent.output_type is None
+        while True:
+            may_call = self._tool_rounds < agent.max_tool_rounds
+            call = await self._next_call(stream, may_call)
+            said.text, said.truncated = call.reply or "", call.truncated
+            if not call.tool_calls:
+                return
+            if not may_call:
+                detail = f"{self.name} still called tools after {self._tool_rounds} rounds."
+                self.notice("tool_rounds", f"{detail} None was run.")
+                said.parting = True
+                return
+            from ._tools._calls import run_tools
+
+            self._tool_rounds += 1
+            if await run_tools(self.run, self.role, call, self._messages, said):
+                return
+
+    def tell(self, reply: str, message: str) -> None:
+        """Answer the model's `reply` with a `message`, which the next call carries."""
+        self._messages.append(RequestMessage("assistant", reply or "[No reply.]"))
+        self._messages.append(RequestMessage("user", message))
+
+    async def ask(self, reply: str, question: str) -> Call:
+        """Put a `question` about the model's `reply`, with no tools on offer and no streaming."""
+        self.tell(reply, question)
+        return await self._next_call(stream=False, may_call=not self.role.tools)
+
+    def notice(self, kind: str, detail: str) -> None:
+        """Log a notice about this turn, unless that was done before an interruption."""
+        self.run.record.add_notice(Notice(kind, detail, self.name))
+
+    async def _next_call(self, stream: bool, may_call: bool) -> Call:
+        if self._recorded:
+            return self._recorded.popleft()
+        try:
+            call = await self._send(stream, may_call)
+        finally:
+            self.run.end_delta(self.name)
+        if stream:
+            self.streamed = call.reply or ""
+        return call
+
+    async def _send(self, stream: bool, may_call: bool) -> Call:
+        """One call, with a prompt that fits the model's window."""
+        run, role, model = self.run, self.role, self._model
+        cached, vet = _worth_caching(run, role), None
+        if role.guards:
+            from ._guarding import vetter
+
+            vet = vetter(run, role)
+
+        def build(through: int | None) -> Errand:
+            history = run.prompter.history(role, model, through)
+            prompt = history.ask(self._prompt_end, self._messages, cached)
+            if not may_call:
+                prompt.request = replace(prompt.request, tools_allowed=False)
+            return Errand(prompt, "turn", self.name, stream, vet)
+
+        refusal: TooLong | None = None
+        while True:
+            errand, last_resort = build(None), False
+            if not run.door.fits(model, errand):
+                if await make_room(run, role, model, build, self._messages):
+                    continue
+                errand, last_resort = barest(run, role, model, build, refusal), True
+            try:
+                return await run.door.call(model, errand)
+            except TooLong as error:
+                run.door.note_too_long(model, errand)
+                run.record.add(Notice("retry", f"{error} Making the prompt shorter.", self.name))
+                if last_resort or errand.prompt.key == build(run.record.seen).prompt.key:
+                    refusal = error  # With every turn left out, it would be the same prompt.
+
+
+def _recorded(run: Run, name: str) -> deque[Call]:
+    """The answers that this turn had before it was interrupted."""
+    calls = (event for event in run.work_for(name) if isinstance(event, Call) and not event.parent)
+    return deque(c for c in calls if (c.agent, c.purpose) == (name, "turn") and c.reply is not None)
+
+
+def _worth_caching(run: Run, role: Role) -> bool:
+    """Writing to a prompt cache costs extra, so it is asked for only where it may be read."""
+    if role.tools:
+        return True
+    if role.view is not None or role.agent.memory is not None:
+        return False  # A request does not extend the last.
+    if role.agent.name in (run.record.phase or run.record.run).spoken:
+        return True
+    return not run.stage().once and run.budget.turns > len(run.stage().agents)

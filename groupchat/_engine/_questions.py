@@ -1,0 +1,95 @@
+"""What a model is asked about its own reply, before its turn ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from .._config import _briefs as briefs
+from .._core._errors import ModelFailure
+from .._core._events import BLOCKED, Halt
+from ._exchange import Exchange
+from .._reading._messages import Said
+from .._reading._objections import is_objection_list
+from .._reading._drafts import Reading, Situation, read_answer, read_reply
+
+
+@contextmanager
+def _optional() -> Iterator[None]:
+    """A question that fails or cannot be afforded must not cost the reply that it is about."""
+    try:
+        yield
+    except ModelFailure:
+        pass
+    except Halt as halt:
+        if halt.stop.status != "limit":
+            raise
+
+
+async def retry_blocked(exchange: Exchange, said: Said) -> Said:
+    """Let a drafter whose reply was blocked answer once more. It may stay blocked."""
+    again = Said(said.speaker, cue=said.cue, tool_calls=said.tool_calls)
+    exchange.tell(said.text, briefs.AFTER_BLOCK)
+    with _optional():
+        await exchange.answer(again)
+        if again.is_whole:
+            return again
+    return replace(said, tool_calls=again.tool_calls)
+
+
+async def parse_typed(exchange: Exchange, said: Said, kind: type) -> None:
+    """Parse a reply as its agent's `output_type`, with one chance to repair it."""
+    from .._reading import _typed
+
+    gave_up = False
+    while not (said.truncated or said.blocked or said.parting):
+        try:
+            said.data = _typed.parse(kind, said.text)
+        except ValueError as error:
+            if gave_up:
+                raise _typed.gave_up(said.speaker, kind, error) from error
+            # A repair that had failed before the run was resumed gets another chance.
+            gave_up = not exchange.is_catching_up
+            exchange.notice("repair", f"The reply was not valid: {error}")
+            exchange.tell(said.text, _typed.repair_request(error))
+            await exchange.answer(said)
+        else:
+            said.text, said.verdict = _typed.spoken(said.data, exchange.run.chat.verdicts)
+            return
+
+
+async def settle_draft(exchange: Exchange, said: Said, situation: Situation) -> Reading:
+    """Read a drafter's reply. If it is unclear, ask once; failing that, the draft stays."""
+    reading = read_reply(said.text, situation)
+    if reading.doubt is None:
+        return reading
+    problem, question = briefs.DOUBTS[reading.doubt]
+    problem += f" ({reading.detail[:120]})" * bool(reading.detail)
+    exchange.notice("unclear", f"{said.speaker}'s reply {problem}, so it is asked about.")
+    exchange.streamed = ""
+    with _optional():
+        call = await exchange.ask(said.text, f"That reply {problem}. {question}")
+        usable = not (call.truncated or (call.reply or "").startswith(BLOCKED))
+        answer = read_answer(call.reply or "", reading, situation) if usable else None
+        if answer and (answer.is_draft or reading.doubt in ("unsure", "empty")):
+            return answer
+    kept = "The draft stays as it was" if situation.draft.text else "There is no draft yet"
+    exchange.notice(
+        "kept_draft", f"{kept}: {said.speaker}'s reply {problem}, and counts as a note."
+    )
+    return reading
+
+
+async def settle_verdict(exchange: Exchange, said: Said) -> None:
+    """Get the verdict of a review in which none can be read."""
+    if is_objection_list(said.text):
+        said.verdict = "revise"
+        return
+    name, words = said.speaker, exchange.run.chat.verdicts
+    exchange.notice("no_verdict", f"{name}'s review has no readable verdict, so it is asked for.")
+    with _optional():
+        call = await exchange.ask(said.text, briefs.ask_verdict(words.approved, words.revise))
+        if not call.truncated:
+            others = exchange.run.record.team.agents
+            said.verdict = words.read(call.reply or "", speaker=name, others=others)

@@ -1,0 +1,121 @@
+"""One participant's turn."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .._config._agent import Human
+from .._core._errors import Failure
+from .._core._events import Notice
+from ._exchange import Exchange
+from .._reading._messages import Said, situation_of
+from ._people import hear
+from ._questions import parse_typed, retry_blocked, settle_draft, settle_verdict
+from .._reading._draft_tags import find_draft
+from .._reading._drafts import Reading, read_reply
+from .._config._strategy import consult
+
+if TYPE_CHECKING:
+    from ._loop import Run
+    from .._config._plan import Role
+
+
+async def take_turn(run: Run, role: Role) -> Said:
+    """Get `role`'s reply, and find out whether it is a draft, a note or a review."""
+    agent = role.agent
+    if isinstance(agent, Human):
+        return await _human_turn(run, role, agent)
+    cue = await cue_of(run, role)
+    said = Said(agent.name, cue="" if isinstance(agent.cue, str) else cue)
+    exchange = Exchange(run, role, await _reminders(run, role) + cue)
+    await exchange.answer(said)
+    if role.drafts and said.blocked:
+        said = await retry_blocked(exchange, said)
+    if agent.output_type:
+        await parse_typed(exchange, said, agent.output_type)
+    if role.drafts:
+        said.reading = await _read_draft(exchange, said)
+    elif said.is_whole:
+        await _read_review(exchange, said)
+    if run.on_delta and said.text and said.text != exchange.streamed:
+        run.delta(agent.name, said.reading.words if said.reading else said.text)
+        run.end_delta(agent.name)
+    return said
+
+
+async def _human_turn(run: Run, role: Role, human: Human) -> Said:
+    text, verdict = await hear(run, role, human)
+    said, words = Said(human.name, text), run.chat.verdicts
+    if said.is_whole and role.drafts:
+        said.reading = _read_trusted(run, said)
+    elif said.is_whole:
+        said.verdict = verdict or words.read(
+            text, speaker=human.name, others=run.record.team.agents
+        )
+    return said
+
+
+async def _read_draft(exchange: Exchange, said: Said) -> Reading | None:
+    run = exchange.run
+    if said.truncated and (tagged := find_draft(said.text)) and not tagged.fault:
+        said.truncated = False  # Only the note after the document was cut.
+    if not said.is_whole:
+        return None
+    if said.data is not None:
+        return Reading(said.text)
+    if exchange.role.trusted:
+        return _read_trusted(run, said)
+    situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.parting)
+    return await settle_draft(exchange, said, situation)
+
+
+def _read_trusted(run: Run, said: Said) -> Reading:
+    """Read the reply of a drafter who is asked no questions."""
+    situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.parting, True)
+    reading = read_reply(said.text, situation)
+    if reading.doubt:
+        why = f"{said.speaker}'s reply has a placeholder in place of text ({reading.detail[:120]})"
+        run.record.add_notice(
+            Notice("kept_draft", f"The draft stays as it was: {why}.", said.speaker)
+        )
+    return reading
+
+
+async def _read_review(exchange: Exchange, said: Said) -> None:
+    run, role, name = exchange.run, exchange.role, said.speaker
+    team, draft = run.record.team, run.record.standing().draft
+    if said.verdict is None:
+        said.verdict = run.chat.verdicts.read(said.text, speaker=name, others=team.agents)
+    due = role.needs_verdict and (draft or not team.drafters) and not run.record.cut_off
+    if said.verdict is None and due and not said.parting and said.data is None:
+        await settle_verdict(exchange, said)
+    if said.verdict == "approved" and draft and not run.prompter.shows(role, draft):
+        detail = f"{name}'s approval does not count, since its view does not show the whole draft."
+        exchange.notice("unseen", detail)
+        said.verdict = None
+
+
+async def _reminders(run: Run, role: Role) -> str:
+    """What an abandoned turn did, so that it is not done again unawares; and what is recalled."""
+    picked = run.record.picks[role.agent.name].seq
+    reminders = "".join(
+        f"[In a turn that did not finish, you called {start.tool} with "
+        f"{dict(start.arguments)!s:.500}. It may have had its effect.]\n\n"
+        for start in run.record.effects.get(role.agent.name, ())
+        if start.seq < picked
+        and (start.risk != "read" or getattr(role.tools.get(start.tool), "_has_effects", False))
+    )
+    if role.agent.memory is not None:
+        from ._recall import recall
+
+        reminders += await recall(run, role)
+    return reminders
+
+
+async def cue_of(run: Run, role: Role) -> str:
+    """The line that prompts this turn."""
+    cue = role.agent.cue
+    line = cue if isinstance(cue, str) else await consult(cue, run.state("turn"))
+    if line and not isinstance(line, str):
+        raise Failure(f"{role.agent.name}'s cue returned {line!r:.80}. Return a string or None.")
+    return line or ""

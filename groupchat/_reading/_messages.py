@@ -1,0 +1,128 @@
+"""A finished turn as a `Message`: a draft, a note or a review."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._core._events import BLOCKED, Message, Notice, Verdict
+from .._core._model import ToolCall
+from ._changes import NO_CHANGE, changes_between
+from ._drafts import Reading, Situation, read_reply
+from ._outline import Outline
+from ._readable import readable
+from ._remarks import is_bare_verdict
+from .._core._record import Record
+from ._verdicts import Verdicts
+
+_MOST_NAMED = 20  # Of the headings and rows that are gone, in a notice.
+
+
+@dataclass(slots=True)
+class Said:
+    """A finished turn. It becomes a `Message` once those before it in a parallel list have."""
+
+    speaker: str
+    text: str = ""
+    cue: str = ""
+    truncated: bool = False
+    tool_calls: tuple[ToolCall, ...] = ()
+    data: Any = None
+    verdict: Verdict | None = None
+    reading: Reading | None = None  # Of a drafter's reply.
+    parting: bool = False  # It came with a tool call that ended the turn.
+    remark: bool = False  # Its text is that tool's, for want of any other.
+
+    @property
+    def blocked(self) -> bool:
+        """Whether a guard's notice stands in for the text."""
+        return self.text.startswith(BLOCKED)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the text is the speaker's own, from start to end."""
+        return bool(self.text.strip()) and not (self.truncated or self.blocked or self.remark)
+
+
+def situation_of(
+    record: Record, verdicts: Verdicts, speaker: str, parting: bool = False, trusted: bool = False
+) -> Situation:
+    """What a reply of the drafter `speaker` is read against."""
+    standing, scope = record.standing(), record.phase or record.run
+    draft = standing.draft
+    # A draft that the user has just given is theirs to have revised, and no earlier job's.
+    just_given = draft and draft.speaker == "user" and draft.seq > record.run.start
+    first_stage = not record.phase or sum(record.visits.values()) == 1
+    return Situation(
+        Outline(draft.text if draft else ""),
+        approved=bool(standing.approved_by),
+        rejected=bool(standing.rejected_by),
+        used_tags=speaker in record.tag_users,
+        new_job=standing.followed_up
+        or (
+            speaker not in scope.spoken
+            and (not first_stage or (scope.first_turn > 0 and not just_given))
+        ),
+        parting=parting,
+        trusted=trusted,
+        verdict_words=(verdicts.approved, verdicts.revise),
+    )
+
+
+def read_alone(record: Record, verdicts: Verdicts, speaker: str, text: str) -> Said:
+    """A turn whose speaker cannot be asked about it, as in an imported log."""
+    said = Said(speaker, text)
+    if speaker not in record.team.drafters:
+        said.verdict = verdicts.read(text, speaker=speaker, others=record.team.agents)
+    elif said.is_whole:
+        said.reading = read_reply(text, situation_of(record, verdicts, speaker))
+    return said
+
+
+def log_turn(record: Record, said: Said, stop_words: tuple[str | None, ...]) -> None:
+    """Add a turn to the record. A discussion's output is never one of `stop_words` alone."""
+    text, reading, verdict = said.text, said.reading, said.verdict
+    is_draft, note, changes, remark = False, "", "", said.remark
+    if reading and reading.is_draft:
+        text, is_draft, note = reading.document, True, reading.note
+        changes = _changes(record, said, text)
+    elif said.speaker in record.team.drafters:
+        text = reading.words if reading and reading.tagged else text
+        changes = NO_CHANGE if record.draft else "There is no draft yet."
+    elif not record.team.drafters:
+        remark = remark or (len(record.team.agents) > 1 and is_bare_verdict(text, stop_words))
+    elif verdict == "approved" and record.cut_off:
+        verdict = None  # What the reviewer has just read was cut off or blocked, and is no draft.
+    message = Message(
+        said.speaker,
+        text,
+        verdict=verdict,
+        is_draft=is_draft,
+        note=note,
+        changes=changes,
+        tagged=bool(reading and reading.tagged),
+        truncated=said.truncated,
+        data=said.data,
+        tool_calls=said.tool_calls,
+        cue=said.cue,
+        siblings=len(record.messages) - record.seen if record.picks else 0,
+        remark=remark,
+    )
+    record.add(message)
+
+
+def _changes(record: Record, said: Said, text: str) -> str:
+    """The line of facts about a new version. The user is told of what is gone."""
+    if record.draft is None:
+        return ""
+    before = record.draft.text
+    if before == text:
+        return NO_CHANGE
+    if said.data is not None:
+        before, text = readable(before), readable(text)
+    changes = changes_between(before, text)
+    if changes.gone:
+        more = len(changes.gone) - _MOST_NAMED
+        gone = "; ".join(changes.gone[:_MOST_NAMED]) + f"; and {more:,} more" * (more > 0)
+        record.add_notice(Notice("removed", f"{said.speaker}'s draft drops {gone}.", said.speaker))
+    return str(changes)

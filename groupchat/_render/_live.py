@@ -1,0 +1,238 @@
+"""`show=True`: a chat as it happens, in a terminal, a pipe or a notebook."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol, Self, TextIO
+
+from .._core._errors import Failure
+from .._core._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
+from .._core._record import Record
+from ._warnings import is_warning
+from . import _wording as words
+from ._streams import Streams
+from ._escape import in_notebook, inert
+from ._wording import Tone
+
+if TYPE_CHECKING:
+    from .._config._state import ChatState
+    from .._transcript._transcript import Transcript
+    from ._notebook import Cell
+
+
+class Pen(Protocol):
+    """Writes to a stream. Every text that it is given may be a model's."""
+
+    def heading(
+        self, title: str, badges: Sequence[tuple[str, Tone]] = (), note: str = "", who: str = ""
+    ) -> None:
+        """Open a section, in the colour of `who`."""
+
+    def body(self, text: str) -> None:
+        """Write Markdown."""
+
+    def line(self, text: str, tone: Tone = "quiet") -> None:
+        """Write a remark."""
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        """Write a header, and rows of a name and figures."""
+
+    def follow(self, streams: Streams) -> None:
+        """Show the replies that are being written, if this stream can."""
+
+    def close(self) -> None:
+        """Leave the stream as it was found."""
+
+
+class Plain:
+    """The pen for pipes and files: no colour, no wrapping, and each turn once it is whole."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file, self._gap, self._after_body = file, "", False
+
+    def heading(
+        self, title: str, badges: Sequence[tuple[str, Tone]] = (), note: str = "", who: str = ""
+    ) -> None:
+        marks = "".join(f" [{word}]" for word, _ in badges)
+        self._print(f"{self._gap}== {title}{marks}" + (f" ({note})" if note else ""))
+        self._gap = "\n"
+
+    def body(self, text: str) -> None:
+        self._print(text)
+        self._after_body = True
+
+    def line(self, text: str, tone: Tone = "quiet") -> None:
+        self._print("\n" * self._after_body + text)
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        self._print("\n" + "\n".join(words.aligned(rows)))
+
+    def follow(self, streams: Streams) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def _print(self, text: str) -> None:
+        safe = inert(text, getattr(self._file, "encoding", None))
+        print(safe, end="" if safe.endswith("\n") else "\n", file=self._file, flush=True)
+        self._after_body = False
+
+
+class Display:
+    """Shows each event, once `record` has folded it in, and each `Delta`.
+
+    Args:
+        file: Where to write; by default the notebook's cell, or else standard output.
+        document: Whether to show the document at the end.
+    """
+
+    def __init__(self, record: Record, file: TextIO | None = None, document: bool = True) -> None:
+        self._screen: Cell | _Scroll
+        if file is None and in_notebook():
+            from . import _notebook
+
+            self._screen = _notebook.Cell(record, document)
+        else:
+            self._screen = _Scroll(record, file or sys.stdout, document)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._screen.close()
+
+    def __call__(self, item: Event | Delta) -> None:
+        self._screen.take(item)
+
+
+class _Scroll:
+    """A display that writes from top to bottom."""
+
+    def __init__(self, record: Record, file: TextIO, document: bool) -> None:
+        self._record, self._document = record, document
+        self._streams, self._pen = Streams(record), _pen(file, record)
+
+    def take(self, item: Event | Delta) -> None:
+        self._streams.take(item)
+        self._pen.follow(self._streams)
+        if not isinstance(item, Delta):
+            _write(self._pen, self._record, item)
+        if isinstance(item, Stop):
+            _finish(self._pen, self._record, self._document)
+
+    def close(self) -> None:
+        self._pen.close()
+
+
+def replay_to(transcript: Transcript, file: TextIO | None = None) -> None:
+    """Print a finished transcript as it would have been shown live."""
+    record = Record()
+    pen = _pen(file or sys.stdout, record)
+    for event in transcript.events:
+        if record.stop:  # An earlier run's, which the next one follows.
+            _write_stop(pen, record.stop)
+        record.append(event)
+        _write(pen, record, event)
+    _finish(pen, record, document=True)
+
+
+def ask_at_console(state: ChatState) -> str:
+    """Show the draft, and read a line that is not blank.
+
+    No live display is in the way: it is taken down while a person has the floor.
+    """
+    record = state._record
+    # With the output piped away, the person still has to see the question.
+    file = sys.stderr if sys.stderr.isatty() and not sys.stdout.isatty() else sys.stdout
+    pen = _pen(file, record)
+    people = [name for name in record.picks if name in record.team.humans]
+    name = people[0] if len(people) == 1 else "You"
+    if state.draft is not None:
+        pen.heading("Current draft")
+        pen.body(state.draft)
+        _write_note(pen, record.draft)
+    elif state.messages:
+        pen.heading(state.messages[-1].speaker, who=state.messages[-1].speaker)
+        pen.body(state.messages[-1].text)
+    prompt = inert(f"{name}> ", getattr(file, "encoding", None))
+    try:
+        while True:
+            if file is not sys.stdout:
+                print(prompt, end="", file=file, flush=True)
+            if answer := input(prompt if file is sys.stdout else "").strip():
+                return answer
+    except EOFError:
+        raise Failure(
+            "Human.console found the input closed. Run at a keyboard, or give the Human no ask, "
+            "so that the chat waits for an answer."
+        ) from None
+
+
+def _pen(file: TextIO, record: Record) -> Pen:
+    if not file.isatty():
+        return Plain(file)
+    from ._rich import Terminal
+
+    return Terminal(file, record)
+
+
+def _write(pen: Pen, record: Record, event: Event) -> None:
+    match event:
+        case Start(opens=0):
+            pen.heading(f"Resumed after {words.counted(len(record.turns), 'turn')}")
+        case Message():
+            _write_message(pen, record, event)
+        case PhaseStart():
+            title, note = words.phase_words(event)
+            pen.heading(title)
+            pen.line(note)
+        case Summary():
+            pen.heading(words.summary_title(event))
+            pen.body(event.text)
+        case _:
+            if found := words.aside(event):
+                label, text, tone = found
+                most = words.LONGEST_WARNING if is_warning(event) else 300
+                pen.line(f"  * {words.brief(label)}: {words.brief(text, most)}", tone)
+
+
+def _write_message(pen: Pen, record: Record, message: Message) -> None:
+    if message.speaker == USER:
+        files = ", ".join(file.name for file in message.files)
+        pen.heading("Starting draft" if message.is_draft else "Task", note=files)
+    else:
+        badges = words.badges(message, record.team.drafters)
+        title = f"{len(record.turns)}. {message.speaker}"
+        pen.heading(title, badges, words.spent(record), message.speaker)
+    if message.text.strip():
+        pen.body(message.text)
+    _write_note(pen, message)
+
+
+def _write_note(pen: Pen, message: Message | None) -> None:
+    """After the document, which may be long enough to scroll away what stands before it."""
+    if message and message.note:
+        pen.heading(f"{message.speaker}'s note", note="not in the document", who=message.speaker)
+        pen.body(message.note)
+
+
+def _finish(pen: Pen, record: Record, document: bool) -> None:
+    if document and record.team.drafters and record.output is not None:
+        pen.heading("Document")
+        pen.body(record.output)
+    _write_stop(pen, record.stop)
+    for warning in words.recap(record.events):
+        pen.line(f"  * {warning}", "warn")
+    if record.meter.calls:
+        pen.table([words.USAGE_HEADERS, *words.usage_rows(record.meter.total())])
+    if notes := words.usage_notes(record):
+        pen.line(notes)
+
+
+def _write_stop(pen: Pen, stop: Stop | None) -> None:
+    label, tone, detail = words.ending(stop)
+    pen.heading("Result", [(label, tone)])
+    if detail:
+        pen.line(detail, tone)

@@ -1,0 +1,92 @@
+"""A run's events as records of the logger `groupchat`.
+
+No record has a text from a user, a model, a tool or a server's error: any of them may hold content.
+"""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING
+
+from .._core._events import USER, Call, Event, Message, Nested, Notice, PhaseStart, Pick, Start, Stop, ToolResult, ToolStart
+from .._core._record import Record
+
+if TYPE_CHECKING:
+    from .._engine._loop import Run
+
+logger = logging.getLogger("groupchat")
+_MAY_WARN = frozenset({Notice, Stop, ToolResult, Nested})
+
+
+def observe(run: Run) -> None:
+    """Log `run`, if the program has set logging up. Otherwise it is silent, and costs nothing."""
+    if logger.hasHandlers():
+        run.record.listeners.append(_Log(run.record))
+
+
+class _Log:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._verbose = logger.isEnabledFor(logging.INFO)
+        self._failed: dict[str, int] = {}  # By agent: the attempts that its next call follows.
+
+    def __call__(self, event: Event) -> None:
+        if self._verbose or type(event) in _MAY_WARN:
+            self._tell(event)
+
+    def _tell(self, event: Event) -> None:
+        inner = isinstance(event, Nested)
+        while isinstance(event, Nested):
+            event = event.event
+        level, agent, attempt = logging.INFO, getattr(event, "agent", ""), 1
+        match event:
+            case Start() if not inner:
+                text = f"{'started' if event.opens else 'resumed'} with {', '.join(event.agents)}"
+            case PhaseStart():
+                text = f"phase {event.name} began"
+            case Pick():
+                level, agent, text = logging.DEBUG, event.speaker, f"{event.speaker} is picked"
+            case Message() if event.speaker != USER:
+                agent = event.speaker
+                text = f"{agent} took a turn ({_kind(event)})"
+            case Call():
+                attempt += self._failed.pop(agent, 0) if event.reply is not None else 0
+                text = (
+                    f"{agent or event.purpose} called {event.model}: {event.usage.input_tokens} "
+                    f"tokens in, {event.usage.output_tokens} out, {event.seconds:.2f} s"
+                    + ", replayed"
+                    * event.replayed
+                )
+            case Notice(kind="retry"):
+                level, attempt = logging.WARNING, event.attempt
+                self._failed[agent] = attempt
+                text = f"attempt {attempt} of {agent or 'a strategy'} failed; trying again"
+            case Notice():
+                attempt += self._failed.pop(agent, 0)
+                level, text = logging.WARNING, event.kind + f" for {agent}" * bool(agent)
+            case ToolStart():
+                level, text = logging.DEBUG, f"{agent} runs the tool {event.tool}"
+            case ToolResult():
+                # A model can make a tool's name up, so it is cut and quoted.
+                level = logging.WARNING if event.is_error else logging.INFO
+                text = f"{agent}'s tool {event.tool!r:.66} {'failed' if event.is_error else 'ran'}"
+            case Stop() if not inner:
+                record = self._record
+                if event.status == "error":
+                    level, agent = logging.ERROR, next(iter(record.picks), "")
+                    attempt += self._failed.get(agent, 0)
+                text = (
+                    f"stopped: {event.reason} ({event.status}); turns: {len(record.turns)}, "
+                    f"tokens: {record.tokens}"
+                )
+            case _:
+                return
+        run_id = self._record.team.chat_id
+        extra = {"run_id": run_id, "agent": agent, "attempt": attempt, "event": event.type}
+        logger.log(level, "run %s: %s", run_id, "subagent: " * inner + text, extra=extra)
+
+
+def _kind(message: Message) -> str:
+    if message.truncated:
+        return "cut off"
+    return "draft" if message.is_draft else message.verdict or "no verdict"

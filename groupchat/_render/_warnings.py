@@ -1,0 +1,29 @@
+"""The notices that bear on whether a result can be trusted. Every view repeats them beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._core._events import Event, Notice, Start
+
+LABELS = {
+    "removed": "Removed from the document",
+    "kept_draft": "Earlier draft kept",
+    "no_verdict": "No verdict",
+}
+
+
+def is_warning(event: Event) -> bool:
+    """Whether `event` is such a notice."""
+    return isinstance(event, Notice) and event.kind in LABELS
+
+
+def warnings_of(events: Iterable[Event]) -> tuple[Notice, ...]:
+    """Those since the latest task."""
+    found: list[Notice] = []
+    for event in events:
+        if isinstance(event, Start) and event.opens:
+            found = []
+        elif isinstance(event, Notice) and is_warning(event):
+            found.append(event)
+    return tuple(found)

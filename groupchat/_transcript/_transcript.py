@@ -1,0 +1,174 @@
+"""The result of a run: its events, and what can be read from them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from .._core._errors import ConfigError, whole
+from .._core._events import Event, Message, Notice, Pending, PhaseStart, Start, Stop, Summary
+from .._core._record import Record
+from .._core._usage import Meter, Usage
+from .._render._warnings import warnings_of
+
+
+class Transcript:
+    """Everything that happened in a chat. It never changes; resuming makes a new one."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self._events = tuple(events)
+
+    @cached_property
+    def _record(self) -> Record:
+        return Record(self._events)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """The log, in order."""
+        return self._events
+
+    @cached_property
+    def messages(self) -> tuple[Message, ...]:
+        """What the user and the agents said."""
+        return tuple([event for event in self._events if isinstance(event, Message)])
+
+    @cached_property
+    def turns(self) -> tuple[Message, ...]:
+        """What the agents said."""
+        return tuple([message for message in self.messages if message.speaker != "user"])
+
+    @cached_property
+    def drafts(self) -> tuple[str, ...]:
+        """Every version of the document, from the one given as `draft=`."""
+        return tuple(message.text for message in self.messages if message.is_draft)
+
+    @property
+    def output(self) -> str | None:
+        """The current draft or, in a discussion, the last reply. `None` if there is none."""
+        return self._record.output
+
+    @property
+    def stop(self) -> Stop | None:
+        """Why the run ended; `None` on a fork, an import, or a record that breaks off."""
+        return self._events[-1] if self._events and isinstance(self._events[-1], Stop) else None
+
+    @property
+    def pending(self) -> Pending | None:
+        """What a waiting chat needs an answer to."""
+        return self.stop.pending if self.stop else None
+
+    @property
+    def usage(self) -> Usage:
+        """Every model call, over all runs of the transcript. Replayed calls are included."""
+        return self._record.meter.total()
+
+    @property
+    def paid(self) -> Usage:
+        """`usage` without the calls that were answered by `replay=`."""
+        return Meter(call for call in self._record.meter.calls if not call.replayed).total()
+
+    @property
+    def phases(self) -> tuple[PhaseStart, ...]:
+        """The phases that began, in order."""
+        return tuple(event for event in self._events if isinstance(event, PhaseStart))
+
+    @property
+    def summaries(self) -> tuple[Summary, ...]:
+        """The summaries that were used, each with the tokens that it saved."""
+        return tuple(event for event in self._events if isinstance(event, Summary))
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        """The `removed`, `kept_draft` and `no_verdict` notices since the latest task."""
+        return warnings_of(self._events)
+
+    def fork(self, at: int) -> Transcript:
+        """The first `at` turns, as a chat of its own that any team can go on with."""
+        whole("fork's at", at, least=0)
+        if at > len(self.turns):
+            raise ConfigError(f"fork's at is {at}, but there are only {len(self.turns)} turns.")
+        if at:
+            end = self.turns[at - 1].seq + 1
+        else:
+            end = max(
+                (m.seq + 1 for m in self.messages if not self.turns or m.seq < self.turns[0].seq),
+                default=0,
+            )
+        new = os.urandom(8).hex()
+        return Transcript(
+            replace(event, chat_id=new) if isinstance(event, Start) else event
+            for event in self._events[:end]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The transcript as plain JSON data."""
+        from ._format import to_dict
+
+        return to_dict(self._events)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Transcript:
+        """The transcript that `to_dict` gave."""
+        from ._format import from_dict
+
+        return cls(from_dict(data))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write JSON Lines. If that fails, a file that was there stays whole.
+
+        Raises:
+            ConfigError: The file is there and is no saved chat, or a running chat's journal.
+        """
+        from ._journal import save
+
+        save(path, self._events)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Transcript:
+        """Read a saved transcript, or a journal up to its last whole event.
+
+        Raises:
+            ConfigError: The file is damaged, of a newer version, or no transcript.
+        """
+        from ._journal import load
+
+        return cls(load(path))
+
+    @classmethod
+    def from_messages(cls, rows: Iterable[Mapping[str, Any]], drafter: Any = None) -> Transcript:
+        """Import OpenAI-style `role`, `name` and `content` rows. The first is the task.
+
+        Args:
+            drafter: As for a chat: by default the first agent who speaks.
+        """
+        from ._imports import from_messages
+
+        return cls(from_messages(rows, drafter))
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The notebook view as one self-contained page, also written to `path` if given.
+
+        Raises:
+            ConfigError: The file is there, and is no page that groupchat wrote.
+        """
+        from .._render._html._page import page
+
+        return page(self, path)
+
+    def _repr_html_(self) -> str:
+        from .._render._html._page import fragment
+
+        return fragment(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Transcript) and self._events == other._events
+
+    def __repr__(self) -> str:
+        facts = [f"{len(self.turns)} turns", f"{self.usage.total_tokens:,} tokens"]
+        facts.append(f"{self.stop.reason} ({self.stop.status})" if self.stop else "not stopped")
+        if count := len(self.warnings):
+            facts.append(f"{count} warning{'s' * (count > 1)}")
+        return f"<Transcript: {', '.join(facts)}>"

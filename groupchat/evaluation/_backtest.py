@@ -1,0 +1,268 @@
+"""Trying a termination on recorded chats, with no model call."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from .._config._agent import Agent, Human
+from .._core._blocking import Blocking
+from .._chat import GroupChat
+from .._render._wording import counted
+from .._core._errors import ConfigError, Failure, name_of
+from .._core._events import USER, Call, Event, Halt, Message, Start, Stop
+from .._core._record import Record
+from .._config._state import ChatState
+from .._config._strategy import Allowance, AnyOf, TerminationLike
+from .._core._tokens import guess, measure
+from .._transcript._transcript import Transcript
+from .._core._usage import Usage
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class BacktestRow:
+    """What a rule would have done in one chat.
+
+    Attributes:
+        turns: How many turns the chat took.
+        turn: How many the rule would have allowed; `None` if the record ends before it fires.
+        same_output: Whether the output would have been the same; `None` if `turn` is.
+        estimated: The tokens were counted by us. An import has no usage, so it is taken to have
+            sent its whole history on every turn.
+    """
+
+    task: str
+    turns: int
+    turn: int | None = None
+    stop: Stop | None = None
+    turns_saved: int = 0
+    tokens_saved: int = 0
+    same_output: bool | None = None
+    estimated: bool = False
+
+
+@dataclass(frozen=True)
+class BacktestSummary:
+    """Totals. The rule `fired` in that many chats, and `same_output` counts among those."""
+
+    chats: int
+    fired: int
+    turns_saved: int
+    tokens_saved: int
+    same_output: int
+
+    def __str__(self) -> str:
+        fires = f"The rule fires in {self.fired} of {counted(self.chats, 'chat')}"
+        if not self.fired:
+            return f"{fires}."
+        return (
+            f"{fires} and saves {counted(self.turns_saved, 'turn')} and {self.tokens_saved:,} "
+            f"tokens. The output is the same in {self.same_output} of those {self.fired}."
+        )
+
+
+class Backtest(Sequence[BacktestRow]):
+    """A row for each chat. It prints as a table, in a terminal or a notebook."""
+
+    def __init__(self, rows: Iterable[BacktestRow]) -> None:
+        self._rows = tuple(rows)
+
+    @overload
+    def __getitem__(self, index: int) -> BacktestRow: ...
+    @overload
+    def __getitem__(self, index: slice) -> Backtest: ...
+    def __getitem__(self, index: int | slice) -> BacktestRow | Backtest:
+        return Backtest(self._rows[index]) if isinstance(index, slice) else self._rows[index]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def summary(self) -> BacktestSummary:
+        """How often the rule fires, what it saves, and how often the output is the same."""
+        return BacktestSummary(
+            len(self),
+            sum(row.turn is not None for row in self),
+            sum(row.turns_saved for row in self),
+            sum(row.tokens_saved for row in self),
+            sum(bool(row.same_output) for row in self),
+        )
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        """Plain dicts, for `pandas.DataFrame`. `stop` is the reason."""
+        return [vars(row) | {"stop": row.stop and row.stop.reason} for row in self]
+
+    def _table(self) -> tuple[list[str], list[list[str]]]:
+        heads = ["Task", "Turns", "Stops after", "Reason", "Tokens saved", "Same output"]
+        cells = []
+        for row in self:
+            task = " ".join(row.task[:200].split())
+            line = [task if len(task) <= 32 else f"{task[:31]}…", str(row.turns)]
+            if row.stop is None:
+                cells.append([*line, "inconclusive", "", "", ""])
+            else:
+                saved = f"{'~' * row.estimated}{row.tokens_saved:,}"
+                same = "yes" if row.same_output else "no"
+                cells.append([*line, str(row.turn), row.stop.reason, saved, same])
+        return heads, cells
+
+    def __repr__(self) -> str:
+        from .._render._escape import inert
+        from .._render._wording import aligned
+
+        heads, cells = self._table()
+        rows = [heads, *([inert(cell) for cell in row] for row in cells)]
+        return "\n".join([*aligned(rows, figures=False), str(self.summary)])
+
+    def _repr_html_(self) -> str:
+        from .._render._html._parts import styled, table
+
+        return styled(f"{table(*self._table())}<p>{self.summary}</p>")
+
+
+def backtest(
+    termination: TerminationLike, transcripts: Iterable[Transcript | str | os.PathLike[str]]
+) -> Backtest:
+    """Where `termination` would have stopped each recorded chat. No model is called.
+
+    The rule is tried as the chat's termination, on each transcript's latest run. A budget stops
+    before the first recorded call that would have passed it. A path may be a folder.
+
+    Raises:
+        ConfigError: The rule asks a model, fails, or fits none of the recorded teams.
+    """
+    rule = AnyOf(termination)
+    for part in rule.leaves():
+        if hasattr(part, "model"):
+            raise ConfigError(
+                f"{name_of(part)} asks a model, and a backtest calls none. Try it with replay=."
+            )
+    if isinstance(transcripts, Transcript | str | os.PathLike):
+        transcripts = [transcripts]
+    chats = [_loaded(one) for given in transcripts for one in unfolded(given)]
+    _check(rule, {replace(one._record.team, chat_id="", opens=0) for one in chats if one.events})
+
+    rows: list[BacktestRow] = []
+
+    async def work() -> None:
+        for chat in chats:
+            try:
+                rows.append(await _row(rule, chat))
+            except Failure as error:
+                raise ConfigError(f"In chat {len(rows) + 1}: {error}") from error.__cause__
+
+    with Blocking() as blocking:
+        blocking.run(work())
+    return Backtest(rows)
+
+
+def unfolded(given: T) -> Sequence[T | Path]:
+    """The saved chats in `given`, if it is a folder, and otherwise itself."""
+    if not isinstance(given, str | os.PathLike) or not os.path.isdir(given):
+        return [given]
+    if not (files := sorted(Path(given).glob("*.jsonl"))):
+        raise ConfigError(f"{given} holds no .jsonl file. Give a folder of saved chats.")
+    return files
+
+
+def _loaded(one: object) -> Transcript:
+    if isinstance(one, str | os.PathLike):
+        return Transcript.load(one)
+    if not isinstance(one, Transcript):
+        raise ConfigError(
+            f"backtest was given a {type(one).__name__}. Give Transcripts or their paths; "
+            "Transcript.from_messages imports other logs."
+        )
+    return one
+
+
+def _agents(team: Start) -> tuple[Agent, ...]:
+    return tuple((Human if name in team.humans else Agent)(name) for name in team.agents)
+
+
+def _check(rule: AnyOf, teams: set[Start]) -> None:
+    """A name that no team has is a mistake. One that only some have is not."""
+    mistake = None
+    for team in teams:
+        try:
+            GroupChat(_agents(team), drafter=team.drafters, termination=rule)
+        except ConfigError as error:
+            mistake = error
+        else:
+            return
+    if mistake:
+        raise mistake
+
+
+async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
+    metered = any(isinstance(event, Call) for event in chat.events)
+    events = list(chat.events if metered else _with_estimates(chat.events))
+    last_run = max(
+        (at for at, e in enumerate(events) if isinstance(e, Start) and e.opens), default=0
+    )
+    record = Record(events[:last_run])
+    row = BacktestRow(
+        chat._record.task, len(chat.turns), estimated=not metered or chat.usage.estimated
+    )
+    try:
+        await _play(rule, record, events[last_run:])
+    except Halt as halt:
+        tokens = sum(event.usage.total_tokens for event in events if isinstance(event, Call))
+        return replace(
+            row,
+            turn=len(record.turns),
+            stop=halt.stop,
+            turns_saved=row.turns - len(record.turns),
+            tokens_saved=tokens - record.tokens,
+            same_output=record.output == chat.output,
+        )
+    return row
+
+
+async def _play(rule: AnyOf, record: Record, events: Sequence[Event]) -> None:
+    """Fold `events` into `record` until the rule halts it."""
+    agents: tuple[Agent, ...] = ()
+    left: list[Allowance] = []
+    tokens, cost, began, turns = 0, 0.0, 0.0, 0
+    for event in events:
+        for one in left if isinstance(event, Call | Message) else ():
+            used = event.usage if isinstance(event, Call) else Usage()
+            elapsed = record.elapsed + event.time - record.events[-1].time
+            if (
+                (one.tokens is not None and record.tokens + used.total_tokens - tokens > one.tokens)
+                or (one.cost is not None and record.cost + (used.cost or 0) - cost > one.cost)
+                or (one.seconds is not None and elapsed - began > one.seconds)
+                or (one.turns is not None and len(record.turns) - turns >= one.turns)
+            ):
+                raise Halt(one.stop)
+        record.append(event)
+        if isinstance(event, Start):
+            agents = _agents(event)
+        elif isinstance(event, Message) and not record.picks:
+            state = ChatState(record, record.run, agents)
+            if event.speaker != USER and (stop := await rule.decide(state)):
+                raise Halt(stop)
+            left = [one for one in rule.allowances(state) if not one._is_cap]
+            tokens, cost, began, turns = (
+                record.tokens,
+                record.cost,
+                record.elapsed,
+                len(record.turns),
+            )
+
+
+def _with_estimates(events: Iterable[Event]) -> Iterator[Event]:
+    history = 0
+    for event in events:
+        if isinstance(event, Message):
+            size = guess(measure(event.text))
+            if event.speaker != USER:
+                usage = Usage(history, size, estimated=True)
+                yield Call("turn", event.speaker, "", usage, time=event.time)
+            history += size
+        yield event

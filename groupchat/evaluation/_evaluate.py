@@ -1,0 +1,277 @@
+"""`evaluate`: every team on every task, scored."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from typing import TypedDict, Unpack
+
+from .._config._agent import Human, expect
+from .._core._blocking import Blocking
+from .._engine._budget import price_of
+from .._chat import GroupChat
+from .._core._errors import ConfigError, choices, describe, whole
+from .._core._model import Model
+from .._engine._session import Opening, check_models
+from .._transcript._transcript import Transcript
+from ._checks import FROM_TASK, Checks, Judge, judge_chat, judge_task, judgement, named, reads_task, score
+from ._fingerprint import fingerprint
+from ._pool import Amount, Pool
+from ._progress import progress_bar
+from ._report import Report
+from ._results import Result, result_of
+from ._runs import Runner, Runs, is_final, run_here
+from ._store import Store, slug
+from ._tasks import Task, Tasks, read_tasks, refuse_unread_columns
+
+CONCURRENCY = 4
+Teams = Mapping[str, GroupChat] | GroupChat
+
+
+class Settings(TypedDict, total=False):
+    """The options of `evaluate`, which describes them."""
+
+    checks: Checks
+    repeats: int
+    concurrency: int | None
+    token_budget: int | None
+    cost_budget: float | None
+    save: str | os.PathLike[str] | None
+    progress: bool
+
+
+def evaluate(teams: Teams, tasks: Tasks, **settings: Unpack[Settings]) -> Report:
+    """Run every team on every task, score the outputs, and compare the teams with the first.
+
+    Blocks, in scripts and notebooks alike. A run or a check that fails is reported, and the rest
+    go on.
+
+    Args:
+        teams: Chats by name, or one chat.
+        tasks: A JSON Lines, YAML or CSV file, or a list of strings, rows or `Task`s.
+        **settings:
+            `checks`: functions `(result)` or `(result, task)` that return a bool or a score from
+                0 to 1, `Sections` and `Judge`s; in a list, or by name.
+            `repeats`: how often each team runs each task; by default once.
+            `concurrency`: how many runs go on at once. By default 4, or as many as the
+                models answer at once if that is fewer, so that no wait counts as a run's time.
+            `token_budget`, `cost_budget`: hard limits for all runs and judges together, saved
+                ones included. Runs that they cannot pay for are reported as unfinished.
+            `save`: a folder for the transcripts. Given again, it resumes the evaluation: what an
+                unchanged team has done for an unchanged task is not paid for again.
+            `progress`: whether to show a progress bar; by default yes.
+
+    Raises:
+        ConfigError: A mistake in set-up.
+        KeyboardInterrupt: On Ctrl-C. Its `report` has the finished runs.
+    """
+    return Evaluation(teams, tasks, settings).block()
+
+
+async def aevaluate(teams: Teams, tasks: Tasks, **settings: Unpack[Settings]) -> Report:
+    """`evaluate`, for async code."""
+    evaluation = Evaluation(teams, tasks, settings)
+    with progress_bar(len(evaluation.jobs), settings.get("progress", True)) as advance:
+        await evaluation.run(advance)
+    return evaluation.report()
+
+
+@dataclass(frozen=True)
+class Job:
+    """One team on one task, once. `key` changes with whatever could change the run."""
+
+    team: str
+    task: Task
+    repeat: int
+    key: str
+
+
+class Evaluation:
+    """An evaluation from its arguments to its report. Building one finds what mistakes it can."""
+
+    def __init__(self, teams: Teams, tasks: Tasks, settings: Settings) -> None:
+        _check_settings(settings)
+        self._settings, self._teams = settings, _teams(teams)
+        self._checks = named(settings.get("checks") or ())
+        first = next(iter(self._teams.values()))
+        self._judges = {
+            name: judge_chat(check, first)
+            for name, check in self._checks.items()
+            if isinstance(check, Judge)
+        }
+        read = read_tasks(tasks)
+        if not any(map(reads_task, self._checks.values())):
+            refuse_unread_columns(read, has_checks=bool(self._checks))
+        self.jobs = list(self._jobs(read))
+        self._store = Store(settings.get("save"))
+        chats = [*self._teams.values(), *self._judges.values()]
+        slots = min(settings.get("concurrency") or _concurrency(chats), len(self.jobs))
+        self._pool = Pool(settings.get("token_budget"), settings.get("cost_budget"), slots)
+        self._runs = Runs(self._store, self._pool)
+        self._results: dict[str, Result] = {}
+
+    def _jobs(self, tasks: list[Task]) -> Iterator[Job]:
+        """Teams take turns, so that an early end leaves pairs, and load falls on all alike."""
+        marks = {name: self._mark(name, chat) for name, chat in self._teams.items()}
+        seen, opened = Counter[str](), []
+        for task in tasks:
+            try:
+                files = Opening.of(task.text, {"draft": task.draft, "files": task.files}).files
+            except ConfigError as error:
+                raise ConfigError(f"Task {task.id!r}: {error}") from None
+            mark = self._mark(task.text, task.draft, files)
+            seen[mark] += 1  # Two tasks with one text are two runs.
+            opened.append((replace(task, files=files), f"{mark}{seen[mark]}"))
+        for repeat in range(1, self._settings.get("repeats", 1) + 1):
+            for task, mark in opened:
+                for team in self._teams:
+                    key = f"{slug(team)}-{fingerprint(marks[team], mark)}-{repeat}"
+                    yield Job(team, task, repeat, key)
+
+    def _mark(self, *things: object) -> str:
+        """Without a folder there is nothing to recognise, and a team need not be looked into."""
+        return fingerprint(things if self._settings.get("save") else things[0])
+
+    @property
+    def check_names(self) -> list[str]:
+        """The checks that the report will have."""
+        asked = [n for n in FROM_TASK if any(getattr(job.task, n) for job in self.jobs)]
+        return [*asked, *self._checks]
+
+    def block(self, elsewhere: AbstractAsyncContextManager[Runner] | None = None) -> Report:
+        """`run` and `report`, with a progress bar. `elsewhere` gives another runner."""
+
+        async def run(advance: Callable[[], object]) -> None:
+            async with elsewhere or nullcontext(run_here) as runner:
+                await self.run(advance, runner)
+
+        shown = self._settings.get("progress", True)
+        try:
+            with progress_bar(len(self.jobs), shown) as advance, Blocking() as blocking:
+                blocking.run(run(advance))
+        except KeyboardInterrupt as error:
+            error.report = self.report()  # type: ignore[attr-defined]
+            raise
+        return self.report()
+
+    async def run(self, advance: Callable[[], object], runner: Runner = run_here) -> None:
+        """Do the jobs. `runner` makes the teams' runs; checks and judges always work here."""
+        with self._store.opened():
+            self._take_stock(runner is run_here)
+            jobs = iter(self.jobs)
+
+            async def work() -> None:
+                for job in jobs:
+                    self._results[job.key] = await self._do(job, runner)
+                    advance()
+
+            try:
+                async with asyncio.TaskGroup() as group:
+                    for _ in range(self._pool.slots):
+                        group.create_task(work())
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+    def _take_stock(self, here: bool) -> None:
+        """Count what these jobs have cost so far, and check the models that are still needed."""
+        jobs = {job.key: job for job in self.jobs}
+        waiting = dict(jobs)
+        for key in self._store.keys():  # noqa: SIM118
+            if key.partition(".")[0] in jobs:
+                saved = self._store.load(key)
+                self._pool.spent += sum(self._store.written_off(key), Amount.of(saved))
+                if is_final(saved):
+                    waiting.pop(key, None)
+        names = {job.team for job in waiting.values()} if here else set()
+        chats = {f"Team {name!r}": chat for name, chat in self._teams.items() if name in names}
+        for who, chat in (chats | {f"Check {n!r}": c for n, c in self._judges.items()}).items():
+            try:
+                models: list[Model] = check_models(chat)
+                for model in models if self._settings.get("cost_budget") else ():
+                    for one in getattr(model, "models", (model,)):
+                        price_of(one)
+            except ConfigError as error:
+                raise ConfigError(f"{who}: {error}") from None
+
+    async def _do(self, job: Job, runner: Runner) -> Result:
+        task = job.task
+        run = await self._runs.finish(job.key, job.team, self._teams[job.team], task, runner)
+        scores: dict[str, float] = {}
+        problems: dict[str, str] = {}
+        asked = {name: check for name, check in FROM_TASK.items() if getattr(task, name)}
+        for name, check in (asked | self._checks).items():
+            if run is None:
+                break
+            scores[name] = 0.0
+            if not run.output or not is_final(run):
+                continue
+            answer = await self._ask(job, name, check, run) if isinstance(check, Judge) else run
+            if answer is None:
+                run = None
+                break
+            try:
+                judged = isinstance(check, Judge)
+                scores[name] = judgement(answer) if judged else await score(check, run, task)  # type: ignore[arg-type]
+            except Exception as error:
+                problems[name] = describe(error)
+        return result_of(job.team, task, job.repeat, run, scores, problems)
+
+    async def _ask(self, job: Job, name: str, judge: Judge, run: Transcript) -> Transcript | None:
+        chat, question = self._judges[name], judge_task(judge, job.task, run.output or "")
+        key = f"{job.key}.judge-{self._mark(name, chat, question.text)}"
+        return await self._runs.finish(key, "", chat, question, run_here)
+
+    def report(self) -> Report:
+        """The report so far. A job that has no result yet is unfinished."""
+        results = [
+            self._results.get(job.key) or result_of(job.team, job.task, job.repeat, None, {}, {})
+            for job in self.jobs
+        ]
+        spent = self._pool.spent
+        return Report(results, round(spent.tokens), spent.cost, self._pool.fell_short)
+
+
+def _concurrency(chats: Iterable[GroupChat]) -> int:
+    """How many runs can go on at once with none waiting for a model."""
+    from ..models import Local
+
+    limits = [CONCURRENCY]
+    for chat in chats:
+        for agent in (agent for agent in chat.agents if not isinstance(agent, Human)):
+            with suppress(ConfigError):  # A missing model is reported if a run needs it.
+                model = chat._model(agent.model, agent.name)
+                first = getattr(model, "models", (model,))[0]
+                limit = 1 if isinstance(first, Local) else getattr(first, "max_concurrency", None)
+                limits += [limit] if isinstance(limit, int) and limit > 0 else []
+    return min(limits)
+
+
+def _teams(teams: Teams) -> dict[str, GroupChat]:
+    if isinstance(teams, GroupChat):
+        return {"team": teams}
+    if not isinstance(teams, Mapping) or not teams:
+        raise ConfigError("evaluate needs teams by name. Write evaluate({'name': chat}, tasks).")
+    for name, chat in teams.items():
+        expect("A team's name", name, str, "a string")
+        expect(f"Team {name!r}", chat, GroupChat, "a GroupChat; for one agent, GroupChat([agent])")
+    return dict(teams)
+
+
+def _check_settings(settings: Settings) -> None:
+    for name in settings.keys() - Settings.__annotations__.keys():
+        raise ConfigError(
+            f"evaluate has no option {name!r}. {choices(name, Settings.__annotations__)}"
+        )
+    whole("repeats", settings.get("repeats", 1))
+    for name in ("concurrency", "token_budget"):
+        if (count := settings.get(name)) is not None:
+            whole(name, count)
+    cost = settings.get("cost_budget")
+    if cost is not None and not (isinstance(cost, int | float) and 0 < cost < math.inf):
+        raise ConfigError(f"cost_budget is {cost!r}. Give USD, more than 0.")
+    expect("save", settings.get("save"), str | os.PathLike | None, "a folder's path")

@@ -1,0 +1,127 @@
+"""Taking one run to its end: from the folder if it is there, and within the total budget."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._chat import GroupChat
+from .._core._errors import ConfigError, describe
+from .._core._events import Stop
+from .._transcript._transcript import Transcript
+from ._pool import Amount, Pool, Share, cut_short
+from ._store import Store
+from ._tasks import Task
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run to make.
+
+    Attributes:
+        id: The same when an interrupted evaluation makes this attempt again, and never otherwise.
+        token_budget: Its share of the total, `resume`'s usage included. Likewise `cost_budget`.
+        resume: What an earlier attempt got done.
+    """
+
+    team: str
+    chat: GroupChat
+    task: Task
+    id: str
+    token_budget: int | None
+    cost_budget: float | None
+    resume: Transcript | None
+    journal: Path | None
+
+
+# It ends a run that has used its share with the stop `OUT_OF_BUDGET`. It may ignore `resume` and
+# `journal`. What it raises has a `transcript`, if it knows what was paid.
+Runner = Callable[[Attempt], Awaitable[Transcript]]
+
+
+async def run_here(attempt: Attempt) -> Transcript:
+    """Make a run in this process."""
+    chat, task = attempt.chat, attempt.task
+    if (attempt.token_budget, attempt.cost_budget) != (None, None):
+        share = Share(chat, attempt.token_budget, attempt.cost_budget)
+        chat = chat.replace(termination=chat._termination | share)
+    if attempt.resume:
+        return await chat.arun(resume=attempt.resume, journal=attempt.journal)
+    return await chat.arun(task.text, draft=task.draft, files=task.files, journal=attempt.journal)
+
+
+def is_final(transcript: Transcript | None) -> bool:
+    """Whether a saved run stands. One that failed or was interrupted is taken up again."""
+    stop = transcript.stop if transcript else None
+    return stop is not None and stop.status in ("done", "limit", "waiting")
+
+
+class Runs:
+    """Makes the runs of one evaluation, the judges' too."""
+
+    def __init__(self, store: Store, pool: Pool) -> None:
+        self._store, self._pool = store, pool
+
+    async def finish(
+        self, key: str, team: str, chat: GroupChat, task: Task, runner: Runner
+    ) -> Transcript | None:
+        """A run that the total budget has not changed, or `None` if it cannot pay for one."""
+        store, pool = self._store, self._pool
+        kept = store.load(key)
+        if is_final(kept):
+            return kept
+        tries = len(store.written_off(key))
+        for everything in (False, True) if pool.slots > 1 else (True,):
+            async with pool.lend(everything) as share:
+                if share is None:
+                    continue
+                limit, name = share + Amount.of(kept), f"eval-{store.id}-{key}-{tries}"
+                attempt = Attempt(team, chat, task, name, *limit.limits(), kept, store.path(key))
+                result, cut = await self._make(key, attempt, runner, limit)
+                if cut is None:
+                    return result
+                kept, tries = _before(result, cut), tries + 1
+                # A task that is too large even to begin says nothing about the others.
+                pool.exhausted = everything and Amount.of(result) != Amount()
+        pool.fell_short = True
+        return None
+
+    async def _make(
+        self, key: str, attempt: Attempt, runner: Runner, limit: Amount
+    ) -> tuple[Transcript, int | None]:
+        """The run, and where its share cut it short. However it ends, it is paid and saved."""
+        try:
+            result = await runner(attempt)
+        except BaseException as error:
+            known: Transcript | None = getattr(error, "transcript", None)
+            mistake = isinstance(error, ConfigError) and not (known and known.events)
+            if mistake or not isinstance(error, Exception):
+                if known and known.events:
+                    self._settle(key, attempt, known, limit)
+                raise
+            if known is None:  # It may have spent all of its share.
+                lost = (limit - Amount.of(attempt.resume)).finite()
+                self._pool.spent += lost
+                self._store.write_off(key, lost)
+            if known is None or not known.events:
+                return Transcript([Stop("error", describe(error), "error")]), None
+            result = known
+        return result, self._settle(key, attempt, result, limit)
+
+    def _settle(self, key: str, attempt: Attempt, result: Transcript, limit: Amount) -> int | None:
+        earlier = attempt.resume or Transcript()
+        resumed = result._record.team.chat_id == earlier._record.team.chat_id
+        self._pool.spent += Amount.of(result) - Amount.of(earlier if resumed else None)
+        cut = cut_short(result, limit, len(earlier.events) if resumed else 0)
+        kept = result if cut is None else _before(result, cut)
+        lost = Amount.of(result) - Amount.of(kept) + Amount.of(None if resumed else earlier)
+        if not is_final(kept) or lost != Amount():
+            self._store.write_off(key, lost)
+        self._store.save(key, kept)
+        return cut
+
+
+def _before(transcript: Transcript, cut: int) -> Transcript | None:
+    kept = Transcript(transcript.events[:cut])
+    return kept if kept.messages and not kept._record.opening else None
