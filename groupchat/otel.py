@@ -6,11 +6,28 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ._config._agent import expect
-from ._core._events import USER, Call, Event, Message, Nested, Notice, PhaseStart, Pick, Start, Stop, ToolResult, ToolStart, plain
-from ._engine._prompter import model_name
+from ._config._chat_config import ChatConfig
+from ._core._checks import require_type
+from ._core._events import (
+    USER,
+    Call,
+    Event,
+    Message,
+    Nested,
+    Notice,
+    PhaseStart,
+    Pick,
+    Start,
+    Stop,
+    ToolResult,
+    ToolStart,
+    plain,
+)
+from ._core._model_info import members_of, model_name
+from ._core._record import Record
+from ._engine._models import subagent_chat, subagents_of
 from ._engine._session import observers
 
 try:
@@ -21,9 +38,6 @@ except ImportError as error:
         'pip install ".[otel]"'
     ) from error
 
-if TYPE_CHECKING:
-    from ._chat import GroupChat
-    from ._engine._loop import Run
 
 __all__ = ["instrument", "uninstrument"]
 
@@ -39,7 +53,7 @@ def instrument(
         tracer_provider: By default the global one.
         content: Also record tasks, replies, tools' arguments and results, and error messages.
     """
-    expect("content", content, bool, "True or False")
+    require_type("content", content, bool, "True or False")
     uninstrument()
     observers.append(_Observer(trace.get_tracer("groupchat", None, tracer_provider), content))
 
@@ -54,8 +68,8 @@ class _Observer:
     tracer: trace.Tracer
     content: bool
 
-    def __call__(self, run: Run) -> None:
-        spans = _Spans(self, run, trace.get_current_span(), "groupchat")
+    def __call__(self, chat: ChatConfig, record: Record) -> None:
+        spans = _Spans(self, chat, trace.get_current_span(), "groupchat")
 
         def listen(event: Event) -> None:
             try:
@@ -63,14 +77,16 @@ class _Observer:
             except Exception:  # A listener's error would end the run, and a trace is not worth it.
                 logging.getLogger("groupchat.otel").exception("A span could not be recorded.")
 
-        run.record.listeners.append(listen)
+        record.listeners.append(listen)
 
 
 class _Spans:
     """The open spans of one run, or of one subagent's."""
 
-    def __init__(self, observer: _Observer, run: Run, parent: trace.Span, name: str) -> None:
-        self._observer, self._run, self._parent, self._name = observer, run, parent, name
+    def __init__(
+        self, observer: _Observer, chat: ChatConfig, parent: trace.Span, name: str
+    ) -> None:
+        self._observer, self._chat, self._parent, self._name = observer, chat, parent, name
         self._root, self._id, self._phase, self._output = parent, "", "", ""
         self._turns: dict[str, trace.Span] = {}
         self._tools: dict[str, tuple[trace.Span, Any, _Spans]] = {}
@@ -104,7 +120,7 @@ class _Spans:
                 self._reveal(span, "gen_ai.tool.call.arguments", event.arguments)
                 # We are in the tool's own task, so spans that the tool makes will nest under this.
                 token = context.attach(trace.set_span_in_context(span))
-                inner = _Spans(self._observer, self._run, span, event.tool)
+                inner = _Spans(self._observer, self._chat, span, event.tool)
                 self._tools[event.id] = (span, token, inner)
             case ToolResult():
                 self._tool_result(event)
@@ -152,7 +168,7 @@ class _Spans:
         span = self._open("chat", call.model, parent, began)
         finish = "length" if call.truncated else "tool_call" if call.tool_calls else "stop"
         attributes: dict[str, Any] = {
-            "gen_ai.provider.name": _provider(self._run, call.model),
+            "gen_ai.provider.name": _provider(self._chat, call.model),
             "gen_ai.request.model": call.model,
             "gen_ai.request.max_tokens": call.max_tokens,
             "gen_ai.response.finish_reasons": [finish] if call.key else None,
@@ -255,10 +271,10 @@ def _said(role: str, text: str, finish: str = "") -> list[dict[str, Any]]:
     return [message | {"finish_reason": finish} if finish else message]
 
 
-def _provider(run: Run, name: str) -> str:
+def _provider(chat: ChatConfig, name: str) -> str:
     """Whose API the model of this name speaks. The log has only its name."""
-    for model in _models(run.chat):
-        for one in getattr(model, "models", (model,)):
+    for model in _models(chat):
+        for one in members_of(model):
             if one is not None and not isinstance(one, str) and model_name(one) == name:
                 local = type(one).__name__ == "Local"
                 vendor = getattr(one, "_vendor", "llama.cpp" if local else "custom")
@@ -266,9 +282,8 @@ def _provider(run: Run, name: str) -> str:
     return "custom"
 
 
-def _models(chat: GroupChat) -> Iterator[Any]:
-    yield from list(chat._resolved.values())
+def _models(chat: ChatConfig) -> Iterator[Any]:
+    yield from list(chat._models_by_string.values())
     yield from (getattr(part, "model", None) for part in (chat, *chat.agents, *chat._parts))
-    for tool in (tool for agent in chat.agents for tool in agent.tools):
-        if inner := getattr(tool, "_chat", None):
-            yield from _models(inner)
+    for subagent in subagents_of(chat):
+        yield from _models(subagent_chat(subagent, chat))

@@ -5,19 +5,21 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ._config._agent import Agent
 from ._chat import GroupChat
-from ._core._errors import ConfigError, ModelError
-from ._core._events import USER, Call, Message
-from ._engine._loop import Run
-from ._reading._messages import log_turn, read_alone
-from ._core._model import Model, Reply, Request
-from ._config._plan import Names, team_of
-from ._core._record import Record
+from ._config._agent import Agent
+from ._config._phase import Names
+from ._config._plan import team_of
 from ._config._state import ChatState
+from ._core._errors import ConfigError
+from ._core._events import USER, Call, Message
+from ._core._model import Model, ModelError, Reply, Request
+from ._core._record import Record
 from ._core._usage import Price, Usage
+from ._engine._run import Run
+from ._reading._messages import log_turn, read_alone
 from ._reading._verdicts import Verdicts
 
 __all__ = ["ScriptedModel", "make_state"]
@@ -111,5 +113,6 @@ def make_state(
         log_turn(record, read_alone(record, chat.verdicts, name, text), chat._stop_words)
     if usage is not None:
         record.add(Call("turn", "", "", usage))
-    record.elapsed = elapsed
-    return ChatState(record, record.run, tuple(chat.agents), Run(chat, record), live=False)
+    *earlier, last = record.events
+    record = Record([*(replace(event, time=0.0) for event in earlier), replace(last, time=elapsed)])
+    return ChatState(record, record.run, tuple(chat.agents), Run(chat, record).asker, live=False)

@@ -20,8 +20,8 @@ from groupchat import (
     Usage,
     tool,
 )
-from groupchat._render._live import Display, replay_to
 from groupchat._core._record import Record
+from groupchat._render._live import Display, replay_to
 from groupchat.strategies import Approved, MaxTurns, ParallelReview, TokenBudget
 from groupchat.testing import ScriptedModel
 
@@ -252,7 +252,7 @@ def test_a_record_prints_as_it_was_shown_live(capsys):
     result = pair(["Draft.", "REVISE", "Better."]).run("Go.", show=True)
     replayed, fed, record = io.StringIO(), io.StringIO(), Record()
 
-    replay_to(result, replayed)
+    replay_to(result.events, replayed)
     with Display(record, fed, document=False) as display:
         for event in result.events:
             record.append(event)
@@ -263,5 +263,5 @@ def test_a_record_prints_as_it_was_shown_live(capsys):
 
 
 def test_a_record_with_no_stop_says_so(capsys):
-    replay_to(Transcript())
+    replay_to(Transcript().events)
     assert "Not stopped" in capsys.readouterr().out

@@ -31,7 +31,7 @@ WRAPPERS = [
 
 
 class Cast:
-    """Plays every agent. A reply depends on the request alone, so that a resumed chat is the same."""
+    """Plays every agent. A reply depends on the request alone, so a resumed chat is the same."""
 
     def __init__(self, seed):
         self.seed = seed

@@ -47,7 +47,7 @@ SIX = "## 7. Training\n\nNew staff complete the retention course in their first 
 
 
 def revise(first, *replies, names=PAIR, **options):
-    """The Writer sends `first`, is told to revise it, says `replies`, and the reviewer gives way."""
+    """The Writer sends `first`, is told to revise it, says `replies`, and is approved."""
     script = [first, "MUST: Check the period.\nREVISE", *replies, "APPROVED"]
     chat = team(script, names, termination=s.Approved(times=1) | s.MaxTurns(4), **options)
     result = chat.run("Write the policy.")

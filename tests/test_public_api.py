@@ -25,12 +25,7 @@ def test_the_reference_is_current(api):
     assert api["reference"]() == (ROOT / "docs/api.md").read_text("utf-8")
 
 
-def test_importing_the_core_loads_no_leaf_sdk_or_built_in_strategy():
-    import tomllib
-
-    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
-        "contracts"
-    ]
+def test_importing_the_package_loads_no_leaf_sdk_or_heavy_library():
     program = "import sys, groupchat; print(*sys.modules)"
 
     loaded = subprocess.run(
@@ -38,7 +33,7 @@ def test_importing_the_core_loads_no_leaf_sdk_or_built_in_strategy():
     )
 
     modules = set(loaded.stdout.split())
-    assert {name for name in modules if name.startswith("groupchat.")} == set(
-        contracts[0]["source_modules"]
-    )
-    assert not modules & {"groupchat_strategies", "openai", "anthropic", "pydantic", "rich"}
+    leaves = {"_cli", "_memory", "_teamfile", "evaluation", "models", "otel", "temporal"}
+    libraries = {"anthropic", "markdown_it", "openai", "pydantic", "rich", "tiktoken", "yaml"}
+    assert "groupchat._engine._loop" in modules
+    assert not modules & {"groupchat_strategies", *libraries, *(f"groupchat.{n}" for n in leaves)}

@@ -87,7 +87,7 @@ class Store:
         {"approver": leak},
         {"replies": leak},
     ],
-    ids=str,
+    ids=lambda options: next(iter(options)),
 )
 def test_a_key_in_any_exception_reaches_neither_the_error_nor_the_log(options):
     agent = Agent("Writer", tools=[tool(lambda: 1, name="one")], **options.pop("agent", {}))

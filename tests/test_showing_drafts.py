@@ -65,7 +65,7 @@ def test_a_warning_is_repeated_whole_beside_the_result(saved):
 def test_a_document_of_20000_words_is_laid_out_as_markdown():
     section = "## Section\n\n**Bold** " + "considerable " * 498 + "\n\n"
     chat, screen = chat_of(Message("Writer", section * 40, is_draft=True)), Screen()
-    replay_to(chat, screen)
+    replay_to(chat.events, screen)
     for shown in (chat.to_html(), chat._repr_html_(), screen.getvalue()):
         assert "Bold" in shown and "**Bold**" not in shown
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from .._core._errors import choices
+from .._core._checks import did_you_mean
 from ._shared import reported, say
 
 # A command's module is imported when it runs. The summaries are here so that --help needs none.
@@ -35,7 +35,7 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             if ctx.resilient_parsing:  # The shell is completing a word.
                 return None
-            ctx.fail(f"There is no command {cmd_name!r}. {choices(cmd_name, _COMMANDS)}")
+            ctx.fail(f"There is no command {cmd_name!r}. {did_you_mean(cmd_name, _COMMANDS)}")
         module, _, name = _COMMANDS[cmd_name][0].partition(":")
         command: click.Command = getattr(import_module(f".{module}", __name__), name)
         return command

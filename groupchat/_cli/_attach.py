@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .._core._errors import ChatError
 from .._core._events import Event
+from .._transcript._transcript import ChatError
 from ._inputs import answer_of, answer_options
 from ._run import displayed, report
 from ._saving import Saver

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from ..evaluation._backtest import backtest, unfolded
 from .._core._errors import ConfigError
 from .._teamfile import load_termination
+from ..evaluation._backtest import backtest, unfolded
 from ._inputs import saved_chat
 from ._shared import PATH, emit, emit_json, load
 

@@ -6,8 +6,8 @@ import shlex
 
 import click
 
-from .._render import _wording as words
 from .._core._errors import ConfigError
+from .._render import _wording as words
 from .._transcript._transcript import Transcript
 from . import _state
 from ._shared import emit, say
@@ -28,7 +28,7 @@ def command(last: int) -> None:
             about = "Empty or damaged"
         else:
             ending = words.ending(chat.stop)[0] if chat.stop else "Running, or broken off"
-            turns, task = words.counted(len(chat.turns), "turn"), chat._record.task
+            turns, task = words.counted(len(chat.turns), "turn"), chat._record.history.task
             about = f"{ending}, {turns}: {words.brief(task, 60)}"
         emit(f"{shlex.quote(str(path))}\n  {about}")
     say("\nTo read one: groupchat show CHAT\nTo go on:    groupchat resume TEAM CHAT")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from .._config._agent import Agent, Human
 from .._chat import GroupChat
+from .._config._agent import Agent, Human
 from .._core._errors import ConfigError
 from .._core._model import Request
-from .._engine._session import check_models
+from .._engine._models import check_models
 from ._inputs import opening, task_options
 from ._shared import PATH, emit, emit_json, load, model_option, say
 

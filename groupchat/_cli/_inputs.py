@@ -11,9 +11,9 @@ import click
 
 from .._core._errors import ConfigError
 from .._core._events import Answer
-from .._transcript._journal import LONGEST_LINE
-from .._engine._session import LONGEST_TEXT, Options
 from .._core._text_files import read_stream, read_text
+from .._engine._input import LONGEST_TEXT, Options
+from .._transcript._journal import LONGEST_LINE
 from .._transcript._transcript import Transcript
 from ._shared import PATH, options
 

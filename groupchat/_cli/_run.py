@@ -13,12 +13,12 @@ from typing import Any
 import click
 
 from .._chat import GroupChat
-from .._render._live import Display
-from .._render._wording import recap
 from .._core._errors import ConfigError
 from .._core._events import Delta, Event
 from .._core._record import Record
-from .._engine._session import Options
+from .._engine._input import Options
+from .._render._live import Display
+from .._render._wording import recap
 from .._transcript._transcript import Transcript
 from ._inputs import answer_of, answer_options, opening, saved_chat, task_options
 from ._saving import Saver

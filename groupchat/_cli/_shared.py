@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from .._render._escape import inert
-from .._core._errors import ChatError, ConfigError, describe
+from .._core._errors import ConfigError, describe
 from .._core._events import plain
+from .._render._escape import escape_controls
+from .._transcript._transcript import ChatError
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
@@ -68,12 +69,13 @@ output_options = options(
 
 def load(path: str | os.PathLike[str], model: str | None = None) -> GroupChat:
     """The team in a file. `model` replaces every model that it names, so none of those bills."""
+    from .._chat import GroupChat
     from .._teamfile import load_team
 
     if Path(path).suffix.lower() in (".jsonl", ".csv", ".tsv"):
         raise ConfigError(f"{path} is no team file. Give the team's YAML or JSON file first.")
     with redirect_stdout(sys.stderr):  # The code that it imports may print.
-        return load_team(path, {}, {}, model=model)
+        return load_team(GroupChat, path, {}, {}, model=model)
 
 
 def say(text: str) -> None:
@@ -101,7 +103,7 @@ def emit_json(data: Any) -> None:
 
 def result_of(transcript: Transcript) -> dict[str, Any]:
     """What `--json` prints: what a script wants first, then `Transcript.to_dict()`."""
-    usage, draft = transcript.usage, transcript._record.draft
+    usage, draft = transcript.usage, transcript._record.document.draft
     return {
         "output": transcript.output,
         "note": draft.note if draft else "",
@@ -116,7 +118,7 @@ def _write(text: str, file: TextIO | None) -> None:
     if file is None:
         raise OSError(errno.EBADF, "it is closed")
     pages = [text] if file.isatty() else text.split("\f")  # A page break belongs to a document.
-    safe = "\f".join(inert(page, file.encoding) for page in pages)
+    safe = "\f".join(escape_controls(page, file.encoding) for page in pages)
     try:
         print(safe, end="" if safe.endswith("\n") else "\n", file=file, flush=True)
     except OSError:

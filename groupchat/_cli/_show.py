@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
+from .._core._errors import ConfigError
 from .._render._live import replay_to
 from .._render._wording import recap
-from .._core._errors import ConfigError
 from ._inputs import saved_chat
 from ._shared import PATH, emit, emit_json, result_of, say
 
@@ -45,7 +45,7 @@ def command(saved: Path | None, page: Path | None, document: bool, as_json: bool
             say(f"Warning: {warning}")
         emit(transcript.output)
     elif page is None:
-        replay_to(transcript, sys.stdout)
+        replay_to(transcript.events, sys.stdout)
     elif str(page) == "-":
         emit(transcript.to_html())
     else:

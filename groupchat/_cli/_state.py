@@ -14,9 +14,9 @@ from filelock import FileLock, lock_descriptor
 from platformdirs import user_state_path
 
 # Of finished chats, and again of unfinished ones, so that a batch of runs pushes out none of those.
-MOST_CHATS = 100
-MOST_BYTES = 500 * 10**6
-MOST_EVALUATIONS = 10
+MAX_CHATS = 100
+MAX_BYTES = 500 * 10**6
+MAX_EVALUATIONS = 10
 
 _NAME = "????????-??????-????????"
 
@@ -43,7 +43,7 @@ def evaluation_folder() -> Path:
         where.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError:
         return Path(tempfile.mkdtemp(prefix="groupchat-"))
-    for old in sorted(where.glob(_NAME), reverse=True)[MOST_EVALUATIONS - 1 :]:
+    for old in sorted(where.glob(_NAME), reverse=True)[MAX_EVALUATIONS - 1 :]:
         with suppress(OSError):  # A lock's Timeout is one.
             with FileLock(old / ".lock", blocking=False):
                 pass
@@ -71,7 +71,7 @@ def prune() -> None:
         with suppress(OSError):
             alike = sizes[_is_finished(path)]
             alike.append(path.stat().st_size)
-            past = len(alike) > MOST_CHATS or (len(alike) > 1 and sum(alike) > MOST_BYTES)
+            past = len(alike) > MAX_CHATS or (len(alike) > 1 and sum(alike) > MAX_BYTES)
             if past and not _is_running(path):
                 path.unlink()
 

@@ -22,8 +22,8 @@ from ._temporal_options import Settings, required, temporal_options
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
+    from .._engine._input import Options
     from ..evaluation._runs import Attempt, Runner
-    from .._engine._session import Options
     from ..temporal import Cluster, DurableChat
 
 Begin = Callable[["Cluster"], Awaitable["DurableChat"]]

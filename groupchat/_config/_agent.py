@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
-import dataclasses
-import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
-from .._core._errors import ConfigError, choices, whole
+from .._core._checks import (
+    did_you_mean,
+    freeze,
+    name_key,
+    refuse_async,
+    replaced,
+    require_int,
+    require_type,
+)
+from .._core._errors import ConfigError
 from .._core._events import USER, Answer, Message
 from .._core._model import Model
+from .._core._model_info import require_model
+from ._subagent import subagent_tool
+from ._tool import Subagent, Tool, as_tools
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-    from .._engine._guarding import Guard
-    from .._engine._recall import Store
+if TYPE_CHECKING:  # A state holds agents, and an agent's functions are given a state.
+    from ._guards import Guard
     from ._state import ChatState
-    from ._tool import Tool
 
-T = TypeVar("T", bound="DataclassInstance")
 View = Callable[[Sequence[Message], "Agent"], Sequence[Message]]
+
+
+class Store(Protocol):
+    """All that an agent's `memory=` needs. `Memory` is one; `search` may also be async."""
+
+    def search(self, query: str, limit: int = 5) -> Sequence[str]:
+        """The texts that bear most on `query`, best first."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -63,22 +76,18 @@ class Agent:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise ConfigError(f"An agent's name is {self.name!r}. Give it some text.")
-        if self.name.strip().casefold() == USER:
+        if name_key(self.name) == USER:
             raise ConfigError(f"The name {self.name!r} is reserved for you. Choose another.")
         who = f"{self.name}'s"
-        expect(f"{who} instructions", self.instructions, str, "a string")
-        expect(f"{who} description", self.description, str, "a string")
-        expect(f"{who} cue", self.cue, (str, Callable), "a string, or a function of the state")
+        require_type(f"{who} instructions", self.instructions, str, "a string")
+        require_type(f"{who} description", self.description, str, "a string")
+        require_type(
+            f"{who} cue", self.cue, (str, Callable), "a string, or a function of the state"
+        )
         if self.view is not None:
-            expect(f"{who} view", self.view, Callable, "a function of (messages, agent)")
+            require_type(f"{who} view", self.view, Callable, "a function of (messages, agent)")
             refuse_async(f"{who} view", self.view)
-        for setting, most in (("temperature", 2), ("top_p", 1)):
-            value = getattr(self, setting)
-            if value is not None and not (isinstance(value, int | float) and 0 <= value <= most):
-                raise ConfigError(f"{who} {setting} is {value!r}. Give a number from 0 to {most}.")
-        if self.max_tokens is not None:
-            whole(f"{who} max_tokens", self.max_tokens)
-        whole(f"{who} max_tool_rounds", self.max_tool_rounds)
+        self._check_numbers(who)
         check_model(f"{who} model", self.model)
         for pair in freeze(self, "examples", who):
             two = isinstance(pair, tuple | list) and len(pair) == 2
@@ -87,17 +96,24 @@ class Agent:
                     f"{who} example {pair!r} is not two texts. Write [(prompt, reply), ...]."
                 )
         for guard in freeze(self, "guards", who):
-            expect(f"{who} guard", guard, Callable, "a function of (text, source, state)")
+            require_type(f"{who} guard", guard, Callable, "a function of (text, source, state)")
         if self.memory is not None and not hasattr(self.memory, "search"):
             raise ConfigError(f"{who} memory is {self.memory!r}. Give a Memory(path).")
         if freeze(self, "tools", who):
-            from ._tool import as_tools
-
             object.__setattr__(self, "tools", as_tools(self.tools, self.name))
         if self.output_type is not None:
             from .._reading._typed import schema_of
 
             schema_of(self.output_type)
+
+    def _check_numbers(self, who: str) -> None:
+        for setting, most in (("temperature", 2), ("top_p", 1)):
+            value = getattr(self, setting)
+            if value is not None and not (isinstance(value, int | float) and 0 <= value <= most):
+                raise ConfigError(f"{who} {setting} is {value!r}. Give a number from 0 to {most}.")
+        if self.max_tokens is not None:
+            require_int(f"{who} max_tokens", self.max_tokens)
+        require_int(f"{who} max_tool_rounds", self.max_tool_rounds)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these arguments changed."""
@@ -116,9 +132,8 @@ class Agent:
 
         See `GroupChat.as_tool`.
         """
-        from .._engine._subagents import agent_tool
-
-        return agent_tool(self, name, description, max_steps, timeout, retries)
+        about = description or self.description or f"Give {self.name} a task, and get its answer."
+        return subagent_tool(Subagent(self, max_steps, timeout, retries), name or self.name, about)
 
 
 @dataclass(frozen=True, init=False)
@@ -141,14 +156,14 @@ class Human(Agent):
         description: str = "",
     ) -> None:
         super().__init__(name, description=description)
-        expect(f"{name}'s ask", ask, Callable | None, "a function of the state")
+        require_type(f"{name}'s ask", ask, Callable | None, "a function of the state")
         object.__setattr__(self, "ask", ask)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these arguments changed."""
         now: dict[str, Any] = {"name": self.name, "ask": self.ask, "description": self.description}
         for name in changes.keys() - now.keys():
-            raise ConfigError(f"A Human has no {name!r}. {choices(name, now)}")
+            raise ConfigError(f"A Human has no {name!r}. {did_you_mean(name, now)}")
         return type(self)(**(now | changes))
 
     @staticmethod
@@ -156,35 +171,7 @@ class Human(Agent):
         """An `ask` that shows the draft and reads one line from the keyboard."""
         from .._render._live import ask_at_console
 
-        return ask_at_console(state)
-
-
-def expect(what: str, value: object, kind: Any, remedy: str) -> None:
-    """Refuse a value of the wrong type, and a class where its instance belongs."""
-    if isinstance(value, type):
-        raise ConfigError(f"{what} is the class {value.__name__}. Write {value.__name__}(...).")
-    if not isinstance(value, kind):
-        raise ConfigError(f"{what} is {value!r:.80}. Give {remedy}.")
-
-
-def freeze(owner: object, field: str, who: str) -> tuple[Any, ...]:
-    """Turn a list argument into a tuple, so that the caller's list cannot change it."""
-    value = getattr(owner, field)
-    if type(value) is tuple:
-        return value
-    if isinstance(value, (str, dict, set)) or not hasattr(value, "__iter__"):
-        raise ConfigError(f"{who} {field} is {value!r:.80}. Give a list.")
-    value = tuple(value)
-    object.__setattr__(owner, field, value)
-    return value
-
-
-def replaced(owner: T, changes: dict[str, Any]) -> T:
-    """`dataclasses.replace`, with a helpful error for a misspelt argument."""
-    names = [field.name for field in dataclasses.fields(owner) if field.init]
-    for name in changes.keys() - set(names):
-        raise ConfigError(f"{type(owner).__name__} has no {name!r}. {choices(name, names)}")
-    return dataclasses.replace(owner, **changes)
+        return ask_at_console(state._record)
 
 
 def check_model(what: str, model: object) -> None:
@@ -193,22 +180,5 @@ def check_model(what: str, model: object) -> None:
         from ..models._resolve import resolve
 
         resolve(model)
-    elif model is not None and (isinstance(model, type) or not hasattr(model, "complete")):
-        # Only the type is shown: an SDK client passed by mistake may print its key.
-        raise ConfigError(
-            f"{what} is a {type(model).__name__}. Give a string such as 'openai:NAME' or "
-            "'local', or an object with `async def complete(request)`."
-        )
-
-
-def is_async(function: object) -> bool:
-    """Whether a function, or an object's `__call__`, is declared `async`."""
-    return inspect.iscoroutinefunction(function) or (
-        callable(function) and inspect.iscoroutinefunction(type(function).__call__)
-    )
-
-
-def refuse_async(what: str, function: object) -> None:
-    """For the few functions that are called where nothing can be awaited."""
-    if function is not None and is_async(function):
-        raise ConfigError(f"{what} is async, and would never be awaited. Define it with plain def.")
+    elif model is not None:
+        require_model(what, model)

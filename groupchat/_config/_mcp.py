@@ -8,23 +8,21 @@ import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from .._core._errors import ConfigError, choices, describe
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError, describe
 from .._core._model import ToolSpec
 from .._core._secrets import hide, keep_if_secret
-from .._engine._tools._calls import InDoubt, Refused
-from ._tool import Risk, Tool, ToolContext, as_tools, check_timeout, wire_name
+from ._tool import InDoubt, Refused, Risk, Tool, check_timeout, wire_name
+from ._tool_context import ToolContext
 
 if TYPE_CHECKING:
     from mcp import Client
-
-    from .._engine._loop import Run
-    from ._plan import Role
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ class MCPServer:
         for risk in self.risk.values() if isinstance(self.risk, Mapping) else [self.risk]:
             if risk not in get_args(Risk):
                 raise ConfigError(
-                    f"MCPServer has no risk {risk!r}. {choices(risk, get_args(Risk))}"
+                    f"MCPServer has no risk {risk!r}. {did_you_mean(risk, get_args(Risk))}"
                 )
         check_timeout("MCPServer's", self.timeout)
 
@@ -160,7 +158,7 @@ class MCPServer:
         risks = self.risk if isinstance(self.risk, Mapping) else dict.fromkeys(offered, self.risk)
         for name in {*self.allow, *risks} - {"*", *offered}:
             raise ConfigError(
-                f"The MCP server {self._name} has no tool {name!r}. {choices(name, offered)}"
+                f"The MCP server {self._name} has no tool {name!r}. {did_you_mean(name, offered)}"
             )
         return [
             Tool(
@@ -190,22 +188,3 @@ class MCPServer:
             return text
 
         return lambda arguments, _: lambda: call(arguments)
-
-
-async def connect(run: Run, stack: AsyncExitStack) -> None:
-    """Connect to the chat's servers until `stack` closes, and give the agents their tools."""
-    tools: dict[int, list[Tool]] = {}
-    for server in (one for agent in run.chat.agents for one in agent.tools):
-        if isinstance(server, MCPServer) and id(server) not in tools:
-            tools[id(server)] = await server._connect(stack)
-
-    def equipped(role: Role) -> Role:
-        served = [one for server in role.agent.tools for one in tools.get(id(server), ())]
-        every = as_tools([*role.tools.values(), *served], role.agent.name)
-        request = replace(role.request, tools=tuple(one.spec for one in every))
-        return replace(role, request=request, tools={one.name: one for one in every})
-
-    run.stages = {
-        name: replace(stage, roles={who: equipped(role) for who, role in stage.roles.items()})
-        for name, stage in run.chat._stages.items()
-    }

@@ -1,65 +1,30 @@
-"""A chat made ready to run: its phases, and each agent's prompt and tools within them."""
+"""A chat made ready to run: its stages, and each agent's prompt and tools within them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from ._agent import Agent, Human, View, expect
-from ._briefs import DRAFTER
-from .._core._errors import ConfigError, Failure, choices
+from .._core._checks import name_key, require_type
+from .._core._errors import ConfigError, Failure
 from .._core._events import Pick, Start
-from .._core._model import Request, new_request
+from .._core._model import Request
 from .._core._record import Record
+from ._agent import Agent, Human, View
+from ._briefs import DRAFTER
+from ._guards import Guard
+from ._phase import Phase
+from ._rounds import Rounds
 from ._state import ChatState
-from ._strategy import Allowance, AnyOf, FirstOf, SelectionLike, TerminationLike
+from ._strategy import Allowance, AnyOf, FirstOf
+from ._tool import Tool, as_tools
 
-if TYPE_CHECKING:
-    from .._chat import GroupChat
-    from .._engine._guarding import Guard
-    from ._tool import Tool
-
-Names = str | Agent | Sequence[str | Agent]
+if TYPE_CHECKING:  # A chat builds its plan when it is made, to find mistakes early.
+    from ._chat_config import ChatConfig
 
 
-@dataclass(frozen=True)
-class Phase:
-    """A part of a chat that runs until its own termination fires.
-
-    A `done` moves on to the next phase, or to the one in `Stop(..., goto=name)`.
-
-    Attributes:
-        agents: The names of those who take part, in order; by default everyone.
-        instructions: Added to their system prompts during the phase.
-        selection: By default the chat's, among the phase's agents.
-        termination: By default one round.
-        on_limit: A `limit` ends the whole chat, unless this is `"continue"`.
-    """
-
-    name: str
-    agents: Names | None = None
-    _: KW_ONLY
-    instructions: str = ""
-    selection: SelectionLike | None = None
-    termination: TerminationLike | None = None
-    on_limit: Literal["stop", "continue"] = "stop"
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not self.name.strip():
-            raise ConfigError(f"A phase's name is {self.name!r}. Give it some text.")
-        expect(f"Phase {self.name!r}: instructions", self.instructions, str, "a string")
-        if self.on_limit not in ("stop", "continue"):
-            raise ConfigError(
-                f"Phase {self.name!r} has on_limit={self.on_limit!r}. "
-                + choices(self.on_limit, ("stop", "continue"))
-            )
-        if isinstance(self.agents, list):
-            object.__setattr__(self, "agents", tuple(self.agents))
-
-
-@dataclass(slots=True)
+@dataclass
 class Role:
     """An agent within a stage.
 
@@ -81,7 +46,7 @@ class Role:
     needs_verdict: bool
 
 
-@dataclass(slots=True)
+@dataclass
 class Stage:
     """A phase, or the whole of a chat that has none."""
 
@@ -109,7 +74,6 @@ class Stage:
         return self.phase is not None and self.phase.termination is None
 
 
-@lru_cache(1024)
 def _order(names: tuple[str, ...]) -> dict[str | None, Pick]:
     """Who follows whom."""
     following = zip(names, (*names[1:], names[0]), strict=True)
@@ -117,7 +81,7 @@ def _order(names: tuple[str, ...]) -> dict[str | None, Pick]:
     return {None: Pick(names[0], "first in order")} | picks
 
 
-def stages(chat: GroupChat, trusted: bool = False) -> dict[str | None, Stage]:
+def build_stages(chat: ChatConfig, trusted: bool = False) -> dict[str | None, Stage]:
     """The chat's stages by name. Every strategy is checked on the way.
 
     With `trusted`, the drafters get no brief and no question.
@@ -139,8 +103,8 @@ def stages(chat: GroupChat, trusted: bool = False) -> dict[str | None, Stage]:
     found: dict[str | None, Stage] = {}
     by_name = {agent.name: agent for agent in chat.agents}
     for phase in chat.phases:
-        expect("A phase", phase, Phase, "Phase(name, agents)")
-        if phase.name.casefold() in (str(name).casefold() for name in found):
+        require_type("A phase", phase, Phase, "Phase(name, agents)")
+        if name_key(phase.name) in map(name_key, found):
             raise ConfigError(f"Two phases are named {phase.name!r}. Rename one.")
         try:
             names = chat.names(chat.agents if phase.agents is None else phase.agents, "agents=")
@@ -165,10 +129,8 @@ def stages(chat: GroupChat, trusted: bool = False) -> dict[str | None, Stage]:
     return found
 
 
-def _narrowed(chat: GroupChat, phase: Phase, agents: Sequence[Agent]) -> GroupChat:
+def _narrowed(chat: ChatConfig, phase: Phase, agents: Sequence[Agent]) -> ChatConfig:
     """The phase as a chat of its own, which is what its strategies' hooks are shown."""
-    from groupchat_strategies import Rounds
-
     names = [agent.name for agent in agents]
     # Views are left out because they may name anyone in the chat, and were checked there.
     return chat.replace(
@@ -184,11 +146,11 @@ def _narrowed(chat: GroupChat, phase: Phase, agents: Sequence[Agent]) -> GroupCh
 
 
 def _role(
-    chat: GroupChat,
+    chat: ChatConfig,
     agent: Agent,
     present: Sequence[Agent],
     instructions: str,
-    hooked: list[tuple[Any, GroupChat]],
+    hooked: list[tuple[Any, ChatConfig]],
     trusted: bool,
 ) -> Role:
     drafts = agent.name in chat.drafters
@@ -201,7 +163,7 @@ def _role(
         if hasattr(strategy, "needs_verdict"):
             needs_verdict = needs_verdict or strategy.needs_verdict(agent, part)
         if hasattr(strategy, "brief") and (brief := strategy.brief(agent, part)) is not None:
-            expect("A strategy's brief", brief, str, "a string")
+            require_type("A strategy's brief", brief, str, "a string")
             briefs[brief] = None
         if hasattr(strategy, "tools"):
             lent += strategy.tools(agent, part) or ()
@@ -215,12 +177,10 @@ def _role(
         parts.append(describe_schema(schema))
     tools: dict[str, Tool] = {}
     if lent or agent.tools:
-        from ._tool import Tool, as_tools
-
         # An MCP server's tools are not known until a run connects to it.
         every = as_tools([*agent.tools, *lent], agent.name)
         tools = {tool.name: tool for tool in every if isinstance(tool, Tool)}
-    request = new_request(
+    request = Request(
         "\n\n".join([part for part in parts if part and part.strip()]),
         (),
         max_tokens=agent.max_tokens,
@@ -243,7 +203,7 @@ def _identity(agent: Agent, everyone: Sequence[Agent], present: Sequence[Agent])
     )
 
 
-def team_of(chat: GroupChat, chat_id: str = "", **more: Any) -> Start:
+def team_of(chat: ChatConfig, chat_id: str = "", **more: Any) -> Start:
     """The event that says who is in `chat`."""
     names = tuple(agent.name for agent in chat.agents)
     humans = tuple(agent.name for agent in chat.agents if isinstance(agent, Human))
@@ -251,7 +211,7 @@ def team_of(chat: GroupChat, chat_id: str = "", **more: Any) -> Start:
 
 
 def first_allowances(
-    chat: GroupChat, termination: AnyOf, agents: Iterable[Agent]
+    chat: ChatConfig, termination: AnyOf, agents: Iterable[Agent]
 ) -> list[Allowance]:
     """What `termination` allows before anything has happened."""
     record = Record([team_of(chat)])

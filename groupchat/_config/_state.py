@@ -5,21 +5,33 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import Any, Protocol, TypeVar, overload
 
-from ._agent import Agent
 from .._core._errors import ConfigError
 from .._core._events import Message, Purpose, Verdict
-from .._frozen import Frozen
 from .._core._model import Model
-from .._core._record import Record, Scope
+from .._core._record import Record
+from .._core._totals import Scope
 from .._core._usage import Usage
-
-if TYPE_CHECKING:
-    from .._engine._asker import Asker
-    from .._engine._loop import Run
+from ._agent import Agent
 
 T = TypeVar("T")
+
+
+class Asker(Protocol):
+    """What lets a state call a model. A run has one, and a backtest does not."""
+
+    async def ask(
+        self,
+        purpose: Purpose,
+        prompt: str,
+        model: Model | str | None,
+        output_type: type[Any] | None,
+        max_tokens: int | None,
+        allow_truncated: bool,
+    ) -> Any: ...
+
+    def room(self, model: Model | str | None, max_tokens: int | None) -> int | None: ...
 
 
 class ChatState:
@@ -28,18 +40,12 @@ class ChatState:
     Members marked "in scope" cover this run or, for a phase's strategy, this phase.
     """
 
-    __slots__ = (
-        "_agents", "_approved_by", "_calls", "_count", "_draft", "_elapsed", "_failures", "_length",
-        "_phase", "_picked", "_purpose", "_record", "_run", "_scope", "_skipped", "_spoken",
-        "_summary", "_task", "_through", "_turns", "_usage", "_verdicts",
-    )  # fmt: skip
-
     def __init__(
         self,
         record: Record,
         scope: Scope,
         agents: Sequence[Agent],
-        run: Run | None = None,
+        asker: Asker | None = None,
         purpose: Purpose = "termination",
         through: int | None = None,
         live: bool = True,
@@ -47,28 +53,27 @@ class ChatState:
         self._record = record
         self._scope = scope
         self._agents = agents
-        self._run = run
+        self._asker = asker
         self._purpose = purpose
         self._through = through
         # The record moves on. Its lists only grow, and the rest is replaced and never changed.
-        self._count = len(record.turns)
-        self._length = len(record.messages)
+        self._count = len(record.history.turns)
+        self._length = len(record.history.messages)
         self._calls = len(scope.meter.calls)
         self._spoken = scope.spoken
         self._verdicts = scope.verdicts
         self._failures = scope.failures
-        self._task = record.task
+        self._task = record.history.task
         self._phase = record.phase
-        self._summary = record.summary
-        self._draft = record.draft
-        self._approved_by = record.approved_by
-        self._skipped = record.skipped
-        self._picked = record.picked
+        self._summary = record.history.summary
+        self._document = record.document
+        self._skipped = record.step.skipped
+        self._picked = record.step.picked
         self._turns: Sequence[Message] | None = None
         self._usage: Usage | None = None
         self._elapsed = record.elapsed - scope.began
-        if live and run and (gap := time.time() - record.time) > 0.0:
-            self._elapsed += gap
+        if live and asker and record.events:
+            self._elapsed += max(0.0, time.time() - record.events[-1].time)
 
     @property
     def task(self) -> str:
@@ -94,13 +99,17 @@ class ChatState:
     def turns(self) -> Sequence[Message]:
         """The agents' messages in scope."""
         if self._turns is None:
-            self._turns = Frozen(self._record.turns, self._scope.first_turn, self._count)
+            self._turns = self._record.history.turns[self._scope.first_turn : self._count]
         return self._turns
 
     @property
     def last(self) -> Message | None:
         """The latest turn in scope. A termination always has one; a selection may not."""
-        return self._record.turns[self._count - 1] if self._count > self._scope.first_turn else None
+        return (
+            self._record.history.turns[self._count - 1]
+            if self._count > self._scope.first_turn
+            else None
+        )
 
     @property
     def latest(self) -> Sequence[Message]:
@@ -154,7 +163,7 @@ class ChatState:
     @property
     def messages(self) -> Sequence[Message]:
         """The whole history, with the user's messages and earlier runs."""
-        return Frozen(self._record.messages, 0, self._length)
+        return self._record.history.messages[: self._length]
 
     @property
     def summary(self) -> str | None:
@@ -165,17 +174,17 @@ class ChatState:
     def unsummarized(self) -> Sequence[Message]:
         """The messages since `summary`; for a summarizer, those that it is to replace."""
         stop = self._length if self._through is None else self._through
-        return Frozen(self._record.messages, self._summary.through if self._summary else 0, stop)
+        return self._record.history.messages[self._summary.through if self._summary else 0 : stop]
 
     @property
     def draft(self) -> str | None:
         """The current draft's text."""
-        return self._draft.text if self._draft else None
+        return self._document.text
 
     @property
     def approved_by(self) -> frozenset[str]:
         """Who has approved the current draft in this run, and not taken it back."""
-        return self._approved_by
+        return self._document.approved_by
 
     @overload
     async def ask(
@@ -222,12 +231,12 @@ class ChatState:
         return self._live().room(model, max_tokens)
 
     def _live(self) -> Asker:
-        if self._run is None:
+        if self._asker is None:
             raise NoModel(
                 "This state is not part of a run, so it cannot ask a model. A backtest takes "
                 "only rules that need none."
             )
-        return self._run.asker
+        return self._asker
 
     def __repr__(self) -> str:
         return f"<ChatState: {len(self.turns)} turns, approved by {sorted(self.approved_by)}>"

@@ -5,23 +5,22 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from ._agent import Agent, expect, is_async
-from .._core._errors import ConfigError, Failure, choices, describe, name_of
-from .._core._events import Halt, Pick, Stop, new_pick
+from .._core._checks import did_you_mean, is_async, name_key, require_type
+from .._core._errors import ConfigError, Failure, describe, name_of
+from .._core._events import Halt, Pick, Stop
+from ._agent import Agent
 from ._state import ChatState
 
-if TYPE_CHECKING:
-    from .._chat import GroupChat
-
+Chat: TypeAlias = Any  # A `GroupChat`, which is defined above this layer.
 Choice: TypeAlias = str | Agent | Pick | Sequence[str | Agent | Pick] | None
 Decision: TypeAlias = Stop | str | bool | None
 SelectionLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[SelectionLike]"
 TerminationLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[TerminationLike]"
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Allowance:
     """What is left before `stop`. The loop enforces it, in the middle of a turn too.
 
@@ -35,18 +34,6 @@ class Allowance:
     seconds: float | None = None
     turns: int | None = None
 
-    def __init__(
-        self,
-        stop: Stop,
-        tokens: int | None = None,
-        cost: float | None = None,
-        seconds: float | None = None,
-        turns: int | None = None,
-    ) -> None:
-        # Every limit makes one on every turn, and a frozen dataclass's own way is twice as slow.
-        fields = {"stop": stop, "tokens": tokens, "cost": cost, "seconds": seconds, "turns": turns}
-        object.__setattr__(self, "__dict__", fields)
-
     @property
     def _is_cap(self) -> bool:
         return self.stop.reason == "turn_cap"
@@ -55,14 +42,14 @@ class Allowance:
 class Strategy:
     """The optional hooks. A strategy keeps no state between calls."""
 
-    def check(self, chat: GroupChat) -> None:
+    def check(self, chat: Chat) -> None:
         """Raise `ConfigError` if this strategy cannot work in `chat`, which is being built."""
 
-    def brief(self, agent: Agent, chat: GroupChat) -> str | None:
+    def brief(self, agent: Agent, chat: Chat) -> str | None:
         """A line for `agent`'s system prompt."""
         return None
 
-    def tools(self, agent: Agent, chat: GroupChat) -> Sequence[Any]:
+    def tools(self, agent: Agent, chat: Chat) -> Sequence[Any]:
         """Tools to lend to `agent`."""
         return ()
 
@@ -94,7 +81,7 @@ class Termination(Strategy):
         """A `Stop`, a reason, `True`, or something false to go on."""
         raise NotImplementedError(f"{name_of(self)} must define __call__(self, state).")
 
-    def needs_verdict(self, agent: Agent, chat: GroupChat) -> bool:
+    def needs_verdict(self, agent: Agent, chat: Chat) -> bool:
         """Whether this rule waits for `agent`'s verdicts. A missing one is then asked for."""
         return False
 
@@ -137,7 +124,9 @@ class Group:
                     f"{name_of(part)} is no {kind}. Pass it as {other.__name__.lower()}= instead."
                 )
             elif part is not None:
-                expect(f"The {kind}", part, Callable, "a strategy, or a function of the state")
+                require_type(
+                    f"The {kind}", part, Callable, "a strategy, or a function of the state"
+                )
                 self.parts.append(part)
 
     def __call__(self, state: ChatState) -> Any:
@@ -175,7 +164,7 @@ class FirstOf(Group, Selection):
     async def picks(self, state: ChatState, absent: Sequence[str] = ()) -> list[Pick]:
         """The first opinion. Choices among `absent`, who sit out this phase, are passed over."""
         for part in self.parts:
-            choice = await consult(part, state)
+            choice = await call_hook(part, state)
             picks: dict[str, Pick] = {}
             for one in choice if isinstance(choice, (list, tuple)) else (choice,):
                 if pick := one is not None and _pick(part, one, state, absent):
@@ -193,7 +182,7 @@ def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str])
                 "selection returns an agent's name, an Agent, a Pick, a list of those, or None."
             )
         name = choice if isinstance(choice, str) else choice.name
-        choice = new_pick(name, f"chosen by {name_of(part)}")
+        choice = Pick(name, f"chosen by {name_of(part)}")
     for agent in state.agents:
         if agent.name == choice.speaker:
             return choice
@@ -201,12 +190,12 @@ def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str])
         return None
     names = [agent.name for agent in state.agents]
     for name in names:
-        if name.casefold() == str(choice.speaker).strip().casefold():
+        if name_key(name) == name_key(choice.speaker):
             return Pick(name, choice.reason, choice.fallback)
     raise Failure(
         f"{name_of(part)} chose {choice.speaker!r:.80} for turn {len(state.turns) + 1}, but "
         f"there is no such agent{' in this phase' if state.phase else ''}. "
-        + choices(choice.speaker, names)
+        + did_you_mean(choice.speaker, names)
     )
 
 
@@ -217,7 +206,7 @@ class AnyOf(Group, Termination):
         found: Stop | Halt | None = None
         for part in self.parts:
             try:
-                answer = await consult(part.decide if isinstance(part, Group) else part, state)
+                answer = await call_hook(part.decide if isinstance(part, Group) else part, state)
             except Halt as halt:  # It could not afford its model call; a later part may be done.
                 found = found or halt
                 continue
@@ -248,7 +237,7 @@ class AllOf(Group, Termination):
     async def decide(self, state: ChatState) -> Stop | None:
         stops = []
         for part in self.parts:
-            answer = await consult(part.decide if isinstance(part, Group) else part, state)
+            answer = await call_hook(part.decide if isinstance(part, Group) else part, state)
             if not answer:
                 return None
             stops.append(_stop(part, answer, state))
@@ -304,7 +293,7 @@ def _stop(part: object, answer: object, state: ChatState) -> Stop:
     )
 
 
-async def consult(function: Any, *arguments: object) -> Any:
+async def call_hook(function: Any, *arguments: object) -> Any:
     """Call a user's function, sync or async. If it raises, say whose fault that is."""
     try:
         answer = function(*arguments)

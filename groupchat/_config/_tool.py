@@ -6,14 +6,12 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, get_args, overload
+from typing import Any, Literal, get_args, overload
 
-from .._core._errors import ConfigError, choices, name_of, whole
+from .._core._checks import did_you_mean, require_int
+from .._core._errors import ConfigError, name_of
 from .._core._model import ToolCall, ToolSpec
-from ._tool_context import ToolContext as ToolContext
-
-if TYPE_CHECKING:
-    from .._chat import GroupChat
+from ._tool_context import ToolContext
 
 Risk = Literal["read", "write", "external"]
 
@@ -26,6 +24,29 @@ class ToolUse(ToolCall):
     agent: str
     risk: Risk | Literal["undeclared"]
     may_have_run: bool = False
+
+
+class Refused(Exception):
+    """A call that gives the model this text as its error."""
+
+
+class InDoubt(Refused):
+    """A failure that does not tell whether the tool did its work."""
+
+
+@dataclass(frozen=True)
+class Subagent:
+    """What a tool made by `as_tool` runs: a `team`, which is an `Agent` or a `GroupChat`."""
+
+    team: Any
+    max_steps: int
+    timeout: float | None
+    retries: int
+
+    def __post_init__(self) -> None:
+        require_int("as_tool's max_steps", self.max_steps)
+        require_int("as_tool's retries", self.retries, least=0)
+        check_timeout("as_tool's", self.timeout)
 
 
 @dataclass(frozen=True)
@@ -42,16 +63,18 @@ class Tool:
     retries: int = 0
     max_chars: int = 20_000
     ends_turn: bool = False
-    _chat: GroupChat | None = field(default=None, repr=False)  # A subagent's.
+    _subagent: Subagent | None = field(default=None, repr=False)
     _sees_draft: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         what = f"Tool {self.name}'s"
         if self.risk not in (None, *get_args(Risk)):
-            raise ConfigError(f"{what} risk is {self.risk!r}. {choices(self.risk, get_args(Risk))}")
+            raise ConfigError(
+                f"{what} risk is {self.risk!r}. {did_you_mean(self.risk, get_args(Risk))}"
+            )
         check_timeout(what, self.timeout)
-        whole(f"{what} retries", self.retries, least=0)
-        whole(f"{what} max_chars", self.max_chars)
+        require_int(f"{what} retries", self.retries, least=0)
+        require_int(f"{what} max_chars", self.max_chars)
 
     @property
     def name(self) -> str:
@@ -61,7 +84,9 @@ class Tool:
     @property
     def _has_effects(self) -> bool:
         """Whether it, or a tool of the subagent that it is, may change anything."""
-        inner = (one for agent in getattr(self._chat, "agents", ()) for one in agent.tools)
+        team = self._subagent and self._subagent.team
+        agents = getattr(team, "agents", [team]) if team else []
+        inner = (one for agent in agents for one in agent.tools)
         return self.risk != "read" or any(getattr(one, "_has_effects", True) for one in inner)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .._engine._loop import Run
+from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -24,4 +21,3 @@ class ToolContext:
     call_id: str = ""
     deps: Any = None
     agent: str = ""
-    _run: Run | None = field(default=None, repr=False, compare=False)

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from .._core._blocking import off_loop
 
-MOST_ITEMS = 100_000  # From one generator, which may have no end.
+MAX_ITEMS = 100_000  # From one generator, which may have no end.
 
 
 def to_its_end(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
@@ -43,14 +43,14 @@ def _drained(value: Any) -> Any:
     def whole() -> Iterator[Any]:
         returned.append((yield from value))  # type: ignore[func-returns-value]
 
-    items = list(islice(whole(), MOST_ITEMS + 1))
+    items = list(islice(whole(), MAX_ITEMS + 1))
     _check_count(items)
     return items + [last for last in returned if last is not None]
 
 
 def _check_count(items: list[Any]) -> None:
-    if len(items) > MOST_ITEMS:
-        raise ValueError(f"the tool was stopped after it had yielded {MOST_ITEMS:,} items")
+    if len(items) > MAX_ITEMS:
+        raise ValueError(f"the tool was stopped after it had yielded {MAX_ITEMS:,} items")
 
 
 def as_text(value: object) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, is_dataclass
+from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass
 from typing import Any, ClassVar, Literal, get_args
 
-from ._errors import ConfigError, choices
+from ._checks import did_you_mean
+from ._errors import ConfigError
 from ._model import File, ToolCall
-from .._slots import field_names, frozen, maker
 from ._usage import Usage
 
 USER = "user"
@@ -21,7 +21,7 @@ _STATUSES = get_args(Status)
 _SCALARS = (str, int, float, type(None))
 
 
-@frozen
+@dataclass(frozen=True)
 class Event:
     """Something that happened. The log sets `seq`, from 0, and `time`, in Unix seconds."""
 
@@ -35,7 +35,7 @@ class Event:
         return {"type": self.type} | _plain_fields(self)
 
 
-@frozen
+@dataclass(frozen=True)
 class Start(Event):
     """A run begins or is resumed, with this team.
 
@@ -44,6 +44,7 @@ class Start(Event):
         opens: How many user messages open a new run: the task, and perhaps a draft. 0 resumes.
         token_budget: The whole run's budget, if it has one. Likewise `cost_budget`.
         review_first: The run opens with a review of the draft.
+        drops: On resuming: the unfinished `phase` or `picks` that this team has no place for.
     """
 
     type = "start"
@@ -55,9 +56,10 @@ class Start(Event):
     token_budget: int | None = None
     cost_budget: float | None = None
     review_first: bool = False
+    drops: tuple[str, ...] = ()
 
 
-@frozen
+@dataclass(frozen=True)
 class Message(Event):
     """What the user or an agent said.
 
@@ -93,7 +95,7 @@ class Message(Event):
     remark: bool = field(default=False, repr=False)
 
 
-@frozen
+@dataclass(frozen=True)
 class Pick(Event):
     """Who speaks next, and why.
 
@@ -109,7 +111,7 @@ class Pick(Event):
     among: tuple[str, ...] = field(default=(), kw_only=True)
 
 
-@frozen
+@dataclass(frozen=True)
 class Call(Event):
     """One call to a model. The prompt is not stored: it follows from the log and the chat.
 
@@ -144,7 +146,7 @@ class Call(Event):
     server: str = field(default="", repr=False)
 
 
-@frozen
+@dataclass(frozen=True)
 class Notice(Event):
     """Something went wrong, and the chat went on.
 
@@ -162,7 +164,7 @@ class Notice(Event):
     attempt: int = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class PhaseStart(Event):
     """A phase begins. `reason` and `detail` say why the one before it ended."""
 
@@ -173,7 +175,7 @@ class PhaseStart(Event):
     detail: str = ""
 
 
-@frozen
+@dataclass(frozen=True)
 class Summary(Event):
     """From here on agents see `text` in place of the turns among the first `through` messages.
 
@@ -187,7 +189,7 @@ class Summary(Event):
     tokens_saved: int = 0
 
 
-@frozen
+@dataclass(frozen=True)
 class Trim(Event):
     """To fit `model`'s window, `agent` loses the turns among the first `through` messages."""
 
@@ -197,7 +199,7 @@ class Trim(Event):
     through: int
 
 
-@frozen
+@dataclass(frozen=True)
 class Recall(Event):
     """What `agent` remembered before its turn. `key` is a digest of the query."""
 
@@ -207,7 +209,7 @@ class Recall(Event):
     key: str = field(default="", repr=False)
 
 
-@frozen
+@dataclass(frozen=True)
 class ToolStart(Event):
     """A tool is about to run. With no `ToolResult` of the same `id`, it may have run."""
 
@@ -219,7 +221,7 @@ class ToolStart(Event):
     risk: str = "read"
 
 
-@frozen
+@dataclass(frozen=True)
 class ToolResult(Event):
     """What a tool call gave back to the model, whether or not the tool ran.
 
@@ -236,7 +238,7 @@ class ToolResult(Event):
     interrupted: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Nested(Event):
     """An event of the subagent that tool call `parent` runs. Its `Call`s are logged bare."""
 
@@ -245,7 +247,7 @@ class Nested(Event):
     event: Event
 
 
-@frozen
+@dataclass(frozen=True)
 class Answer(Event):
     """A person's answer to a waiting chat.
 
@@ -284,7 +286,7 @@ class Pending:
     may_have_run: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Stop(Event):
     """Why a run, or a phase, ends.
 
@@ -305,7 +307,7 @@ class Stop(Event):
     def __post_init__(self) -> None:
         if self.status not in _STATUSES:
             raise ConfigError(
-                f"A Stop has no status {self.status!r}. {choices(self.status, _STATUSES)}"
+                f"A Stop has no status {self.status!r}. {did_you_mean(self.status, _STATUSES)}"
             )
         if not isinstance(self.reason, str) or not isinstance(self.detail, str):
             raise ConfigError(f"A Stop's reason and detail must be strings, not {self!r}.")
@@ -320,7 +322,7 @@ class Delta:
 
 
 class Halt(Exception):
-    """Unwinds a step that cannot go on: `stop` ends the run or, if `in_phase`, the phase.
+    """Interrupts a call that cannot go on: `stop` ends the run or, if `in_phase`, the phase.
 
     `depth` is set where the limit of an outer run is reached in one of its subagents.
     """
@@ -328,9 +330,6 @@ class Halt(Exception):
     def __init__(self, stop: Stop, in_phase: bool = False, depth: int | None = None) -> None:
         super().__init__(stop.detail or stop.reason)
         self.stop, self.in_phase, self.depth = stop, in_phase, depth
-
-
-new_pick, new_call = maker(Pick), maker(Call)
 
 
 def plain(value: Any) -> Any:
@@ -355,4 +354,4 @@ def plain(value: Any) -> Any:
 
 
 def _plain_fields(value: Any) -> dict[str, Any]:
-    return {name: plain(getattr(value, name)) for name in field_names(value.__class__)}
+    return {one.name: plain(getattr(value, one.name)) for one in fields(value)}

@@ -13,8 +13,8 @@ from ._errors import ConfigError
 from ._model import File
 from ._text_files import decode
 
-MOST_FILES = 100
-MOST_BYTES = 50 * 2**20  # Together. No provider takes more in one request.
+MAX_FILES = 100
+MAX_BYTES = 50 * 2**20  # Together. No provider takes more in one request.
 _SIGNATURES = {
     "image/png": rb"\x89PNG",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -28,13 +28,13 @@ _IMAGE, _PAGE = 5000, 3500  # Tokens, at most: providers scale larger images dow
 def read_files(given: Sequence[str | os.PathLike[str] | File]) -> tuple[File, ...]:
     """Read `files=`. The content says what a file is, whatever its name."""
     many = [given] if isinstance(given, str | os.PathLike | File) else list(given)
-    if len(many) > MOST_FILES:
-        raise ConfigError(f"files= has {len(many):,} files; {MOST_FILES} is the most.")
-    files, left = [], MOST_BYTES
+    if len(many) > MAX_FILES:
+        raise ConfigError(f"files= has {len(many):,} files; {MAX_FILES} is the most.")
+    files, left = [], MAX_BYTES
     for one in many:
         name, data = (one.name, one.data) if isinstance(one, File) else _read(one, left + 1)
         if (left := left - len(data)) < 0:
-            raise ConfigError(f"With {name}, files= passes {MOST_BYTES >> 20} MB. Send less.")
+            raise ConfigError(f"With {name}, files= passes {MAX_BYTES >> 20} MB. Send less.")
         files.append(_typed(name, data))
     return tuple(files)
 
@@ -58,7 +58,7 @@ def _typed(name: str, data: bytes) -> File:
     return File(name, "text/plain", decode(data, f"The file {name}").encode())
 
 
-@lru_cache(MOST_FILES)
+@lru_cache(MAX_FILES)
 def _size(data: bytes, pdf: bool) -> int:
     try:
         if pdf:

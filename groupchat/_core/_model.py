@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, Protocol
 
-from .._slots import frozen, maker
+from ._errors import Worded
 from ._usage import Usage
 
 
@@ -37,7 +37,7 @@ class ToolCall:
     arguments: Mapping[str, Any] | str
 
 
-@frozen
+@dataclass(frozen=True)
 class RequestMessage:
     """One message of a request. Who said what is in `text`, so no wire needs a name field.
 
@@ -58,7 +58,7 @@ class RequestMessage:
     is_error: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Request:
     """One call to a model.
 
@@ -84,9 +84,6 @@ class Request:
     output_schema: Mapping[str, Any] | None = None
     cache_key: str | None = field(default=None, compare=False)
     on_text: Callable[[str], None] | None = field(default=None, compare=False, repr=False)
-
-
-new_request, new_request_message = maker(Request), maker(RequestMessage)
 
 
 @dataclass(frozen=True)
@@ -130,3 +127,33 @@ class Model(Protocol):
     async def complete(self, request: Request) -> Reply:
         """Answer `request`, or raise; a `ModelError` says whether to try again."""
         ...
+
+
+class ModelError(Worded):
+    """What a model raises to tell the chat how to treat a failed call.
+
+    Any other exception from a model counts as `fatal`.
+
+    Attributes:
+        kind: `transient` is tried again; `context` means that the prompt is too long;
+            `output_cap` that `max_tokens` is more than the server accepts; `refused` that the
+            model or a content filter declined; `fatal` that trying again cannot help.
+        retry_after: The seconds that the server asked us to wait.
+        billed: The server may have charged for the call, as after a cut stream or a timeout.
+        usage: What it charged, if it said.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        kind: Literal["transient", "context", "output_cap", "refused", "fatal"] = "fatal",
+        *,
+        retry_after: float | None = None,
+        billed: bool = False,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.billed = billed or usage is not None
+        self.usage = usage

@@ -14,7 +14,7 @@ from functools import lru_cache
 from urllib.parse import quote
 
 HIDDEN = "[hidden]"
-MOST_KEPT = 1000  # Given keys. Tokens are renewed, so the oldest must make way.
+MAX_KEPT = 1000  # Given keys. Tokens are renewed, so the oldest must make way.
 
 _SECRET_NAME = (
     r"(API|ACCESS|PRIVATE|AUTH|SUBSCRIPTION)_?KEY|SECRET|PASS(WORD|WD|PHRASE)|TOKEN(?![A-Z])"
@@ -32,7 +32,7 @@ def keep_secret(value: str) -> None:
     """Hide `value` from now on."""
     with _lock:
         _given[value] = _given.pop(value, frozenset()) or _spellings(value)
-        if len(_given) > MOST_KEPT:
+        if len(_given) > MAX_KEPT:
             del _given[next(iter(_given))]
 
 

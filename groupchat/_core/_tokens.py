@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from .._address import is_on_this_computer
 from ._events import Call
+from ._model_info import is_on_this_computer
 
 if TYPE_CHECKING:
     import tiktoken
@@ -42,7 +42,7 @@ def measure(text: str) -> Size:
     return len(text), dense(text.encode(errors="replace")), 0
 
 
-def guess(size: Size) -> int:
+def estimate_tokens(size: Size) -> int:
     """A likely count, a little high: for usage that no server reported."""
     return round(size[0] / 3.6 + size[1] * 0.2) + size[2] // 2
 
@@ -51,7 +51,7 @@ def _cautious(chars: int, dense: int, media: int) -> float:
     return chars / 2.4 + dense * 0.6 + media
 
 
-def bound(size: Size, last: Call | None, extends: bool = False) -> int:
+def max_likely_tokens(size: Size, last: Call | None, extends: bool = False) -> int:
     """A count that the server is very unlikely to exceed.
 
     Args:
@@ -85,7 +85,7 @@ def smaller_cap(refusal: str, sent: int) -> int:
     return sent // 2
 
 
-def exact(model: str, texts: Iterable[str]) -> int | None:
+def count_exactly(model: str, texts: Iterable[str]) -> int | None:
     """The count by tiktoken, if it knows the model and `load_tokenizer` has succeeded."""
     if (encoding := _encodings.get(_encoding_name(model))) is None:
         return None

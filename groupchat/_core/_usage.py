@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import SupportsInt
 
 from ._errors import ConfigError
-
-if TYPE_CHECKING:
-    from ._events import Call
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Usage:
     def __post_init__(self) -> None:
         for name in ("cached_tokens", "cache_write_tokens"):
             count = getattr(self, name) or 0  # Providers' SDKs give None where nothing is cached.
-            if not hasattr(count, "__int__"):
+            if not isinstance(count, SupportsInt):
                 raise ConfigError(f"Usage has {name}={count!r}. Give a number, or leave it out.")
             object.__setattr__(self, name, int(count))
 
@@ -81,41 +78,3 @@ class Price:
             + usage.cache_write_tokens * write
             + usage.output_tokens * self.output
         ) / 1e6
-
-
-class Meter:
-    """Calls, and a running total of their usage."""
-
-    def __init__(self, calls: Iterable[Call] = ()) -> None:
-        self.calls = [*calls]
-        self._latest = (0, _NOTHING)  # How many calls were last summed, and their total.
-
-    def total(self, count: int | None = None) -> Usage:
-        """The usage of the first `count` calls, or of all."""
-        count = len(self.calls) if count is None else count
-        done, total = latest = self._latest
-        if count < done:
-            done, total = 0, _NOTHING
-        by_agent, by_purpose = dict(total.by_agent), dict(total.by_purpose)
-        for call in self.calls[done:count]:
-            total = _sum(total, call.usage)
-            by_purpose[call.purpose] = _sum(by_purpose.get(call.purpose, _NOTHING), call.usage)
-            if call.agent:
-                by_agent[call.agent] = _sum(by_agent.get(call.agent, _NOTHING), call.usage)
-        if count > latest[0]:
-            self._latest = count, replace(total, by_agent={**by_agent}, by_purpose={**by_purpose})
-        return replace(total, by_agent=by_agent, by_purpose=by_purpose)
-
-
-_NOTHING = Usage(cost=0.0)
-
-
-def _sum(first: Usage, second: Usage) -> Usage:
-    return Usage(
-        first.input_tokens + second.input_tokens,
-        first.output_tokens + second.output_tokens,
-        cached_tokens=first.cached_tokens + second.cached_tokens,
-        cache_write_tokens=first.cache_write_tokens + second.cache_write_tokens,
-        cost=None if first.cost is None or second.cost is None else first.cost + second.cost,
-        estimated=first.estimated or second.estimated,
-    )

@@ -7,30 +7,29 @@ import sys
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from .._core._errors import ConfigError
-from .._core._events import Halt, Stop
-from .._core._model import Model
-from ._prompter import model_name
-from .._core._record import Record, Scope
+from .._config._chat_config import TURN_CAP
 from .._config._strategy import Allowance
+from .._core._events import Halt, Stop
+from .._core._model_info import ModelInfo
+from .._core._record import Record
+from .._core._totals import Scope
 from .._core._usage import Usage
 
-TURN_CAP = 30
 CAPPED = Stop(
     "turn_cap",
     "the safety cap ended a run that nothing else bounds; add MaxTurns or a budget to go further",
     "limit",
 )
 _ENDLESS = sys.maxsize  # The turns that are left where nothing limits them.
-USEFUL = 32  # The fewest output tokens that are worth a call.
+MIN_OUTPUT_TOKENS = 32  # The fewest output tokens that are worth a call.
 _FAIR = 8192  # Parallel calls go one by one rather than take shares that might cut a reply.
 
 T = TypeVar("T")
 
 
-@dataclass(slots=True)
+@dataclass
 class Limit:
     """How many seconds are left until `stop` ends the run or, if `in_phase`, the phase."""
 
@@ -78,11 +77,13 @@ class Budget:
         self.turns, self.seconds, self._ceilings = _ENDLESS, None, []
         for left in chat:
             self._take(left, False)
-        bounded = self.turns < _ENDLESS or self.seconds
         for left in phase:
             self._take(left, True)
         self.metered = bool(self._ceilings or (self._outer and self._outer.metered))
-        cap = None if bounded else _safety_cap(self._record, chat, phase)
+
+    def apply_safety_cap(self, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> None:
+        """Limit the turns of a run that these allowances do not bound."""
+        cap = safety_cap(self._record, chat, phase)
         if cap is not None and cap < self.turns:
             self.turns, self.out_of_turns = cap, (CAPPED, False)
 
@@ -92,11 +93,11 @@ class Budget:
         if left.seconds is not None and not (self.seconds and self.seconds.left <= left.seconds):
             self.seconds = Limit(left.seconds, left.stop, in_phase)
         if left.tokens is not None or left.cost is not None:
-            tokens = None if left.tokens is None else self._record.tokens + left.tokens
-            cost = None if left.cost is None else self._record.cost + left.cost
+            tokens = None if left.tokens is None else self._record.totals.tokens + left.tokens
+            cost = None if left.cost is None else self._record.totals.cost + left.cost
             self._ceilings.append((tokens, cost, left.stop, in_phase))
 
-    async def cap(self, model: Model, count: int, wanted: int, alone: bool = False) -> int:
+    async def cap(self, model: ModelInfo, count: int, wanted: int, alone: bool = False) -> int:
         """The output cap for a prompt of at most `count` tokens. `hold` it before any await.
 
         Args:
@@ -112,13 +113,13 @@ class Budget:
                 return min(wanted, room)
             if not root._flying:
                 room, halt = self._room(model, count, 1)
-                if halt and room < min(wanted, USEFUL):
+                if halt and room < min(wanted, MIN_OUTPUT_TOKENS):
                     raise halt
                 return min(wanted, room)
             root._landed.clear()
             await root._landed.wait()
 
-    def affords(self, model: Model, count: int, cap: int) -> bool:
+    def affords(self, model: ModelInfo, count: int, cap: int) -> bool:
         """Whether such a call would fit if nothing were set aside for parallel ones."""
         return self._room(model, count, 1, held=False)[0] >= cap
 
@@ -126,18 +127,18 @@ class Budget:
         """Halt unless a call whose usage is known, because it is replayed, fits."""
         for budget in self._chain:
             for tokens, cost, stop, in_phase in budget._ceilings:
-                spent = budget._record.tokens + budget._held_tokens + usage.total_tokens
-                paid = budget._record.cost + budget._held_cost + (usage.cost or 0)
+                spent = budget._record.totals.tokens + budget._held_tokens + usage.total_tokens
+                paid = budget._record.totals.cost + budget._held_cost + (usage.cost or 0)
                 if (tokens is not None and spent > tokens) or (cost is not None and paid > cost):
                     raise Halt(stop, in_phase, budget.depth)
 
     def _room(
-        self, model: Model, count: int, shares: int, held: bool = True
+        self, model: ModelInfo, count: int, shares: int, held: bool = True
     ) -> tuple[int, Halt | None]:
         least, halt = 2**31, None
         for budget in self._chain:
-            used = budget._record.tokens + held * budget._held_tokens
-            paid = budget._record.cost + held * budget._held_cost
+            used = budget._record.totals.tokens + held * budget._held_tokens
+            paid = budget._record.totals.cost + held * budget._held_cost
             for tokens, cost, stop, in_phase in budget._ceilings:
                 room = least
                 if tokens is not None:
@@ -152,10 +153,12 @@ class Budget:
             return least, None
         why = f"the next call's prompt, up to {count:,} tokens, leaves no room for a reply"
         detail = f"{halt[0].detail}; {why}" if halt[0].detail else why
-        return least, Halt(replace(halt[0], detail=detail), *halt[1:]) if least < USEFUL else None
+        return least, Halt(
+            replace(halt[0], detail=detail), *halt[1:]
+        ) if least < MIN_OUTPUT_TOKENS else None
 
     @contextmanager
-    def hold(self, model: Model, count: int, cap: int, flying: bool = True) -> Iterator[None]:
+    def hold(self, model: ModelInfo, count: int, cap: int, flying: bool = True) -> Iterator[None]:
         """Set aside the most that a call can cost, until it is in the record."""
         priced = any(ceiling[1] is not None for b in self._chain for ceiling in b._ceilings)
         prompt, each = _rates(model, count) if priced else (0.0, 0.0)
@@ -182,9 +185,9 @@ class Budget:
             self._root._branches -= ways - 1
 
 
-def _rates(model: Model, count: int, strict: bool = False) -> tuple[float, float]:
+def _rates(model: ModelInfo, count: int, strict: bool = False) -> tuple[float, float]:
     """The most that a prompt can cost, and the cost of each output token after it."""
-    price = price_of(model) if strict else getattr(model, "price", None)
+    price = model.require_price() if strict else model.price
     if price is None:
         return 0.0, 0.0
     prompt = price(Usage(count, 0))
@@ -192,19 +195,7 @@ def _rates(model: Model, count: int, strict: bool = False) -> tuple[float, float
     return max(prompt, written), (price(Usage(count, 1000)) - prompt) / 1000
 
 
-def price_of(model: Model) -> Any:
-    """A model's price, for a cost budget that cannot do without one."""
-    if (price := getattr(model, "price", None)) is None:
-        raise ConfigError(
-            f"A cost budget needs a price for {model_name(model)!r}, and none is known. Build the "
-            "model with price=Price(input, output), in USD per million tokens, or use TokenBudget."
-        )
-    return price
-
-
-def _safety_cap(
-    record: Record, chat: Sequence[Allowance], phase: Sequence[Allowance]
-) -> int | None:
+def safety_cap(record: Record, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> int | None:
     """The turns left under the safety cap, or `None` where an allowance bounds the run."""
     if _bounds(record, record.run, chat):
         return None
@@ -214,18 +205,18 @@ def _safety_cap(
         if _bounds(record, record.phase, phase):
             return None
         scope, moved = record.phase, (*chat, *phase)
-    usual = TURN_CAP - (len(record.turns) - scope.first_turn)
+    usual = TURN_CAP - (len(record.history.turns) - scope.first_turn)
     return max([usual, *(left.turns for left in moved if left.turns is not None)])
 
 
 def _bounds(record: Record, scope: Scope, allowances: Sequence[Allowance]) -> bool:
-    lately = max(scope.first_turn, len(record.turns) - TURN_CAP)
+    lately = max(scope.first_turn, len(record.history.turns) - TURN_CAP)
     for left in allowances:
         if left.seconds is not None or (left.turns is not None and not left._is_cap):
             return True
         # A budget bounds nothing while the chat is free.
-        if (left.tokens is not None and record.metered_at >= lately) or (
-            left.cost is not None and record.paid_at >= lately
+        if (left.tokens is not None and record.totals.metered_at >= lately) or (
+            left.cost is not None and record.totals.paid_at >= lately
         ):
             return True
     return False

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from .._core._events import Call, Halt, Stop
-
-if TYPE_CHECKING:
-    from ._loop import Run
+from .._core._events import Call, Stop
+from ._outcomes import EndRun, Outcome, ending
+from ._run import Run
 
 
-def explained(stop: Stop, run: Run) -> Stop:
-    """`stop`, saying why there is no document, and how many reviews had no verdict."""
+def end_run(run: Run, stop: Stop) -> None:
+    """Log `stop`, saying why there is no document, and how many reviews had no verdict."""
     record, notes = run.record, [stop.detail]
-    if record.draft is None and record.team.drafters and stop.status in ("done", "limit"):
-        tries = [turn for turn in record.turns if turn.speaker in record.team.drafters]
+    if record.document.draft is None and record.team.drafters and stop.status in ("done", "limit"):
+        tries = [turn for turn in record.history.turns if turn.speaker in record.team.drafters]
         why = "no drafter has spoken"
         if tries:
             how = "cut off by the output cap" if tries[-1].truncated else "blank or no document"
@@ -23,19 +21,19 @@ def explained(stop: Stop, run: Run) -> Stop:
         notes.append(f"there is no draft: {why}")
     if stop.status == "limit" and (unread := _unread_reviews(run)):
         notes.append(f"{unread} review{'s' * (unread > 1)} had no readable verdict")
-    return replace(stop, detail="; ".join(filter(None, notes))) if notes[1:] else stop
+    record.add(replace(stop, detail="; ".join(filter(None, notes))) if notes[1:] else stop)
 
 
 def _unread_reviews(run: Run) -> int:
     roles = (role for stage in run.stages.values() for role in stage.roles.values())
     reviewers = {role.agent.name for role in roles if role.needs_verdict}
-    turns = run.record.turns[run.record.run.first_turn :]
+    turns = run.record.history.turns[run.record.run.first_turn :]
     return sum(turn.speaker in reviewers and turn.verdict is None for turn in turns)
 
 
-def cut_off_halt(run: Run) -> Halt:
-    """The halt for a draft that was cut off, which no reviewer is paid to read."""
-    record, name = run.record, str(run.record.unfinished)
+def cut_off_ending(run: Run) -> Outcome:
+    """The stop for a draft that was cut off, which no reviewer is paid to read."""
+    record, name = run.record, str(run.record.document.unfinished_by)
     call = next(
         (e for e in reversed(record.events) if isinstance(e, Call) and e.agent == name), None
     )
@@ -46,13 +44,13 @@ def cut_off_halt(run: Run) -> Halt:
         remedy = f"by its max_tokens; raise that and resume, and {name} writes it again"
     elif call and (budget := _spent_budget(run, call)):
         stop, in_phase = budget
-        return Halt(replace(stop, detail=f"{stop.detail}; {what}, when that ran out"), in_phase)
+        return ending(replace(stop, detail=f"{stop.detail}; {what}, when that ran out"), in_phase)
     else:
         remedy = (
             f"by its model or server; give {name} a larger max_tokens, max_output_tokens or "
             "context window, or another model, and resume"
         )
-    return Halt(Stop("cut_off", f"{what}, {remedy}", "limit"))
+    return EndRun(Stop("cut_off", f"{what}, {remedy}", "limit"))
 
 
 def _spent_budget(run: Run, call: Call) -> tuple[Stop, bool] | None:

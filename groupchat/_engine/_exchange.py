@@ -6,20 +6,17 @@ the log, and is used instead of asking again.
 
 from __future__ import annotations
 
-from collections import deque
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from ._caller import Errand
+from .._config._plan import Role
 from .._core._errors import TooLong
 from .._core._events import Call, Notice
-from .._reading._messages import Said
 from .._core._model import RequestMessage
-from ._window import barest, make_room
-
-if TYPE_CHECKING:
-    from ._loop import Run
-    from .._config._plan import Role
+from .._reading._messages import TurnResult
+from ._call_spec import CallSpec
+from ._guarding import reply_guard
+from ._run import Run
+from ._window import make_room, minimal_prompt
 
 
 class Exchange:
@@ -28,9 +25,9 @@ class Exchange:
     def __init__(self, run: Run, role: Role, prompt_end: str) -> None:
         self.run, self.role, self.name = run, role, role.agent.name
         self.streamed = ""  # The reply that readers of the stream have had.
-        self._model, self._prompt_end = run.model(role.agent), prompt_end
+        self._model, self._prompt_end = run.models.of(role.agent), prompt_end
         self._messages: list[RequestMessage] = []  # Tool calls, their results, and questions.
-        self._recorded = _recorded(run, self.name)
+        self._recorded = run.replay.interrupted_turn(self.name)
         self._tool_rounds = 0
 
     @property
@@ -38,10 +35,12 @@ class Exchange:
         """Whether the next answer is already in the log."""
         return bool(self._recorded)
 
-    async def answer(self, said: Said) -> None:
+    async def answer(self, said: TurnResult) -> None:
         """Fill in `said` with the model's answer in words, running the tools that it calls."""
         agent = self.role.agent
-        stream = bool(self.run.on_delta) and not self.role.guards and agent.output_type is None
+        stream = (
+            bool(self.run.deltas.listeners) and not self.role.guards and agent.output_type is None
+        )
         while True:
             may_call = self._tool_rounds < agent.max_tool_rounds
             call = await self._next_call(stream, may_call)
@@ -51,12 +50,17 @@ class Exchange:
             if not may_call:
                 detail = f"{self.name} still called tools after {self._tool_rounds} rounds."
                 self.notice("tool_rounds", f"{detail} None was run.")
-                said.parting = True
+                said.ended_by_tool = True
                 return
             from ._tools._calls import run_tools
 
             self._tool_rounds += 1
-            if await run_tools(self.run, self.role, call, self._messages, said):
+            done = await run_tools(self.run, self.role, call, len(self._messages))
+            self._messages += done.messages
+            said.tool_calls += done.succeeded
+            if done.ended_with is not None:
+                said.ended_by_tool, said.remark = True, not said.text
+                said.text = said.text or done.ended_with
                 return
 
     def tell(self, reply: str, message: str) -> None:
@@ -79,7 +83,7 @@ class Exchange:
         try:
             call = await self._send(stream, may_call)
         finally:
-            self.run.end_delta(self.name)
+            self.run.deltas.end(self.name)
         if stream:
             self.streamed = call.reply or ""
         return call
@@ -87,39 +91,33 @@ class Exchange:
     async def _send(self, stream: bool, may_call: bool) -> Call:
         """One call, with a prompt that fits the model's window."""
         run, role, model = self.run, self.role, self._model
-        cached, vet = _worth_caching(run, role), None
-        if role.guards:
-            from ._guarding import vetter
+        cached, name, deltas = _worth_caching(run, role), self.name, run.deltas
+        guard = reply_guard(run, role) if role.guards else None
 
-            vet = vetter(run, role)
+        def on_text(text: str) -> None:
+            deltas.send(name, text)
 
-        def build(through: int | None) -> Errand:
+        def build(through: int | None) -> CallSpec:
             history = run.prompter.history(role, model, through)
             prompt = history.ask(self._prompt_end, self._messages, cached)
             if not may_call:
                 prompt.request = replace(prompt.request, tools_allowed=False)
-            return Errand(prompt, "turn", self.name, stream, vet)
+            return CallSpec(prompt, "turn", self.name, on_text if stream else None, guard)
 
         refusal: TooLong | None = None
         while True:
-            errand, last_resort = build(None), False
-            if not run.door.fits(model, errand):
+            spec, last_resort = build(None), False
+            if not run.sizer.fits(model, spec):
                 if await make_room(run, role, model, build, self._messages):
                     continue
-                errand, last_resort = barest(run, role, model, build, refusal), True
+                spec, last_resort = minimal_prompt(run, role, model, build, refusal), True
             try:
-                return await run.door.call(model, errand)
+                return await run.caller.call(model, spec)
             except TooLong as error:
-                run.door.note_too_long(model, errand)
+                run.sizer.note_too_long(model, spec)
                 run.record.add(Notice("retry", f"{error} Making the prompt shorter.", self.name))
-                if last_resort or errand.prompt.key == build(run.record.seen).prompt.key:
+                if last_resort or spec.prompt.key == build(run.record.step.seen).prompt.key:
                     refusal = error  # With every turn left out, it would be the same prompt.
-
-
-def _recorded(run: Run, name: str) -> deque[Call]:
-    """The answers that this turn had before it was interrupted."""
-    calls = (event for event in run.work_for(name) if isinstance(event, Call) and not event.parent)
-    return deque(c for c in calls if (c.agent, c.purpose) == (name, "turn") and c.reply is not None)
 
 
 def _worth_caching(run: Run, role: Role) -> bool:
@@ -128,6 +126,6 @@ def _worth_caching(run: Run, role: Role) -> bool:
         return True
     if role.view is not None or role.agent.memory is not None:
         return False  # A request does not extend the last.
-    if role.agent.name in (run.record.phase or run.record.run).spoken:
+    if role.agent.name in run.record.scope.spoken:
         return True
     return not run.stage().once and run.budget.turns > len(run.stage().agents)

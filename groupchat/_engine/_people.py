@@ -4,29 +4,27 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from .._config._agent import Human
+from .._config._plan import Role
+from .._config._strategy import call_hook
 from .._core._blocking import off_loop
 from .._core._errors import Failure, name_of
 from .._core._events import Answer, Event, Halt, Pending, Stop, Verdict
-from .._config._strategy import consult
-
-if TYPE_CHECKING:
-    from ._loop import Run
-    from .._config._plan import Role
+from ._guarding import guard_text
+from ._run import Run
 
 
-async def hear(run: Run, role: Role, human: Human) -> tuple[str, Verdict | None]:
+async def take_human_turn(run: Run, role: Role, human: Human) -> tuple[str, Verdict | None]:
     """What `human` says in their turn, and their verdict if it needs no parsing."""
-    asked = stable_id(run, run.record.picks[human.name], human.name)
+    asked = stable_id(run, run.record.step.picks[human.name], human.name)
     answer = answer_to(run, asked)
     if answer is None:
         if human.ask is None:
             pending = Pending(asked, human.name)
             raise Halt(Stop("human", f"waiting for {human.name}", "waiting", pending=pending))
-        await run.gate()
-        given = await consult(off_loop(human.ask), run.state("turn"))
+        await run.controls.gate()
+        given = await call_hook(off_loop(human.ask), run.state("turn"))
         if not isinstance(given, str | Answer):
             raise Failure(
                 f"{human.name}'s {name_of(human.ask)} returned {given!r:.80}. "
@@ -43,7 +41,7 @@ async def hear(run: Run, role: Role, human: Human) -> tuple[str, Verdict | None]
 
 def answer_to(run: Run, asked: str) -> Answer | None:
     """The recorded answer to the question with this id."""
-    for event in run.record.work:
+    for event in run.record.step.work:
         if isinstance(event, Answer) and event.to == asked:
             return event
     return answer_to(run.outer, asked) if run.outer else None
@@ -54,10 +52,8 @@ async def log_answer(run: Run, given: str | Answer, asked: str, role: Role | Non
     answer = replace(Answer(given) if isinstance(given, str) else given, to=asked)
     guards = role.guards if role else run.chat.guards
     if guards and answer.text:
-        from ._guarding import screened
-
         source = role.agent.name if role else "user"
-        answer = replace(answer, text=await screened(run, guards, answer.text, source))
+        answer = replace(answer, text=await guard_text(run, guards, answer.text, source))
     return run.record.add(answer)
 
 

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 from .._config._agent import Human
+from .._config._chat_config import ChatConfig
 from .._core._errors import ConfigError, Failure
 from .._core._events import Halt, Message
-from ._guarding import free
-from ._loop import Run
 from .._core._model import Reply, Request
-from ._phases import enter_phase
+from .._core._model_info import ModelInfo
 from .._core._record import Record
-from ._session import Opening, Options
+from ._guarding import unpaid_guards
+from ._input import Options, RunInput
+from ._opening import log_input
+from ._phases import phase_start
+from ._run import Run
 from ._turn import cue_of
-
-if TYPE_CHECKING:
-    from .._chat import GroupChat
 
 
 class _Nobody:
@@ -27,30 +24,30 @@ class _Nobody:
         raise ConfigError("A preview calls no model.")
 
 
-class _Rehearsal(Run):
-    async def gate(self) -> None:
-        raise Failure("A preview calls no model, but a cue or a guard asked one.")
+async def _refuse_calls() -> None:
+    raise Failure("A preview calls no model, but a cue or a guard asked one.")
 
 
-async def preview(chat: GroupChat, task: str, options: Options) -> dict[str, Request]:
+async def preview(chat: ChatConfig, task: str, options: Options) -> dict[str, Request]:
     """See `GroupChat.preview`."""
-    opening = Opening.of(task, options)
-    agents = [a.replace(guards=free(a.guards)) if a.guards else a for a in chat.agents]
+    opening = RunInput.of(task, options)
+    agents = [a.replace(guards=unpaid_guards(a.guards)) if a.guards else a for a in chat.agents]
     if chat.guards or agents != list(chat.agents):
-        chat = chat.replace(guards=free(chat.guards), agents=agents)
-    run = _Rehearsal(chat, Record())
+        chat = chat.replace(guards=unpaid_guards(chat.guards), agents=agents)
+    run = Run(chat, Record())
+    run.controls.pace = _refuse_calls
     requests: dict[str, Request] = {}
     try:
-        await opening.log(run)
+        await log_input(run, opening)
         for number, (phase, stage) in enumerate(run.stages.items()):
             if phase and number:
-                enter_phase(run, phase)
+                run.record.add(phase_start(stage))
             for name in (agent.name for agent in stage.agents if agent.name not in requests):
                 role = stage.roles[name]
                 if not isinstance(role.agent, Human):
-                    history = run.prompter.history(role, _Nobody())
+                    history = run.prompter.history(role, ModelInfo.of(_Nobody()))
                     request = history.ask(await cue_of(run, role)).request
-                    requests[name] = replace(request, messages=tuple(request.messages))
+                    requests[name] = request
                 run.record.add(Message(name, f"[{name}'s reply]", is_draft=name in chat.drafters))
     except (Failure, Halt) as error:
         raise ConfigError(str(error)) from error.__cause__

@@ -9,10 +9,10 @@ from dataclasses import replace
 from .._config import _briefs as briefs
 from .._core._errors import ModelFailure
 from .._core._events import BLOCKED, Halt
-from ._exchange import Exchange
-from .._reading._messages import Said
-from .._reading._objections import is_objection_list
 from .._reading._drafts import Reading, Situation, read_answer, read_reply
+from .._reading._messages import TurnResult
+from .._reading._objections import is_objection_list
+from ._exchange import Exchange
 
 
 @contextmanager
@@ -27,9 +27,9 @@ def _optional() -> Iterator[None]:
             raise
 
 
-async def retry_blocked(exchange: Exchange, said: Said) -> Said:
+async def retry_blocked(exchange: Exchange, said: TurnResult) -> TurnResult:
     """Let a drafter whose reply was blocked answer once more. It may stay blocked."""
-    again = Said(said.speaker, cue=said.cue, tool_calls=said.tool_calls)
+    again = TurnResult(said.speaker, cue=said.cue, tool_calls=said.tool_calls)
     exchange.tell(said.text, briefs.AFTER_BLOCK)
     with _optional():
         await exchange.answer(again)
@@ -38,12 +38,12 @@ async def retry_blocked(exchange: Exchange, said: Said) -> Said:
     return replace(said, tool_calls=again.tool_calls)
 
 
-async def parse_typed(exchange: Exchange, said: Said, kind: type) -> None:
+async def parse_typed(exchange: Exchange, said: TurnResult, kind: type) -> None:
     """Parse a reply as its agent's `output_type`, with one chance to repair it."""
     from .._reading import _typed
 
     gave_up = False
-    while not (said.truncated or said.blocked or said.parting):
+    while not (said.truncated or said.blocked or said.ended_by_tool):
         try:
             said.data = _typed.parse(kind, said.text)
         except ValueError as error:
@@ -59,7 +59,7 @@ async def parse_typed(exchange: Exchange, said: Said, kind: type) -> None:
             return
 
 
-async def settle_draft(exchange: Exchange, said: Said, situation: Situation) -> Reading:
+async def settle_draft(exchange: Exchange, said: TurnResult, situation: Situation) -> Reading:
     """Read a drafter's reply. If it is unclear, ask once; failing that, the draft stays."""
     reading = read_reply(said.text, situation)
     if reading.doubt is None:
@@ -81,7 +81,7 @@ async def settle_draft(exchange: Exchange, said: Said, situation: Situation) -> 
     return reading
 
 
-async def settle_verdict(exchange: Exchange, said: Said) -> None:
+async def settle_verdict(exchange: Exchange, said: TurnResult) -> None:
     """Get the verdict of a review in which none can be read."""
     if is_objection_list(said.text):
         said.verdict = "revise"

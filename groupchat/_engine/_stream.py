@@ -11,9 +11,9 @@ from typing import Self
 
 from .._core._blocking import Blocking
 from .._core._events import Delta, Event
-from ._loop import CANCELLED
-from ._session import Session
 from .._transcript._transcript import Transcript
+from ._controls import CANCELLED
+from ._session import Session
 
 
 class Stream:
@@ -32,8 +32,8 @@ class Stream:
         self._blocking: Blocking | None = None
         self._left = False
         session.run.record.listeners.append(self._push)
-        session.run.on_delta.append(self._push)
-        session.run.pace = self._wanted.wait
+        session.run.deltas.listeners.append(self._push)
+        session.run.controls.pace = self._wanted.wait
 
     @property
     def transcript(self) -> Transcript:

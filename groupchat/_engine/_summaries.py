@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from .._config._agent import Human
+from .._config._state import ChatState
+from .._config._strategy import call_hook
 from .._core._errors import Failure, describe, name_of
 from .._core._events import USER, Halt, Notice, Summary
+from .._core._tokens import estimate_tokens, measure
 from ._prompter import summary_for
-from .._config._state import ChatState
-from .._config._strategy import consult
-from .._core._tokens import guess, measure
-
-if TYPE_CHECKING:
-    from ._loop import Run
+from ._run import Run
 
 _LABEL = 24  # The characters of a turn's tags, without the name.
 
@@ -22,10 +18,14 @@ async def summarize_if_due(run: Run) -> None:
     """Summarize within a phase, once the turns since the last summary pass `over_tokens`."""
     record, over = run.record, getattr(run.chat.summarizer, "over_tokens", None)
     if over:
-        start = record.summary.through if record.summary else 0
-        chars = record.lengths[-1] - record.lengths[start]
-        if record.draft and record.draft.speaker != USER and record.draft_at >= start:
-            chars -= len(record.draft.text)
+        start = record.history.summary.through if record.history.summary else 0
+        chars = record.history.lengths[-1] - record.history.lengths[start]
+        if (
+            record.document.draft
+            and record.document.draft.speaker != USER
+            and record.document.draft_at >= start
+        ):
+            chars -= len(record.document.draft.text)
         if chars / 4 > over:
             await summarize_older(run)
 
@@ -34,15 +34,15 @@ async def summarize_older(run: Run) -> bool:
     """Summarize all but the latest turns, which the next speaker has to answer."""
     if run.chat.summarizer is None:
         return False
-    record, before = run.record, run.record.summary
+    record, before = run.record, run.record.history.summary
     async with run.summarizing:  # Parallel speakers may all run out of room at once.
-        if record.summary is not before:
+        if record.history.summary is not before:
             return True
-        stop = record.seen if record.picks else len(record.messages)
+        stop = record.step.seen if record.step.picks else len(record.history.messages)
         waiting = stop - (before.through if before else 0)
         kept = max(1, min(len(run.stage().agents) - 1, waiting // 2))
         # Not on every turn: after a failure too, a round must pass.
-        if waiting <= kept or stop - record.summarized_at < max(2, len(run.stage().agents)):
+        if waiting <= kept or stop - record.history.summarized_at < max(2, len(run.stage().agents)):
             return False
         return await summarize(run, stop - kept)
 
@@ -50,17 +50,17 @@ async def summarize_older(run: Run) -> bool:
 async def summarize(run: Run, through: int) -> bool:
     """Replace the turns among the first `through` messages, or log why not."""
     record, summarizer = run.record, run.chat.summarizer
-    state = ChatState(record, record.run, run.chat.agents, run, "summary", through)
+    state = ChatState(record, record.run, run.chat.agents, run.asker, "summary", through)
     gone = [
         message
         for message in state.unsummarized
-        if message is not record.draft and (message.speaker != USER or message.is_draft)
+        if message is not record.document.draft and (message.speaker != USER or message.is_draft)
     ]
     if not gone:
         return False
     before = (state.summary or "") + "".join(f"{m.speaker}{'':{_LABEL}}{m.text}" for m in gone)
     try:
-        text = await consult(summarizer, state)
+        text = await call_hook(summarizer, state)
         text = text.text if isinstance(text, Summary) else text
         if not isinstance(text, str) or not text.strip():
             raise Failure(f"{name_of(summarizer)} returned {text!r:.80}, which is no summary.")
@@ -74,10 +74,10 @@ async def summarize(run: Run, through: int) -> bool:
         )
         record.add(Notice("no_summary", f"{why} The chat goes on with its history."))
         return False
-    saved = guess(measure(before)) - guess(measure(text))
+    saved = estimate_tokens(measure(before)) - estimate_tokens(measure(text))
     text = record.add(Summary(text.strip(), through, max(0, saved))).text
     for agent in run.chat.agents:
-        if not isinstance(agent, Human) and summary_for(run.model(agent), text) != text:
+        if not isinstance(agent, Human) and summary_for(run.models.of(agent), text) != text:
             record.add(
                 Notice("cut", f"The summary is cut to fit {agent.name}'s window.", agent.name)
             )

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from .._config._agent import Human
+from .._config._plan import Role
+from .._config._strategy import call_hook
 from .._core._errors import Failure
 from .._core._events import Notice
-from ._exchange import Exchange
-from .._reading._messages import Said, situation_of
-from ._people import hear
-from ._questions import parse_typed, retry_blocked, settle_draft, settle_verdict
 from .._reading._draft_tags import find_draft
 from .._reading._drafts import Reading, read_reply
-from .._config._strategy import consult
+from .._reading._messages import TurnResult, situation_of
+from ._exchange import Exchange
+from ._people import take_human_turn
+from ._questions import parse_typed, retry_blocked, settle_draft, settle_verdict
+from ._recall import recall
+from ._run import Run
 
-if TYPE_CHECKING:
-    from ._loop import Run
-    from .._config._plan import Role
 
-
-async def take_turn(run: Run, role: Role) -> Said:
+async def take_turn(run: Run, role: Role) -> TurnResult:
     """Get `role`'s reply, and find out whether it is a draft, a note or a review."""
     agent = role.agent
     if isinstance(agent, Human):
         return await _human_turn(run, role, agent)
     cue = await cue_of(run, role)
-    said = Said(agent.name, cue="" if isinstance(agent.cue, str) else cue)
+    said = TurnResult(agent.name, cue="" if isinstance(agent.cue, str) else cue)
     exchange = Exchange(run, role, await _reminders(run, role) + cue)
     await exchange.answer(said)
     if role.drafts and said.blocked:
@@ -37,15 +34,15 @@ async def take_turn(run: Run, role: Role) -> Said:
         said.reading = await _read_draft(exchange, said)
     elif said.is_whole:
         await _read_review(exchange, said)
-    if run.on_delta and said.text and said.text != exchange.streamed:
-        run.delta(agent.name, said.reading.words if said.reading else said.text)
-        run.end_delta(agent.name)
+    if run.deltas.listeners and said.text and said.text != exchange.streamed:
+        run.deltas.send(agent.name, said.reading.words if said.reading else said.text)
+        run.deltas.end(agent.name)
     return said
 
 
-async def _human_turn(run: Run, role: Role, human: Human) -> Said:
-    text, verdict = await hear(run, role, human)
-    said, words = Said(human.name, text), run.chat.verdicts
+async def _human_turn(run: Run, role: Role, human: Human) -> TurnResult:
+    text, verdict = await take_human_turn(run, role, human)
+    said, words = TurnResult(human.name, text), run.chat.verdicts
     if said.is_whole and role.drafts:
         said.reading = _read_trusted(run, said)
     elif said.is_whole:
@@ -55,7 +52,7 @@ async def _human_turn(run: Run, role: Role, human: Human) -> Said:
     return said
 
 
-async def _read_draft(exchange: Exchange, said: Said) -> Reading | None:
+async def _read_draft(exchange: Exchange, said: TurnResult) -> Reading | None:
     run = exchange.run
     if said.truncated and (tagged := find_draft(said.text)) and not tagged.fault:
         said.truncated = False  # Only the note after the document was cut.
@@ -65,13 +62,13 @@ async def _read_draft(exchange: Exchange, said: Said) -> Reading | None:
         return Reading(said.text)
     if exchange.role.trusted:
         return _read_trusted(run, said)
-    situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.parting)
+    situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.ended_by_tool)
     return await settle_draft(exchange, said, situation)
 
 
-def _read_trusted(run: Run, said: Said) -> Reading:
+def _read_trusted(run: Run, said: TurnResult) -> Reading:
     """Read the reply of a drafter who is asked no questions."""
-    situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.parting, True)
+    situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.ended_by_tool, True)
     reading = read_reply(said.text, situation)
     if reading.doubt:
         why = f"{said.speaker}'s reply has a placeholder in place of text ({reading.detail[:120]})"
@@ -81,13 +78,15 @@ def _read_trusted(run: Run, said: Said) -> Reading:
     return reading
 
 
-async def _read_review(exchange: Exchange, said: Said) -> None:
+async def _read_review(exchange: Exchange, said: TurnResult) -> None:
     run, role, name = exchange.run, exchange.role, said.speaker
-    team, draft = run.record.team, run.record.standing().draft
+    team, draft = run.record.team, run.record.document_as_read().draft
     if said.verdict is None:
         said.verdict = run.chat.verdicts.read(said.text, speaker=name, others=team.agents)
-    due = role.needs_verdict and (draft or not team.drafters) and not run.record.cut_off
-    if said.verdict is None and due and not said.parting and said.data is None:
+    due = (
+        role.needs_verdict and (draft or not team.drafters) and not run.record.document.attempt_lost
+    )
+    if said.verdict is None and due and not said.ended_by_tool and said.data is None:
         await settle_verdict(exchange, said)
     if said.verdict == "approved" and draft and not run.prompter.shows(role, draft):
         detail = f"{name}'s approval does not count, since its view does not show the whole draft."
@@ -97,17 +96,15 @@ async def _read_review(exchange: Exchange, said: Said) -> None:
 
 async def _reminders(run: Run, role: Role) -> str:
     """What an abandoned turn did, so that it is not done again unawares; and what is recalled."""
-    picked = run.record.picks[role.agent.name].seq
+    picked = run.record.step.picks[role.agent.name].seq
     reminders = "".join(
         f"[In a turn that did not finish, you called {start.tool} with "
         f"{dict(start.arguments)!s:.500}. It may have had its effect.]\n\n"
-        for start in run.record.effects.get(role.agent.name, ())
+        for start in run.record.step.tools_started.get(role.agent.name, ())
         if start.seq < picked
         and (start.risk != "read" or getattr(role.tools.get(start.tool), "_has_effects", False))
     )
     if role.agent.memory is not None:
-        from ._recall import recall
-
         reminders += await recall(run, role)
     return reminders
 
@@ -115,7 +112,7 @@ async def _reminders(run: Run, role: Role) -> str:
 async def cue_of(run: Run, role: Role) -> str:
     """The line that prompts this turn."""
     cue = role.agent.cue
-    line = cue if isinstance(cue, str) else await consult(cue, run.state("turn"))
+    line = cue if isinstance(cue, str) else await call_hook(cue, run.state("turn"))
     if line and not isinstance(line, str):
         raise Failure(f"{role.agent.name}'s cue returned {line!r:.80}. Return a string or None.")
     return line or ""

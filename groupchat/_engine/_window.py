@@ -5,26 +5,23 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from ._budget import USEFUL
-from ._caller import Errand
+from .._config._plan import Role
 from .._core._errors import TooLong
 from .._core._events import Notice, Trim
-from .._core._model import Model, RequestMessage
-from ._prompter import model_name
+from .._core._model import RequestMessage
+from .._core._model_info import ModelInfo
+from .._core._tokens import estimate_tokens
+from ._budget import MIN_OUTPUT_TOKENS
+from ._call_spec import CallSpec
+from ._run import Run
 from ._summaries import summarize_older
-from .._core._tokens import guess
 
-if TYPE_CHECKING:
-    from ._loop import Run
-    from .._config._plan import Role
-
-Build = Callable[[int | None], Errand]  # The errand with that many messages left out, or as it is.
+Build = Callable[[int | None], CallSpec]  # The spec with that many messages left out, or as it is.
 
 
 async def make_room(
-    run: Run, role: Role, model: Model, build: Build, exchange: list[RequestMessage]
+    run: Run, role: Role, model: ModelInfo, build: Build, exchange: list[RequestMessage]
 ) -> bool:
     """Shorten the prompt by one step, if any is left.
 
@@ -38,21 +35,23 @@ async def make_room(
     )
 
 
-def barest(run: Run, role: Role, model: Model, build: Build, refusal: TooLong | None) -> Errand:
-    """The errand with every turn left out. Our count is cautious, so the server may take it."""
-    errand, window = build(run.record.seen), getattr(model, "context_size", None)
-    if refusal or (window and guess(errand.prompt.size) + USEFUL > window):
-        raise _too_long(role, model, errand) from (refusal and refusal.__cause__)
-    _leave_out(run, role, model, run.record.seen)
-    return errand
+def minimal_prompt(
+    run: Run, role: Role, model: ModelInfo, build: Build, refusal: TooLong | None
+) -> CallSpec:
+    """The spec with every turn left out. Our count is cautious, so the server may take it."""
+    spec, window = build(run.record.step.seen), model.context_size
+    if refusal or (window and estimate_tokens(spec.prompt.size) + MIN_OUTPUT_TOKENS > window):
+        raise _too_long(role, model, spec) from (refusal and refusal.__cause__)
+    _leave_out(run, role, model, run.record.step.seen)
+    return spec
 
 
-def _trim(run: Run, role: Role, model: Model, build: Build) -> bool:
-    start, seen = run.prompter.start(role, model), run.record.seen
+def _trim(run: Run, role: Role, model: ModelInfo, build: Build) -> bool:
+    start, seen = run.prompter.start(role, model), run.record.step.seen
     options = range(start + 1, seen + 1)
 
     def first(share: float) -> int:
-        found = bisect_left(options, True, key=lambda n: run.door.fits(model, build(n), share))
+        found = bisect_left(options, True, key=lambda n: run.sizer.fits(model, build(n), share))
         return options.start + found
 
     if (needed := first(1.0)) > seen:
@@ -62,11 +61,11 @@ def _trim(run: Run, role: Role, model: Model, build: Build) -> bool:
     return _leave_out(run, role, model, max(needed, slack))
 
 
-def _leave_out(run: Run, role: Role, model: Model, through: int) -> bool:
+def _leave_out(run: Run, role: Role, model: ModelInfo, through: int) -> bool:
     record, start = run.record, run.prompter.start(role, model)
-    turns = (m for m in record.messages[start:through] if m is not record.draft)
+    turns = (m for m in record.history.messages[start:through] if m is not record.document.draft)
     if any(message.speaker != "user" or message.is_draft for message in turns):
-        record.add(Trim(role.agent.name, model_name(model), through))
+        record.add(Trim(role.agent.name, model.name, through))
         return True
     return False
 
@@ -82,11 +81,12 @@ def _cut_result(run: Run, role: Role, exchange: list[RequestMessage]) -> bool:
     return True
 
 
-def _too_long(role: Role, model: Model, errand: Errand) -> TooLong:
-    window = getattr(model, "context_size", None)
+def _too_long(role: Role, model: ModelInfo, spec: CallSpec) -> TooLong:
+    window = model.context_size
     return TooLong(
-        f"{role.agent.name}'s prompt does not fit the context window of {model_name(model)!r}"
+        f"{role.agent.name}'s prompt does not fit the context window of {model.name!r}"
         f"{f' ({window:,} tokens)' if window else ''}. With every other turn left out, the "
         f"instructions, task, files, summary and current draft take about "
-        f"{guess(errand.prompt.size):,} tokens. Shorten them, or use a model with a larger window."
+        f"{estimate_tokens(spec.prompt.size):,} tokens. Shorten them, or use a model with a "
+        "larger window."
     )

@@ -12,13 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
-from .._core._errors import ConfigError, whole
+from .._core._checks import require_int
+from .._core._errors import ConfigError
 from . import _words
 from ._file import Space
 
 if TYPE_CHECKING:
-    from ..embedders._embedder import EmbedderLike
     from .._config._tool import Tool
+    from ..embedders._embedder import EmbedderLike
     from ._vectors import Vectors
 
 _LONGEST = 1_000_000  # Characters of a text, a key, or a value as JSON.
@@ -142,7 +143,7 @@ class Memory:
         """
         if not isinstance(query, str):
             raise ConfigError(f"The query is a {type(query).__name__}. Give a string.")
-        whole("The limit", limit, 0)
+        require_int("The limit", limit, 0)
         if not limit or not query.strip():
             return []
         limit, vectors = min(limit, _LARGEST), self._vectors

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ..embedders._embedder import Embedder
 from .._core._errors import ConfigError
+from ..embedders._embedder import Embedder
 from ._file import Space
 
 _FLOAT = np.dtype("<f4")

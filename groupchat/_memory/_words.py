@@ -34,7 +34,7 @@ _COMMON = frozenset(
     )
 )
 _READ = 100_000  # Characters of a query: half from its start, and half from its end.
-_MOST_TERMS = 32
+_MAX_TERMS = 32
 
 
 def index(db: sqlite3.Connection, space: int, entry: int, text: str) -> None:
@@ -55,10 +55,10 @@ def matches(db: sqlite3.Connection, space: int, query: str, limit: int) -> dict[
     words = list(dict.fromkeys(_terms(query, asking=True)))
     # Each term carries its namespace's number, so a search never reads another's index.
     terms = [f'"{space}x{word}"' for word in [w for w in words if w not in _COMMON] or words]
-    if len(terms) > _MOST_TERMS:
+    if len(terms) > _MAX_TERMS:
         count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT 1000)"
         counts = {term: db.execute(count, (term,)).fetchone()[0] for term in terms}
-        terms = sorted(filter(counts.get, terms), key=counts.__getitem__)[:_MOST_TERMS]
+        terms = sorted(filter(counts.get, terms), key=counts.__getitem__)[:_MAX_TERMS]
     if not terms:
         return {}
     rows = db.execute(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from ._markdown import split_lines
-from ._words import count_words
 from ._code import Fence, fences
 from ._draft_tags import trim
+from ._markdown import split_lines
 from ._outline import Outline
+from ._words import count_words
 
 _NEARLY_ALL = 0.7
 _ANNOUNCES = re.compile(r"(?i)\b(?:here(?: is|['’]s| you go)|below is)\b|以下是|下面是|如下")

@@ -11,7 +11,7 @@ from ._words import count_words, split_words
 # The shortest diff takes a bit of memory for each pair of words, so it is found part by part.
 _PART = 8_000
 _ANCHOR = 4  # So many equal words in a row are no chance match, and a part may end among them.
-_MOST_PAIRS = 25_000**2
+_MAX_PAIRS = 25_000**2
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _steps(old: list[int], new: list[int]) -> Iterator[tuple[bool, int, int]]:
     from rapidfuzz.distance import Indel, Levenshtein
 
     for (a, b), (a_end, b_end) in pairwise(_cuts(old, new)):
-        metric = Indel if (a_end - a) * (b_end - b) <= _MOST_PAIRS else Levenshtein
+        metric = Indel if (a_end - a) * (b_end - b) <= _MAX_PAIRS else Levenshtein
         for step in metric.opcodes(old[a:a_end], new[b:b_end]):
             yield step.tag == "equal", a + step.src_end, b + step.dest_end
 
@@ -84,7 +84,7 @@ def _cuts(old: list[int], new: list[int]) -> list[tuple[int, int]]:
     from rapidfuzz.distance import Levenshtein
 
     cuts = [(0, 0)]
-    if len(old) * len(new) > _MOST_PAIRS:
+    if len(old) * len(new) > _MAX_PAIRS:
         for step in Levenshtein.opcodes(old, new, score_hint=64):
             anchor = step.tag == "equal" and step.src_end - step.src_start >= _ANCHOR
             if anchor and step.src_end - cuts[-1][0] >= _PART:

@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ._words import heading_key
 from . import _remarks as remarks
 from ._chatter import split_chatter, without_fence
 from ._draft_tags import Tagged, find_draft
 from ._outline import Outline
 from ._placeholders import find_placeholder
+from ._words import heading_key
 
 Doubt = Literal["unsure", "part", "placeholder", "empty", "unclosed", "several", "edits"]
 _CHOICE = re.compile(
@@ -29,7 +29,7 @@ class Situation:
         rejected: Someone's objection to it stands.
         used_tags: This drafter has used tags in this run.
         new_job: It is their first reply in a new phase, or after a follow-up from the user.
-        parting: The reply came with a tool call that ended the turn.
+        ended_by_tool: The reply came with a tool call that ended the turn.
         trusted: Whatever they send is the draft, since they get no brief and no question.
         verdict_words: With which reviewers approve and object.
     """
@@ -39,7 +39,7 @@ class Situation:
     rejected: bool = False
     used_tags: bool = False
     new_job: bool = False
-    parting: bool = False
+    ended_by_tool: bool = False
     trusted: bool = False
     verdict_words: tuple[str | None, ...] = ()
 
@@ -179,7 +179,7 @@ def _is_remark(reply: Outline, situation: Situation) -> bool:
     old = situation.draft
     if situation.approved and remarks.is_thanks(reply, old):
         return True
-    if situation.parting and old.text and remarks.is_handover(reply, old):
+    if situation.ended_by_tool and old.text and remarks.is_handover(reply, old):
         return True
     return remarks.is_bare_verdict(reply.text, situation.verdict_words)
 

@@ -7,19 +7,19 @@ from typing import Any
 
 from .._core._events import BLOCKED, Message, Notice, Verdict
 from .._core._model import ToolCall
+from .._core._record import Record
 from ._changes import NO_CHANGE, changes_between
 from ._drafts import Reading, Situation, read_reply
 from ._outline import Outline
 from ._readable import readable
 from ._remarks import is_bare_verdict
-from .._core._record import Record
 from ._verdicts import Verdicts
 
-_MOST_NAMED = 20  # Of the headings and rows that are gone, in a notice.
+_MAX_NAMED = 20  # Of the headings and rows that are gone, in a notice.
 
 
-@dataclass(slots=True)
-class Said:
+@dataclass
+class TurnResult:
     """A finished turn. It becomes a `Message` once those before it in a parallel list have."""
 
     speaker: str
@@ -30,7 +30,7 @@ class Said:
     data: Any = None
     verdict: Verdict | None = None
     reading: Reading | None = None  # Of a drafter's reply.
-    parting: bool = False  # It came with a tool call that ended the turn.
+    ended_by_tool: bool = False  # It came with a tool call that ended the turn.
     remark: bool = False  # Its text is that tool's, for want of any other.
 
     @property
@@ -45,10 +45,14 @@ class Said:
 
 
 def situation_of(
-    record: Record, verdicts: Verdicts, speaker: str, parting: bool = False, trusted: bool = False
+    record: Record,
+    verdicts: Verdicts,
+    speaker: str,
+    ended_by_tool: bool = False,
+    trusted: bool = False,
 ) -> Situation:
     """What a reply of the drafter `speaker` is read against."""
-    standing, scope = record.standing(), record.phase or record.run
+    standing, scope = record.document_as_read(), record.scope
     draft = standing.draft
     # A draft that the user has just given is theirs to have revised, and no earlier job's.
     just_given = draft and draft.speaker == "user" and draft.seq > record.run.start
@@ -57,21 +61,21 @@ def situation_of(
         Outline(draft.text if draft else ""),
         approved=bool(standing.approved_by),
         rejected=bool(standing.rejected_by),
-        used_tags=speaker in record.tag_users,
+        used_tags=speaker in record.document.tag_users,
         new_job=standing.followed_up
         or (
             speaker not in scope.spoken
             and (not first_stage or (scope.first_turn > 0 and not just_given))
         ),
-        parting=parting,
+        ended_by_tool=ended_by_tool,
         trusted=trusted,
         verdict_words=(verdicts.approved, verdicts.revise),
     )
 
 
-def read_alone(record: Record, verdicts: Verdicts, speaker: str, text: str) -> Said:
+def read_alone(record: Record, verdicts: Verdicts, speaker: str, text: str) -> TurnResult:
     """A turn whose speaker cannot be asked about it, as in an imported log."""
-    said = Said(speaker, text)
+    said = TurnResult(speaker, text)
     if speaker not in record.team.drafters:
         said.verdict = verdicts.read(text, speaker=speaker, others=record.team.agents)
     elif said.is_whole:
@@ -79,7 +83,7 @@ def read_alone(record: Record, verdicts: Verdicts, speaker: str, text: str) -> S
     return said
 
 
-def log_turn(record: Record, said: Said, stop_words: tuple[str | None, ...]) -> None:
+def log_turn(record: Record, said: TurnResult, stop_words: tuple[str | None, ...]) -> None:
     """Add a turn to the record. A discussion's output is never one of `stop_words` alone."""
     text, reading, verdict = said.text, said.reading, said.verdict
     is_draft, note, changes, remark = False, "", "", said.remark
@@ -88,10 +92,10 @@ def log_turn(record: Record, said: Said, stop_words: tuple[str | None, ...]) -> 
         changes = _changes(record, said, text)
     elif said.speaker in record.team.drafters:
         text = reading.words if reading and reading.tagged else text
-        changes = NO_CHANGE if record.draft else "There is no draft yet."
+        changes = NO_CHANGE if record.document.draft else "There is no draft yet."
     elif not record.team.drafters:
         remark = remark or (len(record.team.agents) > 1 and is_bare_verdict(text, stop_words))
-    elif verdict == "approved" and record.cut_off:
+    elif verdict == "approved" and record.document.attempt_lost:
         verdict = None  # What the reviewer has just read was cut off or blocked, and is no draft.
     message = Message(
         said.speaker,
@@ -105,24 +109,24 @@ def log_turn(record: Record, said: Said, stop_words: tuple[str | None, ...]) -> 
         data=said.data,
         tool_calls=said.tool_calls,
         cue=said.cue,
-        siblings=len(record.messages) - record.seen if record.picks else 0,
+        siblings=len(record.history.messages) - record.step.seen if record.step.picks else 0,
         remark=remark,
     )
     record.add(message)
 
 
-def _changes(record: Record, said: Said, text: str) -> str:
+def _changes(record: Record, said: TurnResult, text: str) -> str:
     """The line of facts about a new version. The user is told of what is gone."""
-    if record.draft is None:
+    if record.document.draft is None:
         return ""
-    before = record.draft.text
+    before = record.document.draft.text
     if before == text:
         return NO_CHANGE
     if said.data is not None:
         before, text = readable(before), readable(text)
     changes = changes_between(before, text)
     if changes.gone:
-        more = len(changes.gone) - _MOST_NAMED
-        gone = "; ".join(changes.gone[:_MOST_NAMED]) + f"; and {more:,} more" * (more > 0)
+        more = len(changes.gone) - _MAX_NAMED
+        gone = "; ".join(changes.gone[:_MAX_NAMED]) + f"; and {more:,} more" * (more > 0)
         record.add_notice(Notice("removed", f"{said.speaker}'s draft drops {gone}.", said.speaker))
     return str(changes)

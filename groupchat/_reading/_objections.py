@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ._point_labels import Grade, grade, is_settled, is_unsettled, says_none
 from ._markdown import Line
+from ._point_labels import Grade, grade, is_settled, is_unsettled, says_none
 from ._prose import MARKER, NUMERAL, regex, visible_lines
 
 _ID = r"[(\[（]?(?P<id>[Pp]\d{1,5})[)\]）]?"

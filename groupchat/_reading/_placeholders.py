@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ._words import count_words
 from ._outline import Outline
+from ._words import count_words
 
 _PART = (
     r"(?:sections?|document|text|content|code|file|policy|draft|paragraphs?|clauses?|parts?"
@@ -61,11 +61,12 @@ def _replacements(old: list[str], new: list[str]) -> Iterator[tuple[list[str], l
         places.setdefault(line, []).append(number)
     kept, start = set(new), 0
     stretch: list[str] = []
-    for line in (*new, None):
-        if line is not None and line not in places:
+    places[""] = [len(old)]  # No line is blank, so this stands for the end.
+    for line in (*new, ""):
+        if line not in places:
             stretch.append(line)
             continue
-        ahead = [len(old)] if line is None else places[line]
+        ahead = places[line]
         while ahead and ahead[-1] < start:
             ahead.pop()
         if ahead:

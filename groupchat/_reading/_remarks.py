@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ._words import terms
 from ._outline import Outline
+from ._words import terms
 
 _KEPT = r"(?i:unchanged|no changes?(?: needed| made)?)|(?:保持|维持)?不变|无需?修改|未作?修改"
 _FIRST = re.compile(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -18,13 +18,12 @@ from .._core._model import RequestMessage
 from .._core._secrets import hide
 
 if TYPE_CHECKING:
-    from .._chat import GroupChat
     from ._verdicts import Verdicts
 
 _HEDGE = re.compile(r"(?i)n['’]t\b|\b(?:not|cannot|never|if|once|when|unless|until|would|will)\b")
 _OPENING = re.compile(r'\{\s*"')
 _EMPTY = re.compile(r"\{\s*\}")
-_MOST_TRIES = 50  # Each try may read the whole reply, so their number must not grow with it.
+_MAX_TRIES = 50  # Each try may read the whole reply, so their number must not grow with it.
 
 
 class ReviewItem(BaseModel):
@@ -114,7 +113,7 @@ def parse(kind: type[BaseModel], text: str) -> BaseModel:
 def _objects(text: str) -> Iterator[tuple[int, int]]:
     decoder, at = json.JSONDecoder(), 0
     opening = _OPENING if _OPENING.search(text) else _EMPTY  # A type may require no field.
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MAX_TRIES):
         if not (found := opening.search(text, at)):
             return
         at = found.start()
@@ -128,7 +127,7 @@ def _objects(text: str) -> Iterator[tuple[int, int]]:
             yield at, end
             at = end
     if opening.search(text, at):  # What is left unread may contradict what was found.
-        raise ValueError(f"it holds more than {_MOST_TRIES} objects")
+        raise ValueError(f"it holds more than {_MAX_TRIES} objects")
 
 
 def problems(error: ValidationError, skip: int = 0) -> str:
@@ -179,9 +178,8 @@ def spoken(data: BaseModel, verdicts: Verdicts) -> tuple[str, Verdict | None]:
     return "\n\n".join([*parts, f"Verdict: {word}"]), "approved" if approved else "revise"
 
 
-def revived(events: Iterable[Event], chat: GroupChat) -> Iterator[Event]:
+def with_typed_data(events: Iterable[Event], kinds: Mapping[str, Any]) -> Iterator[Event]:
     """`events`, with data that was loaded as plain JSON in its agent's type again."""
-    kinds = {agent.name: agent.output_type for agent in chat.agents if agent.output_type}
     for event in events:
         if isinstance(event, Message) and isinstance(event.data, dict) and event.speaker in kinds:
             with suppress(ValidationError):

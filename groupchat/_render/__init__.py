@@ -1,1 +1,1 @@
-"""The live display, in a terminal or a notebook."""
+"""A record in a terminal, a notebook, a page or a log. It may import `_reading` and `_core`."""

@@ -15,7 +15,7 @@ def in_notebook() -> bool:
     return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
-def inert(text: str, encoding: str | None = None) -> str:
+def escape_controls(text: str, encoding: str | None = None) -> str:
     """`text` with whatever a terminal would act on spelt out, such as `\\x1b`.
 
     Args:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol, Self, TextIO
 
 from .._core._errors import Failure
 from .._core._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
 from .._core._record import Record
-from ._warnings import is_warning
 from . import _wording as words
+from ._escape import escape_controls, in_notebook
 from ._streams import Streams
-from ._escape import in_notebook, inert
+from ._warnings import is_warning
 from ._wording import Tone
 
 if TYPE_CHECKING:
-    from .._config._state import ChatState
-    from .._transcript._transcript import Transcript
     from ._notebook import Cell
 
 
@@ -75,7 +73,7 @@ class Plain:
         pass
 
     def _print(self, text: str) -> None:
-        safe = inert(text, getattr(self._file, "encoding", None))
+        safe = escape_controls(text, getattr(self._file, "encoding", None))
         print(safe, end="" if safe.endswith("\n") else "\n", file=self._file, flush=True)
         self._after_body = False
 
@@ -126,11 +124,11 @@ class _Scroll:
         self._pen.close()
 
 
-def replay_to(transcript: Transcript, file: TextIO | None = None) -> None:
+def replay_to(events: Iterable[Event], file: TextIO | None = None) -> None:
     """Print a finished transcript as it would have been shown live."""
     record = Record()
     pen = _pen(file or sys.stdout, record)
-    for event in transcript.events:
+    for event in events:
         if record.stop:  # An earlier run's, which the next one follows.
             _write_stop(pen, record.stop)
         record.append(event)
@@ -138,25 +136,24 @@ def replay_to(transcript: Transcript, file: TextIO | None = None) -> None:
     _finish(pen, record, document=True)
 
 
-def ask_at_console(state: ChatState) -> str:
+def ask_at_console(record: Record) -> str:
     """Show the draft, and read a line that is not blank.
 
     No live display is in the way: it is taken down while a person has the floor.
     """
-    record = state._record
     # With the output piped away, the person still has to see the question.
     file = sys.stderr if sys.stderr.isatty() and not sys.stdout.isatty() else sys.stdout
     pen = _pen(file, record)
-    people = [name for name in record.picks if name in record.team.humans]
+    people = [name for name in record.step.picks if name in record.team.humans]
     name = people[0] if len(people) == 1 else "You"
-    if state.draft is not None:
+    if record.document.text is not None:
         pen.heading("Current draft")
-        pen.body(state.draft)
-        _write_note(pen, record.draft)
-    elif state.messages:
-        pen.heading(state.messages[-1].speaker, who=state.messages[-1].speaker)
-        pen.body(state.messages[-1].text)
-    prompt = inert(f"{name}> ", getattr(file, "encoding", None))
+        pen.body(record.document.text)
+        _write_note(pen, record.document.draft)
+    elif record.history.messages:
+        pen.heading(record.history.messages[-1].speaker, who=record.history.messages[-1].speaker)
+        pen.body(record.history.messages[-1].text)
+    prompt = escape_controls(f"{name}> ", getattr(file, "encoding", None))
     try:
         while True:
             if file is not sys.stdout:
@@ -181,7 +178,7 @@ def _pen(file: TextIO, record: Record) -> Pen:
 def _write(pen: Pen, record: Record, event: Event) -> None:
     match event:
         case Start(opens=0):
-            pen.heading(f"Resumed after {words.counted(len(record.turns), 'turn')}")
+            pen.heading(f"Resumed after {words.counted(len(record.history.turns), 'turn')}")
         case Message():
             _write_message(pen, record, event)
         case PhaseStart():
@@ -204,7 +201,7 @@ def _write_message(pen: Pen, record: Record, message: Message) -> None:
         pen.heading("Starting draft" if message.is_draft else "Task", note=files)
     else:
         badges = words.badges(message, record.team.drafters)
-        title = f"{len(record.turns)}. {message.speaker}"
+        title = f"{len(record.history.turns)}. {message.speaker}"
         pen.heading(title, badges, words.spent(record), message.speaker)
     if message.text.strip():
         pen.body(message.text)
@@ -225,8 +222,8 @@ def _finish(pen: Pen, record: Record, document: bool) -> None:
     _write_stop(pen, record.stop)
     for warning in words.recap(record.events):
         pen.line(f"  * {warning}", "warn")
-    if record.meter.calls:
-        pen.table([words.USAGE_HEADERS, *words.usage_rows(record.meter.total())])
+    if record.totals.meter.calls:
+        pen.table([words.USAGE_HEADERS, *words.usage_rows(record.totals.meter.total())])
     if notes := words.usage_notes(record):
         pen.line(notes)
 

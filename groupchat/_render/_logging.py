@@ -6,38 +6,44 @@ No record has a text from a user, a model, a tool or a server's error: any of th
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING
 
-from .._core._events import USER, Call, Event, Message, Nested, Notice, PhaseStart, Pick, Start, Stop, ToolResult, ToolStart
+from .._core._events import (
+    USER,
+    Call,
+    Event,
+    Message,
+    Nested,
+    Notice,
+    PhaseStart,
+    Pick,
+    Start,
+    Stop,
+    ToolResult,
+    ToolStart,
+)
 from .._core._record import Record
 
-if TYPE_CHECKING:
-    from .._engine._loop import Run
-
 logger = logging.getLogger("groupchat")
-_MAY_WARN = frozenset({Notice, Stop, ToolResult, Nested})
 
 
-def observe(run: Run) -> None:
-    """Log `run`, if the program has set logging up. Otherwise it is silent, and costs nothing."""
+def log_events(record: Record) -> None:
+    """Log each new event, if the program has set logging up. Otherwise it is silent."""
     if logger.hasHandlers():
-        run.record.listeners.append(_Log(run.record))
+        record.listeners.append(_Log(record))
 
 
 class _Log:
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._verbose = logger.isEnabledFor(logging.INFO)
         self._failed: dict[str, int] = {}  # By agent: the attempts that its next call follows.
 
     def __call__(self, event: Event) -> None:
-        if self._verbose or type(event) in _MAY_WARN:
-            self._tell(event)
-
-    def _tell(self, event: Event) -> None:
         inner = isinstance(event, Nested)
         while isinstance(event, Nested):
             event = event.event
+        self._tell(event, inner)
+
+    def _tell(self, event: Event, inner: bool) -> None:
         level, agent, attempt = logging.INFO, getattr(event, "agent", ""), 1
         match event:
             case Start() if not inner:
@@ -73,11 +79,11 @@ class _Log:
             case Stop() if not inner:
                 record = self._record
                 if event.status == "error":
-                    level, agent = logging.ERROR, next(iter(record.picks), "")
+                    level, agent = logging.ERROR, next(iter(record.step.picks), "")
                     attempt += self._failed.get(agent, 0)
                 text = (
-                    f"stopped: {event.reason} ({event.status}); turns: {len(record.turns)}, "
-                    f"tokens: {record.tokens}"
+                    f"stopped: {event.reason} ({event.status}); "
+                    f"turns: {len(record.history.turns)}, tokens: {record.totals.tokens}"
                 )
             case _:
                 return

@@ -7,13 +7,13 @@ import contextvars
 import threading
 
 from .._core._events import Delta, Event
+from .._core._record import Record
+from . import _wording as words
 from ._html._page import CELL_FOLDS, view
 from ._html._parts import styled
 from ._html._turns import Conversation, dim
-from .._core._record import Record
-from .._transcript._transcript import Transcript
-from . import _wording as words
 from ._streams import Streams
+from ._warnings import one_line
 
 LATEST = 30  # The blocks that are shown during a run, so that a redraw takes constant time.
 PAUSE = 0.2  # Seconds between redraws.
@@ -49,7 +49,7 @@ class Cell:
         self._closed.set()
         self._painter.join()
         body = view(self._record, CELL_FOLDS, self._document)
-        self._update(_bundle(body, repr(Transcript(self._record.events))))
+        self._update(_bundle(body, one_line(self._record)))
 
     def _paint(self) -> None:
         while not self._closed.wait(PAUSE):

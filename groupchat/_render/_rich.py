@@ -17,8 +17,8 @@ from rich.text import Text
 
 from .._core._record import Record
 from . import _wording as words
+from ._escape import escape_controls
 from ._streams import Streams
-from ._escape import inert
 from ._wording import DEEPEST_MARKDOWN, Tone
 
 # No green, yellow or red: those are verdicts.
@@ -48,17 +48,17 @@ class Terminal:
 
     def body(self, text: str) -> None:
         if words.verbatim(text):
-            self._console.out(inert(text), highlight=False)
+            self._console.out(escape_controls(text), highlight=False)
         else:
             self._console.print(_markdown(text))
         self._after_body = True
 
     def line(self, text: str, tone: Tone = "quiet") -> None:
-        self._console.print(Text("\n" * self._after_body + inert(text), _TONES[tone]))
+        self._console.print(Text("\n" * self._after_body + escape_controls(text), _TONES[tone]))
         self._after_body = False
 
     def table(self, rows: Sequence[Sequence[str]]) -> None:
-        header, *lines, last = map(inert, words.aligned(rows))
+        header, *lines, last = map(escape_controls, words.aligned(rows))
         styled = [Text(f"\n{header}", "dim"), *map(Text, lines), Text(last, "bold")]
         for text, row in zip(styled[1:-1], rows[1:-1], strict=True):
             text.stylize(self._colour(row[0]), 0, len(row[0]))
@@ -92,13 +92,13 @@ class Terminal:
         """The region: as much of each unfinished reply as the screen has room for."""
         record, texts = self._record, self._streams.texts
         room = max(1, (console.height - 3) // max(1, len(texts)) - 2)
-        for number, (name, text) in enumerate(texts.items(), len(record.turns) + 1):
+        for number, (name, text) in enumerate(texts.items(), len(record.history.turns) + 1):
             yield Text("\n") + self._title(f"{number}. {name}", (), "", name)
             if text:
                 lines = console.render_lines(_markdown(text), options.update(height=None))
                 yield SegmentLines(lines[-room:], new_lines=True)
         phase = f"{record.phase.name}: " if record.phase else ""
-        self._spinner.update(text=Text(inert(phase + words.spent(record)), "dim"))
+        self._spinner.update(text=Text(escape_controls(phase + words.spent(record)), "dim"))
         yield Text()
         yield self._spinner
 
@@ -110,18 +110,20 @@ class Terminal:
         colour = self._colour(who)
         mark = "|" if self._console.options.ascii_only else "▌"
         text = Text()
-        text.append(f"{mark} {inert(title)}", f"bold {colour}" if colour != "none" else "bold")
+        text.append(
+            f"{mark} {escape_controls(title)}", f"bold {colour}" if colour != "none" else "bold"
+        )
         for word, tone in badges:
-            text.append(" ").append(f" {inert(word)} ", f"reverse {_TONES[tone]}")
-        return text.append(f"  {inert(note)}" if note else "", "dim")
+            text.append(" ").append(f" {escape_controls(word)} ", f"reverse {_TONES[tone]}")
+        return text.append(f"  {escape_controls(note)}" if note else "", "dim")
 
 
 def _markdown(text: str) -> RenderableType:
     page = Markdown("", code_theme="ansi_dark", inline_code_theme="ansi_dark", hyperlinks=False)
-    page.parsed = _PARSER.parse(inert(text))
+    page.parsed = _PARSER.parse(escape_controls(text))
     for token in page.parsed:
         if token.level > DEEPEST_MARKDOWN:
-            return Text(inert(text))
+            return Text(escape_controls(text))
         for child in token.children or ():
             if child.type == "softbreak":  # A verdict stands on a line of its own.
                 child.type = "hardbreak"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._core._events import Call, Delta, Event, Message, Notice, Pick, Stop
-from .._reading._markdown import parse, split_lines
 from .._core._record import Record
+from .._reading._markdown import parse, split_lines
 
 TAIL = 6_000  # The characters kept of an unfinished reply, so that a redraw takes constant time.
 
@@ -43,7 +43,7 @@ class Streams:
             case Pick() | Message():
                 texts = texts | {item.speaker: ""}
                 self._at_tools.discard(item.speaker)
-        picks = {} if isinstance(item, Stop) else record.picks
+        picks = {} if isinstance(item, Stop) else record.step.picks
         self.texts = {name: texts.get(name, "") for name in picks}
         self.busy = not isinstance(item, Stop) and not any(
             name in record.team.humans or name in self._at_tools for name in picks

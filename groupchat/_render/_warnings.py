@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._core._events import Event, Notice, Start
+from .._core._record import Record
 
 LABELS = {
     "removed": "Removed from the document",
@@ -27,3 +28,12 @@ def warnings_of(events: Iterable[Event]) -> tuple[Notice, ...]:
         elif isinstance(event, Notice) and is_warning(event):
             found.append(event)
     return tuple(found)
+
+
+def one_line(record: Record) -> str:
+    """A transcript's `repr`."""
+    stop, count = record.stop, len(warnings_of(record.events))
+    facts = [f"{len(record.history.turns)} turns", f"{record.totals.tokens:,} tokens"]
+    facts.append(f"{stop.reason} ({stop.status})" if stop else "not stopped")
+    facts += [f"{count} warning{'s' * (count > 1)}"] * (count > 0)
+    return f"<Transcript: {', '.join(facts)}>"

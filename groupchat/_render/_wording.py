@@ -6,7 +6,23 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from .._core._events import USER, Answer, Call, Event, Message, Nested, Notice, PhaseStart, Recall, Stop, Summary, ToolResult, ToolStart, Trim, plain
+from .._core._events import (
+    USER,
+    Answer,
+    Call,
+    Event,
+    Message,
+    Nested,
+    Notice,
+    PhaseStart,
+    Recall,
+    Stop,
+    Summary,
+    ToolResult,
+    ToolStart,
+    Trim,
+    plain,
+)
 from .._core._record import Record
 from .._core._usage import Usage
 from ._warnings import LABELS, warnings_of
@@ -18,7 +34,7 @@ USAGE_HEADERS = ("Usage", "Input", "Cached", "Output", "Total", "Cost")
 LONGEST_MARKDOWN = 300_000
 DEEPEST_MARKDOWN = 16
 
-MOST_WARNINGS = 10
+MAX_WARNINGS = 10
 LONGEST_WARNING = 2_000
 
 _ENDINGS: dict[str, tuple[str, Tone]] = {
@@ -125,8 +141,8 @@ def recap(events: Sequence[Event]) -> list[str]:
     """The last few warnings, each once."""
     said = (f"{notice_label(n)}: {brief(n.detail, LONGEST_WARNING)}" for n in warnings_of(events))
     lines = list(dict.fromkeys(said))
-    more = len(lines) - MOST_WARNINGS
-    return [f"{counted(more, 'earlier warning')}, then:"] * (more > 0) + lines[-MOST_WARNINGS:]
+    more = len(lines) - MAX_WARNINGS
+    return [f"{counted(more, 'earlier warning')}, then:"] * (more > 0) + lines[-MAX_WARNINGS:]
 
 
 def badges(message: Message, drafters: Sequence[str] = ()) -> list[tuple[str, Tone]]:

@@ -1,32 +1,37 @@
-"""Team files: a `GroupChat` from YAML or JSON."""
+"""Team files: a `GroupChat` from YAML or JSON. It may import `_engine` and below."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from .._config._agent import check_model
-from .._chat import GroupChat
+from .._config._chat_config import ChatConfig
 from .._core._errors import ConfigError
 from ._nodes import Context, Mistake
 from ._parse import parse_text
 from ._strategies import TERMINATION
 from ._team import read_team
 
+C = TypeVar("C", bound=ChatConfig)
+
 
 def load_team(
+    chat_class: type[C],
     path: str | os.PathLike[str],
     strategies: Mapping[str, Any],
     tools: Mapping[str, Any],
     *,
     model: str | None = None,
-) -> GroupChat:
+) -> C:
     """See `GroupChat.from_file`. `model` replaces every model that the file names."""
     check_model("The model", model)
     try:
-        return read_team(Path(path).expanduser(), Context(strategies, tools, model))
+        return cast(
+            C, read_team(Path(path).expanduser(), Context(strategies, tools, model, chat_class))
+        )
     except Mistake as error:
         raise ConfigError(str(error)) from error.__cause__
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .._core._errors import choices, describe
+from .._core._checks import did_you_mean
+from .._core._errors import describe
 from ._nodes import Node
 
 
@@ -40,7 +41,7 @@ def imported(node: Node, spec: str | None = None) -> Any:
     for name in names.split("."):
         if not hasattr(found, name):
             public = [other for other in dir(found) if not other.startswith("_")]
-            raise node.mistake(f"{source} has no {name!r:.80}. {choices(name, public)}")
+            raise node.mistake(f"{source} has no {name!r:.80}. {did_you_mean(name, public)}")
         found = getattr(found, name)
     return found
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from .. import models
 from .._core._errors import ConfigError
+from ..models._fallback import Fallback
 from ..models._resolve import resolve
 from . import _kinds as kinds
 from ._kinds import Json, Kind
@@ -130,15 +131,11 @@ def _described(node: Node) -> Any:
 
 
 def _fallback(arguments: Json) -> Any:
-    from .. import Fallback
-
     return call(Fallback, arguments)
 
 
 @cache
 def _model() -> Kind:
-    from .. import Fallback
-
     one = replace(MODEL, read=lambda node: shared(node, _model()))
     described = Kind(
         "a mapping with a provider",

@@ -14,7 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._core._errors import ConfigError, choices, describe
+from .._config._chat_config import ChatConfig
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError, describe
 
 
 class Mistake(ConfigError):
@@ -35,12 +37,13 @@ class Context:
     strategies: Mapping[str, Any]
     tools: Mapping[str, Any]
     model: str | None = None
+    chat_class: type[ChatConfig] = ChatConfig
     outer: tuple[Path, ...] = ()
     built: dict[str, Any] = field(default_factory=dict)
     mentions: list[Node] = field(default_factory=list)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Node:
     """A scalar, a list or a mapping.
 
@@ -106,7 +109,7 @@ class Node:
         for name in valid:
             if fold(name) == fold(given):
                 return name
-        raise self.mistake(f"There is no {what} {given!r:.80}. {choices(given, valid)}")
+        raise self.mistake(f"There is no {what} {given!r:.80}. {did_you_mean(given, valid)}")
 
 
 def fold(name: str) -> str:

@@ -15,8 +15,8 @@ from ._nodes import Context, Mistake, Node, fold
 
 LARGEST_FILE = 2_000_000  # Bytes.
 DEEPEST = 40
-MOST_VALUES = 50_000  # With every alias written out, like the next.
-MOST_CHARACTERS = 20_000_000
+MAX_VALUES = 50_000  # With every alias written out, like the next.
+MAX_CHARACTERS = 20_000_000
 
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 _QUOTE = "Put text that holds ': ', or opens with a sign, in quotes or under a line ending in |."
@@ -54,10 +54,10 @@ class _Reader:
         self.characters += characters
         if depth > DEEPEST:
             raise node.mistake(_TOO_DEEP)
-        if self.values > MOST_VALUES or self.characters > MOST_CHARACTERS:
+        if self.values > MAX_VALUES or self.characters > MAX_CHARACTERS:
             raise node.mistake(
-                f"With its aliases written out, the file has more than {MOST_VALUES:,} values or "
-                f"{MOST_CHARACTERS:,} characters, which no team needs."
+                f"With its aliases written out, the file has more than {MAX_VALUES:,} values or "
+                f"{MAX_CHARACTERS:,} characters, which no team needs."
             )
 
     def mapping(self, pairs: list[tuple[str, Node]]) -> dict[str, Node]:

@@ -10,8 +10,9 @@ from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from .._core._errors import choices, describe
 from .._config._strategy import AllOf, AnyOf, Selection, Termination
+from .._core._checks import did_you_mean
+from .._core._errors import describe
 from . import _kinds as kinds
 from ._code import imported
 from ._kinds import Json, Kind
@@ -81,7 +82,7 @@ def _find(node: Node, name: str, slot: Slot) -> Any:
     others = [point.name for point in _installed(node) if not _is_built_in(point)]
     valid = [*_built_ins(slot), *others, *node.context.strategies]
     raise node.mistake(
-        f"There is no {slot.name} {name!r:.80}. {choices(name, valid) + ' ' if valid else ''}"
+        f"There is no {slot.name} {name!r:.80}. {did_you_mean(name, valid) + ' ' if valid else ''}"
         "For your own, write module:name or file.py:name."
     )
 

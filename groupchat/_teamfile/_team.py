@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from .._config._agent import Agent, Human
-from .._chat import GroupChat
-from .._core._errors import ConfigError, choices
+from .._config._chat_config import ChatConfig, Escalate
+from .._config._phase import Phase
+from .._core._checks import did_you_mean, name_key
+from .._core._errors import ConfigError
 from .._core._events import USER
-from .._config._plan import Phase
-from .._engine._recovery import Escalate
 from .._core._text_files import read_text
 from .._reading._verdicts import Verdicts
 from . import _kinds as kinds
@@ -26,7 +26,7 @@ from ._signatures import instance
 from ._tools import MEMORY, tools_kind
 
 VERSION = 1
-MOST_NESTED = 8  # Files that use one another as tools.
+MAX_NESTED = 8  # Files that use one another as tools.
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -60,13 +60,14 @@ def _merged(found: Json) -> Json:
 
 
 def _output_type(node: Node) -> Any:
-    from .. import Review
+    from .._reading._typed import Review
 
     if ":" in node.value:
         return imported(node)
     if fold(node.value) != "review":
         raise node.mistake(
-            f"There is no output type {node.value!r:.80}. {choices(node.value, ['review'])} For a "
+            f"There is no output type {node.value!r:.80}. "
+            f"{did_you_mean(node.value, ['review'])} For a "
             "pydantic model of your own, write module:name or file.py:name."
         )
     return Review
@@ -175,7 +176,7 @@ def _agents(node: Node) -> list[Agent]:
     agents: dict[str, Agent] = {}
     for item in (item for item in node.value if not item.null):
         agent = AGENT(item)
-        if agents.setdefault(agent.name.strip().casefold(), agent) is not agent:
+        if agents.setdefault(name_key(agent.name), agent) is not agent:
             raise item.mistake(f"Two agents are named {agent.name!r}, ignoring case. Rename one.")
     if not agents:
         raise node.mistake("A team needs agents. Write `- name: ...` for each.")
@@ -224,7 +225,7 @@ _KEYS = {
 TEAM = fields("a team", _KEYS, ["agents"])
 
 
-def read_team(path: Path, context: Context) -> GroupChat:
+def read_team(path: Path, context: Context) -> ChatConfig:
     """The chat that a file describes."""
     context = _entered(path, replace(context, mentions=[]))
     root = _document(path, context)
@@ -242,7 +243,7 @@ def read_team(path: Path, context: Context) -> GroupChat:
     if (folder := root.get("agents")) and folder.shape == "scalar":
         found["agents"] = _drafters_first(folder, found)
     try:
-        return GroupChat(**found)
+        return context.chat_class(**found)
     except Exception as error:
         with _culprit(root, found, error).blamed():
             raise
@@ -251,8 +252,8 @@ def read_team(path: Path, context: Context) -> GroupChat:
 def _entered(path: Path, context: Context) -> Context:
     if path.resolve() in context.outer:
         raise ConfigError(f"{path} uses itself. Break the circle.")
-    if len(context.outer) >= MOST_NESTED:
-        raise ConfigError(f"Files use one another more than {MOST_NESTED} deep. Flatten the team.")
+    if len(context.outer) >= MAX_NESTED:
+        raise ConfigError(f"Files use one another more than {MAX_NESTED} deep. Flatten the team.")
     return replace(context, outer=(*context.outer, path.resolve()))
 
 
@@ -266,12 +267,13 @@ def _document(path: Path, context: Context) -> Node:
 
 def _check_mentions(context: Context, agents: list[Agent]) -> None:
     """Refuse the name of an agent who is not there, at the line where it stands."""
-    names = {agent.name.strip().casefold(): agent.name for agent in agents}
+    names = {name_key(agent.name): agent.name for agent in agents}
     for node in context.mentions:
-        if (name := node.value.strip().casefold()) not in names and name != USER:
+        if (name := name_key(node.value)) not in names and name != USER:
             hint = " Several names go in a list: [A, B]." if "," in name else ""
             raise node.mistake(
-                f"There is no agent {node.value!r:.80}. {choices(fold(name), names.values())}{hint}"
+                f"There is no agent {node.value!r:.80}. "
+                f"{did_you_mean(fold(name), names.values())}{hint}"
             )
 
 
@@ -281,8 +283,8 @@ def _drafters_first(folder: Node, found: Json) -> list[Agent]:
         raise folder.mistake(
             "A folder does not say who writes. Add `drafter: NAME`, or list the files in order."
         )
-    drafters = {name.strip().casefold() for name in found.get("drafter", ())}
-    return sorted(found["agents"], key=lambda agent: agent.name.strip().casefold() not in drafters)
+    drafters = {name_key(name) for name in found.get("drafter", ())}
+    return sorted(found["agents"], key=lambda agent: name_key(agent.name) not in drafters)
 
 
 def _culprit(root: Node, found: Json, error: Exception) -> Node:
@@ -290,7 +292,7 @@ def _culprit(root: Node, found: Json, error: Exception) -> Node:
     keys = ["agents", *(key for key in _KEYS if key in found and key != "agents")]
     for count, key in enumerate(keys, 1):
         try:
-            GroupChat(**{name: found[name] for name in keys[:count]})
+            root.context.chat_class(**{name: found[name] for name in keys[:count]})
         except Exception as again:
             if str(again) == str(error):
                 return root.get(key) or root

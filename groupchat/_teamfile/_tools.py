@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from .._config._agent import Agent
-from .._core._errors import ConfigError, choices
-from .._core._secrets import keep_secret
 from .._config._mcp import MCPServer
+from .._config._tool import Tool, tool
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
+from .._core._secrets import keep_secret
 from . import _kinds as kinds
 from ._code import imported
 from ._kinds import TEXT, Json, Kind, either, fields, list_of, mapping_of
@@ -27,7 +29,7 @@ _SECRET_HEADERS = ("authorization", "key", "token", "secret", "password", "cooki
 
 @cache
 def _memory() -> Kind:
-    from .. import Memory
+    from .._memory._store import Memory
 
     return shorthand(settings("a memory", Memory)).then(lambda found: Memory(**found))
 
@@ -43,7 +45,7 @@ def _function(node: Node) -> Any:
         if fold(name) == fold(node.value):
             return found
     if ":" not in node.value:
-        known = f" {choices(node.value, node.context.tools)}" if node.context.tools else ""
+        known = f" {did_you_mean(node.value, node.context.tools)}" if node.context.tools else ""
         raise node.mistake(
             f"There is no tool {node.value!r:.80}.{known} To import one, write module:name or "
             "file.py:name."
@@ -52,8 +54,6 @@ def _function(node: Node) -> Any:
 
 
 def _adjusted(found: Json) -> Any:
-    from .. import Tool, tool
-
     given = found.pop("python")
     if not isinstance(given, Tool):
         return tool(given, **found) if found else given
@@ -148,7 +148,7 @@ def _delegate(key: str, kind: Kind) -> Kind:
 
 
 def _tool(agent: Kind, read_team: TeamReader) -> Kind:
-    from .. import Memory, tool
+    from .._memory._store import Memory
 
     function = Kind("a tool's name, or module:name", {"type": "string"}, _function)
     forms = {

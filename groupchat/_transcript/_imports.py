@@ -6,14 +6,13 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._config._agent import Agent
-from .._chat import GroupChat
+from .._core._checks import did_you_mean, name_key
 from .._core._errors import ConfigError
-from .._core._events import USER, Event, Message
-from .._reading._messages import log_turn, read_alone
-from .._config._plan import team_of
+from .._core._events import USER, Event, Message, Start
 from .._core._record import Record
+from .._reading._messages import log_turn, read_alone
 from .._reading._replies import spoken
+from .._reading._verdicts import Verdicts
 
 _NOT_SPEECH = ("system", "developer", "tool", "function")
 
@@ -27,19 +26,31 @@ def from_messages(rows: Iterable[Mapping[str, Any]], drafter: Any) -> list[Event
         raise ConfigError("from_messages found no task. The first message must have content.")
     names: dict[str, str] = {}
     for name, _ in said[1:]:
-        names.setdefault(name.casefold(), name)
+        names.setdefault(name_key(name), name)
     names.pop(USER, None)
-    chat = GroupChat([Agent(name) for name in names.values() or ["assistant"]], drafter=drafter)
-    record = Record()
-    record.add(team_of(chat, os.urandom(8).hex(), opens=1))
+    agents, verdicts, record = tuple(names.values()) or ("assistant",), Verdicts(), Record()
+    record.add(Start(os.urandom(8).hex(), agents, _drafters(drafter, agents), opens=1))
     record.add(Message(USER, said[0][1]))
     for name, text in said[1:]:
-        if speaker := names.get(name.casefold()):
-            turn = read_alone(record, chat.verdicts, speaker, spoken(text, speaker))
-            log_turn(record, turn, chat._stop_words)
+        if speaker := names.get(name_key(name)):
+            turn = read_alone(record, verdicts, speaker, spoken(text, speaker))
+            log_turn(record, turn, (verdicts.approved, verdicts.revise))
         else:
             record.add(Message(USER, text))
     return record.events
+
+
+def _drafters(given: Any, agents: tuple[str, ...]) -> tuple[str, ...]:
+    if given is None:
+        return agents[:1]
+    known = {name_key(name): name for name in agents}
+    names = [
+        getattr(one, "name", one)
+        for one in (given if isinstance(given, list | tuple | set) else [given])
+    ]
+    for name in (name for name in names if name_key(name) not in known):
+        raise ConfigError(f"drafter=: there is no agent {name!r}. {did_you_mean(name, agents)}")
+    return tuple(known[name_key(name)] for name in names)
 
 
 def _said(number: int, row: object) -> tuple[str, str] | None:

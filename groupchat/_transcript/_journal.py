@@ -12,8 +12,8 @@ from typing import BinaryIO, Self
 
 from .._core._errors import ConfigError
 from .._core._events import Event, Stop, ToolStart
-from ._format import HEADER, Writer, read_header, read_row
 from .._core._output_files import CHAT, lock, unwritable, write_file
+from ._format import HEADER, Writer, read_header, read_row
 
 LONGEST_LINE = 256 * 2**20  # Bytes: above the largest task with the largest files.
 _JSON = json.JSONEncoder(ensure_ascii=False)

@@ -8,11 +8,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from .._core._errors import ConfigError, whole
+from .._core._checks import require_int
+from .._core._errors import ConfigError
 from .._core._events import Event, Message, Notice, Pending, PhaseStart, Start, Stop, Summary
 from .._core._record import Record
-from .._core._usage import Meter, Usage
-from .._render._warnings import warnings_of
+from .._core._totals import Meter
+from .._core._usage import Usage
+from .._render._warnings import one_line, warnings_of
 
 
 class Transcript:
@@ -63,12 +65,12 @@ class Transcript:
     @property
     def usage(self) -> Usage:
         """Every model call, over all runs of the transcript. Replayed calls are included."""
-        return self._record.meter.total()
+        return self._record.totals.meter.total()
 
     @property
     def paid(self) -> Usage:
         """`usage` without the calls that were answered by `replay=`."""
-        return Meter(call for call in self._record.meter.calls if not call.replayed).total()
+        return Meter(call for call in self._record.totals.meter.calls if not call.replayed).total()
 
     @property
     def phases(self) -> tuple[PhaseStart, ...]:
@@ -87,7 +89,7 @@ class Transcript:
 
     def fork(self, at: int) -> Transcript:
         """The first `at` turns, as a chat of its own that any team can go on with."""
-        whole("fork's at", at, least=0)
+        require_int("fork's at", at, least=0)
         if at > len(self.turns):
             raise ConfigError(f"fork's at is {at}, but there are only {len(self.turns)} turns.")
         if at:
@@ -156,19 +158,25 @@ class Transcript:
         """
         from .._render._html._page import page
 
-        return page(self, path)
+        return page(self._record, path)
 
     def _repr_html_(self) -> str:
         from .._render._html._page import fragment
 
-        return fragment(self)
+        return fragment(self._record)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Transcript) and self._events == other._events
 
     def __repr__(self) -> str:
-        facts = [f"{len(self.turns)} turns", f"{self.usage.total_tokens:,} tokens"]
-        facts.append(f"{self.stop.reason} ({self.stop.status})" if self.stop else "not stopped")
-        if count := len(self.warnings):
-            facts.append(f"{count} warning{'s' * (count > 1)}")
-        return f"<Transcript: {', '.join(facts)}>"
+        return one_line(self._record)
+
+
+class ChatError(Exception):
+    """A run failed. `__cause__` is the original exception.
+
+    Attributes:
+        transcript: Everything up to the failure. Pass it as `resume=` to go on.
+    """
+
+    transcript: Transcript

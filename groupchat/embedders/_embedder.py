@@ -7,8 +7,8 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
 
-from .._config._agent import is_async
 from .._core._blocking import Blocking, off_loop
+from .._core._checks import is_async
 from .._core._errors import ConfigError, name_of
 from ._minilm import MiniLM
 from ._openai import OpenAIEmbeddings

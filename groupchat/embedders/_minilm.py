@@ -11,7 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from .._core._errors import ConfigError, ModelError, describe
+from .._core._errors import ConfigError, describe
+from .._core._model import ModelError
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "tokenizer_config.json", "onnx/model.onnx")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from .._core._errors import ConfigError, ModelError
+from .._core._errors import ConfigError
+from .._core._model import ModelError
 
 # OpenAI takes 8,192 tokens for a text and 300,000 for a request. No token is shorter than a byte.
 _BYTES = 8_000

@@ -1,4 +1,4 @@
-"""Running a task set on several teams, and comparing them."""
+"""Running a task set on several teams, and comparing them. It may import `_chat` and below."""
 
 from ._checks import Judge, Sections
 from ._evaluate import aevaluate, evaluate

@@ -8,18 +8,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from .._config._agent import Agent, Human
-from .._core._blocking import Blocking
 from .._chat import GroupChat
-from .._render._wording import counted
+from .._config._agent import Agent, Human
+from .._config._state import ChatState
+from .._config._strategy import AnyOf, TerminationLike
+from .._core._blocking import Blocking
 from .._core._errors import ConfigError, Failure, name_of
 from .._core._events import USER, Call, Event, Halt, Message, Start, Stop
 from .._core._record import Record
-from .._config._state import ChatState
-from .._config._strategy import Allowance, AnyOf, TerminationLike
-from .._core._tokens import guess, measure
-from .._transcript._transcript import Transcript
+from .._core._tokens import estimate_tokens, measure
 from .._core._usage import Usage
+from .._engine._budget import Budget
+from .._render._wording import counted
+from .._transcript._transcript import Transcript
 
 T = TypeVar("T")
 
@@ -112,11 +113,11 @@ class Backtest(Sequence[BacktestRow]):
         return heads, cells
 
     def __repr__(self) -> str:
-        from .._render._escape import inert
+        from .._render._escape import escape_controls
         from .._render._wording import aligned
 
         heads, cells = self._table()
-        rows = [heads, *([inert(cell) for cell in row] for row in cells)]
+        rows = [heads, *([escape_controls(cell) for cell in row] for row in cells)]
         return "\n".join([*aligned(rows, figures=False), str(self.summary)])
 
     def _repr_html_(self) -> str:
@@ -207,7 +208,7 @@ async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
     )
     record = Record(events[:last_run])
     row = BacktestRow(
-        chat._record.task, len(chat.turns), estimated=not metered or chat.usage.estimated
+        chat._record.history.task, len(chat.turns), estimated=not metered or chat.usage.estimated
     )
     try:
         await _play(rule, record, events[last_run:])
@@ -215,10 +216,10 @@ async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
         tokens = sum(event.usage.total_tokens for event in events if isinstance(event, Call))
         return replace(
             row,
-            turn=len(record.turns),
+            turn=len(record.history.turns),
             stop=halt.stop,
-            turns_saved=row.turns - len(record.turns),
-            tokens_saved=tokens - record.tokens,
+            turns_saved=row.turns - len(record.history.turns),
+            tokens_saved=tokens - record.totals.tokens,
             same_output=record.output == chat.output,
         )
     return row
@@ -227,40 +228,31 @@ async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
 async def _play(rule: AnyOf, record: Record, events: Sequence[Event]) -> None:
     """Fold `events` into `record` until the rule halts it."""
     agents: tuple[Agent, ...] = ()
-    left: list[Allowance] = []
-    tokens, cost, began, turns = 0, 0.0, 0.0, 0
+    budget, turns, began = Budget(record), 0, 0.0
     for event in events:
-        for one in left if isinstance(event, Call | Message) else ():
-            used = event.usage if isinstance(event, Call) else Usage()
-            elapsed = record.elapsed + event.time - record.events[-1].time
-            if (
-                (one.tokens is not None and record.tokens + used.total_tokens - tokens > one.tokens)
-                or (one.cost is not None and record.cost + (used.cost or 0) - cost > one.cost)
-                or (one.seconds is not None and elapsed - began > one.seconds)
-                or (one.turns is not None and len(record.turns) - turns >= one.turns)
-            ):
-                raise Halt(one.stop)
+        if isinstance(event, Call | Message):
+            budget.admit(event.usage if isinstance(event, Call) else Usage())
+            seconds = record.elapsed + event.time - record.events[-1].time - began
+            if budget.seconds and seconds > budget.seconds.left:
+                raise Halt(budget.seconds.stop)
+            if len(record.history.turns) - turns >= budget.turns:
+                raise Halt(budget.out_of_turns[0])
         record.append(event)
         if isinstance(event, Start):
             agents = _agents(event)
-        elif isinstance(event, Message) and not record.picks:
+        elif isinstance(event, Message) and not record.step.picks:
             state = ChatState(record, record.run, agents)
             if event.speaker != USER and (stop := await rule.decide(state)):
                 raise Halt(stop)
-            left = [one for one in rule.allowances(state) if not one._is_cap]
-            tokens, cost, began, turns = (
-                record.tokens,
-                record.cost,
-                record.elapsed,
-                len(record.turns),
-            )
+            budget.renew(rule.allowances(state), [])
+            turns, began = len(record.history.turns), record.elapsed
 
 
 def _with_estimates(events: Iterable[Event]) -> Iterator[Event]:
     history = 0
     for event in events:
         if isinstance(event, Message):
-            size = guess(measure(event.text))
+            size = estimate_tokens(measure(event.text))
             if event.speaker != USER:
                 usage = Usage(history, size, estimated=True)
                 yield Call("turn", event.speaker, "", usage, time=event.time)

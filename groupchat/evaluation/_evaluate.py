@@ -11,15 +11,27 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import TypedDict, Unpack
 
-from .._config._agent import Human, expect
-from .._core._blocking import Blocking
-from .._engine._budget import price_of
 from .._chat import GroupChat
-from .._core._errors import ConfigError, choices, describe, whole
+from .._config._agent import Human
+from .._core._blocking import Blocking
+from .._core._checks import did_you_mean, require_int, require_type
+from .._core._errors import ConfigError, describe
 from .._core._model import Model
-from .._engine._session import Opening, check_models
+from .._core._model_info import ModelInfo, members_of
+from .._engine._input import RunInput
+from .._engine._models import check_models
 from .._transcript._transcript import Transcript
-from ._checks import FROM_TASK, Checks, Judge, judge_chat, judge_task, judgement, named, reads_task, score
+from ._checks import (
+    FROM_TASK,
+    Checks,
+    Judge,
+    judge_chat,
+    judge_task,
+    judgement,
+    named,
+    reads_task,
+    score,
+)
 from ._fingerprint import fingerprint
 from ._pool import Amount, Pool
 from ._progress import progress_bar
@@ -121,7 +133,7 @@ class Evaluation:
         seen, opened = Counter[str](), []
         for task in tasks:
             try:
-                files = Opening.of(task.text, {"draft": task.draft, "files": task.files}).files
+                files = RunInput.of(task.text, {"draft": task.draft, "files": task.files}).files
             except ConfigError as error:
                 raise ConfigError(f"Task {task.id!r}: {error}") from None
             mark = self._mark(task.text, task.draft, files)
@@ -193,8 +205,8 @@ class Evaluation:
             try:
                 models: list[Model] = check_models(chat)
                 for model in models if self._settings.get("cost_budget") else ():
-                    for one in getattr(model, "models", (model,)):
-                        price_of(one)
+                    for one in members_of(model):
+                        ModelInfo.of(one).require_price()
             except ConfigError as error:
                 raise ConfigError(f"{who}: {error}") from None
 
@@ -245,7 +257,7 @@ def _concurrency(chats: Iterable[GroupChat]) -> int:
         for agent in (agent for agent in chat.agents if not isinstance(agent, Human)):
             with suppress(ConfigError):  # A missing model is reported if a run needs it.
                 model = chat._model(agent.model, agent.name)
-                first = getattr(model, "models", (model,))[0]
+                first = members_of(model)[0]
                 limit = 1 if isinstance(first, Local) else getattr(first, "max_concurrency", None)
                 limits += [limit] if isinstance(limit, int) and limit > 0 else []
     return min(limits)
@@ -257,21 +269,23 @@ def _teams(teams: Teams) -> dict[str, GroupChat]:
     if not isinstance(teams, Mapping) or not teams:
         raise ConfigError("evaluate needs teams by name. Write evaluate({'name': chat}, tasks).")
     for name, chat in teams.items():
-        expect("A team's name", name, str, "a string")
-        expect(f"Team {name!r}", chat, GroupChat, "a GroupChat; for one agent, GroupChat([agent])")
+        require_type("A team's name", name, str, "a string")
+        require_type(
+            f"Team {name!r}", chat, GroupChat, "a GroupChat; for one agent, GroupChat([agent])"
+        )
     return dict(teams)
 
 
 def _check_settings(settings: Settings) -> None:
     for name in settings.keys() - Settings.__annotations__.keys():
         raise ConfigError(
-            f"evaluate has no option {name!r}. {choices(name, Settings.__annotations__)}"
+            f"evaluate has no option {name!r}. {did_you_mean(name, Settings.__annotations__)}"
         )
-    whole("repeats", settings.get("repeats", 1))
+    require_int("repeats", settings.get("repeats", 1))
     for name in ("concurrency", "token_budget"):
         if (count := settings.get(name)) is not None:
-            whole(name, count)
+            require_int(name, count)
     cost = settings.get("cost_budget")
     if cost is not None and not (isinstance(cost, int | float) and 0 < cost < math.inf):
         raise ConfigError(f"cost_budget is {cost!r}. Give USD, more than 0.")
-    expect("save", settings.get("save"), str | os.PathLike | None, "a folder's path")
+    require_type("save", settings.get("save"), str | os.PathLike | None, "a folder's path")

@@ -14,9 +14,9 @@ from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from .._address import address_of
 from .._chat import GroupChat
 from .._core._errors import ConfigError
+from .._core._model_info import ModelInfo
 from ..models._resolve import resolve
 
 _DEEPEST = 24
@@ -54,7 +54,7 @@ def _server(thing: object) -> str:
     """For a model string, the server that the environment sends it to."""
     if isinstance(thing, str) and re.fullmatch(r"(?i)\s*(?!local)\w+\s*:\s*\S+\s*", thing):
         with suppress(ConfigError):
-            return address_of(resolve(thing))
+            return ModelInfo.of(resolve(thing)).address
     return ""
 
 
@@ -74,7 +74,7 @@ def _parts(thing: Any) -> Iterator[object]:
     elif hasattr(thing, "complete"):
         yield from (getattr(thing, name, None) for name in _OF_A_MODEL)
         if not _is_ours(type(thing)):
-            yield address_of(thing)  # It may be an SDK's URL object.
+            yield ModelInfo.of(thing).address  # It may be an SDK's URL object.
             yield {k: v for k, v in _attributes(thing, str | float).items() if "key" not in k}
     else:
         yield from _instance(thing)

@@ -12,12 +12,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from .._engine._budget import CAPPED, _safety_cap
 from .._chat import GroupChat
-from .._core._events import Call, Pick, Stop
 from .._config._state import ChatState
 from .._config._strategy import Allowance, Termination
-from .._core._tokens import bound
+from .._core._events import Call, Pick, Stop
+from .._core._tokens import max_likely_tokens
+from .._engine._budget import CAPPED, safety_cap
 from .._transcript._transcript import Transcript
 
 OUT_OF_BUDGET = Stop("evaluation_budget", "the evaluation's budget is used up", "limit")
@@ -33,7 +33,11 @@ class Amount:
     @classmethod
     def of(cls, transcript: Transcript | None) -> Amount:
         """What a transcript has used. Calls without a price count as free."""
-        return cls(transcript._record.tokens, transcript._record.cost) if transcript else cls()
+        return (
+            cls(transcript._record.totals.tokens, transcript._record.totals.cost)
+            if transcript
+            else cls()
+        )
 
     def __add__(self, other: Amount) -> Amount:
         return Amount(self.tokens + other.tokens, self.cost + other.cost)
@@ -101,7 +105,7 @@ class Share(Termination):
         if record.phase:
             stage = chat._stages[record.phase.name]
             own = stage.termination.allowances(ChatState(record, record.phase, stage.agents))
-        left = _safety_cap(record, chat._termination.allowances(state), own)
+        left = safety_cap(record, chat._termination.allowances(state), own)
         return CAPPED if left is not None and left <= 0 else None
 
 
@@ -118,7 +122,7 @@ def cut_short(transcript: Transcript, limit: Amount, since: int) -> int | None:
         if call.truncated and index >= since:
             # A call that got all the room there was leaves only the margin on its prompt's count,
             # and the equal parts of the calls that went on beside it.
-            margin = 2 * max(bound(call.size, None), usage.input_tokens) + 64
+            margin = 2 * max(max_likely_tokens(call.size, None), usage.input_tokens) + 64
             margin += (ways - 1) * (margin + usage.output_tokens)
             dollars = margin * (usage.cost or 0) / max(1, usage.total_tokens)
             if (limit - used).tokens < margin or (limit - used).cost < dollars:

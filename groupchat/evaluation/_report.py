@@ -14,10 +14,11 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from .._render._escape import inert
-from .._render._wording import counted
-from .._core._errors import ConfigError, choices
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
 from .._core._output_files import PAGE, FileKind, write_file
+from .._render._escape import escape_controls
+from .._render._wording import counted
 from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
 from ._report_html import fragment, whole_page
 from ._report_text import as_text
@@ -90,7 +91,7 @@ class Report:
             elif (mean := summary.measures[measure].mean) < least - 1e-9:
                 failures.append(f"{name}: {measure} is {mean:.1%}, below {least:.1%}")
         if failures:
-            raise AssertionError(inert("; ".join(failures)) + ".")
+            raise AssertionError(escape_controls("; ".join(failures)) + ".")
 
     def to_dict(self) -> dict[str, Any]:
         """The figures and the rows as plain JSON data, without the transcripts."""
@@ -171,7 +172,7 @@ class Report:
 
     def _known(self, team: str) -> str:
         if team not in self.teams:
-            raise ConfigError(f"There is no team {team!r}. {choices(team, self.teams)}")
+            raise ConfigError(f"There is no team {team!r}. {did_you_mean(team, self.teams)}")
         return team
 
     def _finished(self, team: str | None = None) -> list[Result]:
@@ -215,7 +216,7 @@ def _estimate(values: Sequence[float], interval: Any) -> Estimate:
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return int(value) if isinstance(value, bool) else value
-    text = inert(value)
+    text = escape_controls(value)
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
 
 
@@ -224,7 +225,7 @@ def check_threshold(least: object, measure: str, checks: Iterable[str]) -> None:
     if isinstance(least, bool) or not (isinstance(least, int | float) and 0 <= least <= 1):
         raise ConfigError(f"The threshold is {least!r}. Give a share from 0 to 1, such as 0.8.")
     if measure not in (known := (*RATES, *checks)):
-        raise ConfigError(f"There is no rate or check {measure!r}. {choices(measure, known)}")
+        raise ConfigError(f"There is no rate or check {measure!r}. {did_you_mean(measure, known)}")
 
 
 def format_of(path: str | os.PathLike[str]) -> str:

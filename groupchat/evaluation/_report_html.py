@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from .._render._wording import brief
 from .._render._html._parts import document, escape, styled, table
 from .._render._html._style import COLOURS
+from .._render._wording import brief
 from ._figures import Figures
 from ._report_text import difference_tables, figure, label, notes, summary_table, title
 from ._results import UNFINISHED, Result
 
-MOST_ROWS = 200  # In a notebook, which is saved with its outputs. A page has them all.
+MAX_ROWS = 200  # In a notebook, which is saved with its outputs. A page has them all.
 _LEFT, _WIDTH, _STEP = 190, 440, 17
 
 
 def fragment(report: Figures) -> str:
     """The notebook view."""
-    return styled(_body(report, MOST_ROWS))
+    return styled(_body(report, MAX_ROWS))
 
 
 def whole_page(report: Figures) -> str:

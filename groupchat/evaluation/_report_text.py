@@ -6,11 +6,11 @@ import shutil
 from collections import Counter
 from collections.abc import Callable
 
-from .._render._escape import inert
+from .._render._escape import escape_controls
 from .._render._wording import brief, counted, dollars
 from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
 
-MOST_NOTES = 5
+MAX_NOTES = 5
 Table = tuple[list[str], list[list[str]]]
 
 
@@ -115,11 +115,11 @@ def notes(report: Figures) -> list[str]:
         for check, why in row.problems.items():
             what = f"The check {brief(check, 40)!r} failed, and scores 0: {brief(why)}"
             problems.setdefault(what, []).append(row.task)
-    for what, tasks in list(problems.items())[:MOST_NOTES]:
+    for what, tasks in list(problems.items())[:MAX_NOTES]:
         more = f" and {len(tasks) - 1:,} more" if len(tasks) > 1 else ""
         found.append(f"Task {brief(tasks[0], 40)}{more}: {what}")
-    if len(problems) > MOST_NOTES:
-        found.append(f"The rows have {counted(len(problems) - MOST_NOTES, 'other failure')}.")
+    if len(problems) > MAX_NOTES:
+        found.append(f"The rows have {counted(len(problems) - MAX_NOTES, 'other failure')}.")
     if any(row.estimated for row in rows):
         found.append("Some tokens are estimated, because no server reported them.")
     if report.spent_tokens > sum(row.tokens for row in rows):
@@ -145,11 +145,13 @@ def as_text(report: Figures) -> str:
             for at, name in enumerate(header):
                 wordy = at == 0 or name == "Reading"
                 shown.add_column(
-                    Text(inert(name)), justify="left" if wordy else "right", overflow="fold"
+                    Text(escape_controls(name)),
+                    justify="left" if wordy else "right",
+                    overflow="fold",
                 )
             for row in rows:
-                shown.add_row(*(Text(inert(cell)) for cell in row))
+                shown.add_row(*(Text(escape_controls(cell)) for cell in row))
             console.print("", shown)
     lines = [line.rstrip() for line in captured.get().splitlines()]
-    said = [inert(note) for note in notes(report)]
+    said = [escape_controls(note) for note in notes(report)]
     return "\n".join([*lines, "", *said] if said else lines)

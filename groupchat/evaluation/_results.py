@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .._core._events import Call, Stop
-from .._transcript._transcript import Transcript
 from .._core._usage import Usage
+from .._transcript._transcript import Transcript
 from ._tasks import Task
 
 UNFINISHED = "unfinished"

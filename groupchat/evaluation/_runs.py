@@ -124,4 +124,4 @@ class Runs:
 
 def _before(transcript: Transcript, cut: int) -> Transcript | None:
     kept = Transcript(transcript.events[:cut])
-    return kept if kept.messages and not kept._record.opening else None
+    return kept if kept.messages and not kept._record.history.awaited else None

@@ -56,7 +56,7 @@ class Store:
         if (path := self.path(key)) is None or not path.exists():
             return None
         transcript = Transcript.load(path) if path.stat().st_size else Transcript()
-        if transcript.messages and not transcript._record.opening:
+        if transcript.messages and not transcript._record.history.awaited:
             return transcript
         path.unlink()
         return None

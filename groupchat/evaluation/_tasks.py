@@ -9,14 +9,14 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from .._config._agent import expect
-from .._core._errors import ConfigError, whole
+from .._core._checks import require_int, require_type
+from .._core._errors import ConfigError
 from .._core._model import File
 from .._reading._words import count_words
 from ._columns import CHECKS, column, field_of, is_note, misspelt_check, seems_meant_for_the_run
 from ._task_files import read_rows
 
-MOST_TASKS = 100_000
+MAX_TASKS = 100_000
 _LISTS = ("files", "contains", "sections")
 
 
@@ -47,20 +47,20 @@ class Task:
     data: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        expect("The task", self.text, str, "a string")
+        require_type("The task", self.text, str, "a string")
         if not self.text.strip():
             raise ConfigError("The task is blank. Say what the agents are to do.")
-        expect("id", self.id, str, "a string")
+        require_type("id", self.id, str, "a string")
         for name in ("draft", "reference"):
-            expect(name, getattr(self, name), str | None, "a string")
+            require_type(name, getattr(self, name), str | None, "a string")
         if self.max_words is not None:
-            whole("max_words", self.max_words)
+            require_int("max_words", self.max_words)
         for name in _LISTS:
             given = getattr(self, name)
             items = tuple(given) if isinstance(given, list | tuple) else (given,)
             for item in items:
                 kinds = str | os.PathLike | File if name == "files" else str
-                expect(f"An item of {name}", item, kinds, "a string")
+                require_type(f"An item of {name}", item, kinds, "a string")
             object.__setattr__(self, name, items)
 
 
@@ -84,8 +84,8 @@ def read_tasks(source: Tasks) -> list[Task]:
         raise ConfigError(f"The tasks are a {type(source).__name__}. Give a list, or a path.")
     tasks: dict[str, Task] = {}
     for number, (place, row) in enumerate(rows, 1):
-        if number > MOST_TASKS:
-            raise ConfigError(f"{name} has more than {MOST_TASKS:,} tasks. Split it.")
+        if number > MAX_TASKS:
+            raise ConfigError(f"{name} has more than {MAX_TASKS:,} tasks. Split it.")
         try:
             task = _task(row, folder)
         except ConfigError as error:

@@ -7,7 +7,23 @@ from collections.abc import Iterable
 
 from .._core._model import File, Reply, Request, RequestMessage
 from ._provider import Provider
-from ._wire import Json, Reader, Target, Wire, base64_of, call_arguments, call_id, call_name, count, encode, has_open_object, mend, tool_calls, usage_of, weave
+from ._wire import (
+    Json,
+    Reader,
+    Target,
+    Wire,
+    base64_of,
+    call_arguments,
+    call_id,
+    call_name,
+    count,
+    encode,
+    fix_surrogates,
+    has_open_object,
+    restore_reasoning,
+    tool_calls,
+    usage_of,
+)
 
 # The field of each kind of delta, which is also the field of the block that it extends.
 _DELTAS = {
@@ -93,7 +109,7 @@ def _calling(message: RequestMessage, target: Target) -> list[Json]:
         {"type": "tool_use", "id": call_id(c.id), "name": call_name(c), "input": call_arguments(c)}
         for c in message.tool_calls
     ]
-    return weave(target.carry(message).get("layout", ()), text, calls)
+    return restore_reasoning(target.carry(message).get("layout", ()), text, calls)
 
 
 def _blocks(text: str, files: Iterable[File]) -> list[Json]:
@@ -160,7 +176,7 @@ class _MessagesReader(Reader):
             why = details.get("explanation") or details.get("category") or "a refusal"
             raise self.declined(why.rstrip("."))
         blocks = list(self.blocks.values())
-        text = mend("".join(block["text"] for block in blocks if block["type"] == "text"))
+        text = fix_surrogates("".join(block["text"] for block in blocks if block["type"] == "text"))
         truncated = self.is_cut_off([reason])
         found = [block for block in blocks if block["type"] == "tool_use"]
         if reason == "tool_use" and not found:

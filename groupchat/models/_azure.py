@@ -10,7 +10,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
-from .._core._errors import ConfigError, ModelError, choices
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
+from .._core._model import ModelError
 from .._core._usage import Price
 from . import _catalog, _settings
 from ._clients import Server
@@ -77,7 +79,7 @@ class Azure(Provider):
             extra_body=extra_body,
         )
         if not isinstance(api, str) or api not in _APIS:
-            raise ConfigError(f"Azure has no api {api!r}. {choices(api, _APIS)}")
+            raise ConfigError(f"Azure has no api {api!r}. {did_you_mean(api, _APIS)}")
         if token_provider is not None and not callable(token_provider):
             raise ConfigError("token_provider must be a function that returns a token.")
         if token_provider is not None and api_key is not None:

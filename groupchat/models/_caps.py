@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._core._model import CutTooSoon, Reply, Request
-from .._core._tokens import LONGEST_OUTPUT, guess, measure, smaller_cap
+from .._core._tokens import LONGEST_OUTPUT, estimate_tokens, measure, smaller_cap
 from ._failures import Complaint
 
 _SAFE = 4096  # A refusal in unknown words is not blamed on a cap as low as this.
@@ -33,7 +33,9 @@ class Caps:
         cap = LONGEST_OUTPUT if cap is None else cap
         room = None
         if self._window:
-            prompt = guess(measure(request.system + "".join(m.text for m in request.messages)))
+            prompt = estimate_tokens(
+                measure(request.system + "".join(m.text for m in request.messages))
+            )
             room = max(self._window - prompt, min(self._window // 4, _SAFE))
         return min(cap, self._most or cap, self._rationed or cap, room or cap)
 

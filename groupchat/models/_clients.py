@@ -14,7 +14,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from .._address import is_on_this_computer
+from .._core._model_info import is_on_this_computer
 
 if TYPE_CHECKING:
     import ssl

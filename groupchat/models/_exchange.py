@@ -7,10 +7,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, TypeVar
 
-from .._core._errors import ModelError
-from .._core._model import Reply
+from .._core._model import ModelError, Reply
 from ._clients import Server, borrow
-from ._wire import LONGEST_REPLY, ErrorInReply, Json, Reader, encode, mend
+from ._wire import LONGEST_REPLY, ErrorInReply, Json, Reader, encode, fix_surrogates
 
 T = TypeVar("T")
 
@@ -77,7 +76,7 @@ class Exchange:
             self.began = True
             if text and self._on_text:
                 self._spoke = True
-                self._on_text(mend(text))
+                self._on_text(fix_surrogates(text))
 
     def _take_whole(self, content: bytes) -> None:
         if content.lstrip().startswith(b"<"):

@@ -12,8 +12,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._core._errors import ModelError
-from .._core._model import Request
+from .._core._model import ModelError, Request
 
 _CAP = r"max_(completion_|output_|new_)?tokens|maxoutputtokens"
 _UNKNOWN = (

@@ -6,11 +6,17 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from .._config._agent import check_model
 from .._core._errors import ConfigError, ModelFailure, TooLong, describe
 from .._core._events import Notice
 from .._core._model import Model, Reply, Request
-from .._engine._prompter import model_name
+from .._core._model_info import (
+    ModelInfo,
+    check_setup,
+    members_of,
+    model_name,
+    prepare,
+    require_model,
+)
 from ._resolve import resolve
 
 T = TypeVar("T")
@@ -32,9 +38,9 @@ class Fallback:
             raise ConfigError(f"Fallback's cooldown is {cooldown!r}. Give seconds, 0 or more.")
         flat: list[Model] = []
         for model in models:
-            check_model("One of Fallback's models", model)
             model = resolve(model) if isinstance(model, str) else model
-            flat += model.models if isinstance(model, Fallback) else [model]
+            require_model("One of Fallback's models", model)
+            flat += members_of(model)
         self.models, self.cooldown = tuple(flat), cooldown
         self.name = " or ".join(map(model_name, flat))
         self._resting_until = [0.0] * len(flat)
@@ -42,19 +48,18 @@ class Fallback:
     @property
     def context_size(self) -> int | None:
         """The smallest known window, as any of the models may have to answer."""
-        sizes = (getattr(model, "context_size", None) for model in self.models)
+        sizes = (ModelInfo.of(model).context_size for model in self.models)
         return min(filter(None, sizes), default=None)
 
     def check(self) -> None:
         """Refuse a missing key now, and not on the day that the first model fails."""
         for model in self.models:
-            getattr(model, "check", bool)()
+            check_setup(model)
 
     async def prepare(self) -> None:
         """Let each model load its weights."""
         for model in self.models:
-            if hasattr(model, "prepare"):
-                await model.prepare()
+            await prepare(model)
 
     async def complete(self, request: Request) -> Reply:
         """Outside a chat: one attempt on each model, until one answers."""
@@ -70,7 +75,7 @@ class Fallback:
     async def _route(
         self, attempt: Callable[[Model], Awaitable[T]], log: Callable[[Notice], object], agent: str
     ) -> T:
-        """In a chat, `attempt` is its door: each model gets its own retries, price and cap."""
+        """In a chat, `attempt` is its caller: each model gets its own retries, price and cap."""
         now, until = time.monotonic(), self._resting_until
         order = sorted(range(len(until)), key=lambda at: until[at] > now)
         if order[0]:

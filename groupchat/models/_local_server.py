@@ -19,7 +19,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from .._core._errors import ConfigError, ModelError
+from .._core._errors import ConfigError
+from .._core._model import ModelError
 from ._local_source import Source
 
 

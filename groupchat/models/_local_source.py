@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from .._core._errors import ConfigError, choices
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
@@ -79,7 +80,8 @@ def choose_gguf(files: Iterable[str], source: Source) -> list[str]:
         found = _matching(models, _PART.sub(".gguf", source.variant))
         if not found:
             raise ConfigError(
-                f"{source.location} has no {source.variant!r}. {choices(source.variant, models)}"
+                f"{source.location} has no {source.variant!r}. "
+                + did_you_mean(source.variant, models)
             )
     else:
         found = next(filter(None, (_matching(models, each) for each in _PREFERRED)), list(models))

@@ -15,7 +15,9 @@ from pathlib import Path
 import filelock
 import platformdirs
 
-from .._core._errors import ConfigError, ModelError, choices
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
+from .._core._model import ModelError
 from ._local_source import Source, choose_gguf
 
 _SHARD = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
@@ -141,7 +143,7 @@ def _convert(source: Source, sizes: Mapping[str, int], scratch: Path, folder: Pa
     if quantization not in _gguf.QUANTIZATIONS:
         raise ConfigError(
             f"Local cannot convert {source.location} to {source.variant!r}. "
-            + choices(source.variant, _gguf.QUANTIZATIONS)
+            + did_you_mean(source.variant, _gguf.QUANTIZATIONS)
         )
 
     if not source.on_disk:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from .._address import is_on_this_computer
+from .._core._model_info import is_on_this_computer
 from .._core._usage import Price, Usage
 from . import _settings
 from ._openai_chat import CHAT

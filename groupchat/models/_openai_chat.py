@@ -6,8 +6,29 @@ import re
 from collections.abc import Iterable
 
 from .._core._model import File, Reply, Request, RequestMessage
-from ._openai_shared import BREAKPOINT, OpenAIProvider, cache_fields, data_url, has_breakpoints, result_text, schema_format
-from ._wire import Json, Reader, Target, Wire, call_arguments, call_id, call_name, count, encode, mend, tool_calls, usage_of
+from ._openai_shared import (
+    BREAKPOINT,
+    OpenAIProvider,
+    cache_fields,
+    data_url,
+    has_breakpoints,
+    result_text,
+    schema_format,
+)
+from ._wire import (
+    Json,
+    Reader,
+    Target,
+    Wire,
+    call_arguments,
+    call_id,
+    call_name,
+    count,
+    encode,
+    fix_surrogates,
+    tool_calls,
+    usage_of,
+)
 
 _ID = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
@@ -177,7 +198,7 @@ class _ChatReader(Reader):
             raise self.ended_early()
         if self.refusal:
             raise self.declined("".join(self.refusal).rstrip("."))
-        text, truncated = mend("".join(self.text)), self.is_cut_off(self.marks)
+        text, truncated = fix_surrogates("".join(self.text)), self.is_cut_off(self.marks)
         if self.finish == "tool_calls" and self.sent.get("tools") and not self.calls:
             raise self.gave_up("its tool call is missing")
         if truncated or not self.calls:

@@ -6,8 +6,31 @@ from collections.abc import Iterable
 
 from .._core._model import File, Reply, Request, RequestMessage
 from .._core._usage import Usage
-from ._openai_shared import BREAKPOINT, OpenAIProvider, cache_fields, data_url, has_breakpoints, is_gpt_from, result_text, schema_format
-from ._wire import ErrorInReply, Json, Reader, Target, Wire, call_arguments, call_id, call_name, encode, mend, tool_calls, usage_of, weave
+from ._openai_shared import (
+    BREAKPOINT,
+    OpenAIProvider,
+    cache_fields,
+    data_url,
+    has_breakpoints,
+    is_gpt_from,
+    result_text,
+    schema_format,
+)
+from ._wire import (
+    ErrorInReply,
+    Json,
+    Reader,
+    Target,
+    Wire,
+    call_arguments,
+    call_id,
+    call_name,
+    encode,
+    fix_surrogates,
+    restore_reasoning,
+    tool_calls,
+    usage_of,
+)
 
 _LEAST_CAP = 16  # The API refuses less.
 
@@ -70,7 +93,7 @@ def _calling(message: RequestMessage, target: Target) -> list[Json]:
         }
         for call in message.tool_calls
     ]
-    items = weave(target.carry(message).get("layout", ()), text, calls)
+    items = restore_reasoning(target.carry(message).get("layout", ()), text, calls)
     for item in items:
         if "role" in item and "id" in item:  # With an id, it must have the form of an output.
             content = [{"type": "output_text", "text": message.text, "annotations": []}]
@@ -152,7 +175,7 @@ class _ResponsesReader(Reader):
         found = [item for item in self.items if item["type"] == "function_call"]
         cut_off = self.is_cut_off([*self.marks, *(item.get("status") for item in messages + found)])
         answers = [item for item in messages if item.get("phase") != "commentary"]
-        text = mend(_joined(answers or messages, "text") or "".join(self.streamed))
+        text = fix_surrogates(_joined(answers or messages, "text") or "".join(self.streamed))
         # llama.cpp calls a reply complete although the cap has cut it off.
         cap = self.sent.get("max_output_tokens")
         at_cap = bool(cap and self.usage and self.usage.output_tokens >= cap)

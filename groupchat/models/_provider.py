@@ -16,8 +16,9 @@ from importlib import import_module
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from .._core._errors import ConfigError, ModelError, whole
-from .._core._model import Reply, Request
+from .._core._checks import require_int
+from .._core._errors import ConfigError
+from .._core._model import ModelError, Reply, Request
 from .._core._tokens import LONGEST_OUTPUT, PACE
 from .._core._usage import Price, Usage
 from . import _catalog, _settings
@@ -29,8 +30,8 @@ from ._gate import Gate
 from ._wire import ErrorInReply, Json, Reader, Target, Wire, digest
 
 # Each call holds a socket, and a process often may open only 1,024 files.
-_MOST_CALLS = 500
-_MOST_FORMS = 20  # Of one request, each after a refusal of the one before.
+_MAX_CALLS = 500
+_MAX_FORMS = 20  # Of one request, each after a refusal of the one before.
 
 
 class _Refused(Exception):
@@ -88,14 +89,14 @@ class Provider:
             raise ConfigError(f"{type(self).__name__} needs a model's name, but got {name!r}.")
         if price is not None and not callable(price):
             raise ConfigError(f"price is {price!r}. Give Price(input, output), in USD per million.")
-        whole("max_retries", max_retries, 0)
+        require_int("max_retries", max_retries, 0)
         for argument, value in (
             ("max_concurrency", max_concurrency),
             ("context_size", context_size),
             ("max_output_tokens", max_output_tokens),
         ):
             if value is not None:
-                whole(argument, value)
+                require_int(argument, value)
         self.name = name.strip()
         self.timeout = _settings.seconds(timeout)
         self.max_retries = max_retries
@@ -107,7 +108,7 @@ class Provider:
         self._price = price
         self._context_size = context_size
         self._caps: dict[str, Caps] = {}
-        self._gate = Gate(max_concurrency or _MOST_CALLS)
+        self._gate = Gate(max_concurrency or _MAX_CALLS)
         self._refused = set(self._never_takes)
         self._refused_schemas: list[Mapping[str, Any] | None] = []
         self._warned: dict[str, object] = {}
@@ -169,7 +170,7 @@ class Provider:
         caps = self._caps.setdefault(url, Caps(self._needs_cap))
         request, target = replace(asked, max_tokens=caps.fit(asked)), self._target(url, asked)
         lowered_by: Complaint | None = None
-        for _ in range(_MOST_FORMS):
+        for _ in range(_MAX_FORMS):
             try:
                 reply = await self._send(request, target, url, key, headers)
             except _Refused as refused:

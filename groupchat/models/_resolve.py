@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Callable
 
-from .._core._errors import ConfigError, choices
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
 from .._core._model import Model
 from ._anthropic import Anthropic
 from ._azure import Azure
@@ -55,5 +56,5 @@ def resolve(spec: str) -> Model:
             )
     raise ConfigError(
         f"The model {spec!r} names no known provider; write it as 'provider:name'. "
-        f"{choices(provider, _PROVIDERS)}"
+        f"{did_you_mean(provider, _PROVIDERS)}"
     )

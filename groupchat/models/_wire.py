@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from .._core._errors import ModelError
-from .._core._model import File, Reply, Request, RequestMessage, ToolCall
+from .._core._model import File, ModelError, Reply, Request, RequestMessage, ToolCall
 from .._core._usage import Usage
 
 Json = dict[str, Any]
@@ -155,10 +154,10 @@ def encode(value: object) -> bytes:
     try:
         return to_json(value, fallback=dict)
     except ValueError:
-        return mend(json.dumps(value, ensure_ascii=False, default=dict)).encode()
+        return fix_surrogates(json.dumps(value, ensure_ascii=False, default=dict)).encode()
 
 
-def mend(text: str) -> str:
+def fix_surrogates(text: str) -> str:
     """`text` with split surrogate pairs joined and lone ones replaced, so that it encodes."""
     if text.isascii() or not _SURROGATE.search(text):
         return text
@@ -202,7 +201,7 @@ def tool_calls(found: Iterable[tuple[Any, Any, Any]]) -> tuple[ToolCall, ...]:
 def _parse_arguments(arguments: object) -> Mapping[str, Any] | str:
     if arguments is None:
         return {}
-    text = mend(arguments if isinstance(arguments, str) else json.dumps(arguments))
+    text = fix_surrogates(arguments if isinstance(arguments, str) else json.dumps(arguments))
     try:
         parsed = json.loads(text.strip() or "{}")
     except (ValueError, RecursionError):
@@ -222,7 +221,7 @@ def _is_plain(arguments: Json) -> bool:
     return False
 
 
-def weave(layout: Iterable[Json], text: Json | None, calls: list[Json]) -> list[Json]:
+def restore_reasoning(layout: Iterable[Json], text: Json | None, calls: list[Json]) -> list[Json]:
     """An assistant's items, with its signed reasoning back in the places where it was.
 
     `layout` holds reasoning whole, and for text and calls only a `slot` and the fields that the

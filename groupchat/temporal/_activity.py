@@ -9,15 +9,16 @@ from datetime import UTC, datetime
 
 from temporalio import activity
 
-from .._config._agent import Human
 from .._chat import GroupChat
-from .._core._errors import ChatError, ConfigError, describe
+from .._config._agent import Human
+from .._core._errors import ConfigError, describe
 from .._core._events import Call, Event, Halt, Message, Start, Stop, ToolResult
-from .._transcript._format import event_from_dict
-from .._engine._loop import CANCELLED
 from .._core._record import Record
-from .._engine._session import Opening, Options, Session
-from .._transcript._transcript import Transcript
+from .._engine._controls import CANCELLED
+from .._engine._input import Options, RunInput
+from .._engine._session import Session
+from .._transcript._format import event_from_dict
+from .._transcript._transcript import ChatError, Transcript
 from ._history import History
 from ._wire import ACTIVITY, Order, Outcome, version_of
 from ._writer import Writer
@@ -27,7 +28,7 @@ Team = Callable[[str | None], GroupChat]
 
 APPENDS = 500  # Then a run continues as new. The server allows it 2,000, and a step may need many.
 LARGEST_HISTORY = 42_000_000  # Bytes. At 50 MiB the server ends a workflow without warning.
-MOST_LOSSES = 5
+MAX_LOSSES = 5
 
 _TOO_LARGE = Stop(
     "history_size",
@@ -40,7 +41,7 @@ _MISSED = Stop(
 )
 _LOST = Stop(
     "error",
-    f"{MOST_LOSSES} workers in a row were lost at the same point of this chat, so it may be what "
+    f"{MAX_LOSSES} workers in a row were lost at the same point of this chat, so it may be what "
     "brings them down. See their logs, then resume it.",
     "error",
 )
@@ -79,7 +80,7 @@ class Driver:
         given = history.orders.get(len(events))
         if not given and history.cancelled:
             return await _end(writer, events, CANCELLED)
-        if not given and _losses(events) >= MOST_LOSSES:
+        if not given and _losses(events) >= MAX_LOSSES:
             return await _end(writer, events, _LOST)
         if not events and await _is_stale(history):
             return await _end(writer, events, _MISSED)
@@ -105,7 +106,7 @@ class Driver:
 
             share = Share(chat, job.token_budget, job.cost_budget)
             chat = chat.replace(termination=chat._termination | share)
-        opening = order.opening if order else Opening()
+        opening = order.opening if order else RunInput()
         options: Options = {
             "draft": opening.draft,
             "review_first": opening.review_first,
@@ -122,7 +123,7 @@ class _Session(Session):
         self, chat: GroupChat, task: str | None, options: Options, id: str, writer: Writer
     ) -> None:
         super().__init__(chat, task, options)
-        self._id, self._writer = id, writer
+        self.run.chat_id, self._writer = id, writer
         self._left = ""  # Why the chat goes on elsewhere.
 
     async def serve(self) -> str:
@@ -152,26 +153,27 @@ class _Session(Session):
 
     async def _finish(self) -> Exception | None:
         try:
-            await self.finish()
+            await self.finish(self._before_step)
         except (ChatError, ConfigError) as error:
             return error
         return None
 
-    async def _drive(self) -> None:
-        run, record, writer = self.run, self.run.record, self._writer
-        # The opening is saved in one batch or not at all, so an order is never half carried out.
-        await self._opening.log(run, self._id)
-        for call in [*_lost_calls(record.events)]:
-            record.add(call)
-        writer.under_way = run.door.under_way
-        record.listeners.append(self._offer)
-        run.pace = self._pace
-        while record.stop is None:
-            if writer.receipt.cancelled:
-                raise Halt(CANCELLED)
-            await run.step()
-            if record.stop is None:
-                await self._between_steps()
+    async def _before_step(self) -> None:
+        if self.run.controls.pace is None:
+            self._start_saving()
+        else:
+            await self._between_steps()
+        if self._writer.receipt.cancelled:
+            raise Halt(CANCELLED)
+
+    def _start_saving(self) -> None:
+        """The opening is saved in one batch or not at all, so no order is half carried out."""
+        run = self.run
+        for call in [*_lost_calls(run.record.events)]:
+            run.record.add(call)
+        self._writer.under_way = run.caller.under_way
+        run.record.listeners.append(self._offer)
+        run.controls.pace = self._pace
 
     def _offer(self, event: Event) -> None:
         if not isinstance(event, Stop):  # `serve` tells the chat's end from this worker's.

@@ -26,12 +26,12 @@ from temporalio.client import (
     TLSConfig,
 )
 
-from .._config._agent import expect
 from .._chat import GroupChat
+from .._core._checks import require_type
 from .._core._errors import ConfigError
 from .._core._events import Answer
 from .._core._secrets import keep_secret
-from .._engine._session import Opening, Options
+from .._engine._input import Options, RunInput
 from .._transcript._transcript import Transcript
 from ._activity import Team
 from ._durable import DurableChat, Files, checked_id, explained
@@ -51,7 +51,7 @@ class Cluster:
     """
 
     def __init__(self, client: Client, *, task_queue: str = "groupchat") -> None:
-        expect("The client", client, Client, "a temporalio Client, or use Cluster.connect")
+        require_type("The client", client, Client, "a temporalio Client, or use Cluster.connect")
         if not isinstance(task_queue, str) or not task_queue.strip():
             raise ConfigError(f"task_queue is {task_queue!r}. Give it some text.")
         self.client, self.task_queue = client, task_queue
@@ -179,12 +179,12 @@ class Cluster:
         Returns:
             Temporal's handle, to `trigger`, `pause`, `describe` or `delete` the schedule.
         """
-        expect("cron=", cron, str, 'a string such as "0 9 * * *"')
-        expect("time_zone=", time_zone, str, 'a name such as "Europe/Berlin"')
+        require_type("cron=", cron, str, 'a string such as "0 9 * * *"')
+        require_type("time_zone=", time_zone, str, 'a name such as "Europe/Berlin"')
         if not time_zone.strip():  # The server would take it for UTC.
             raise ConfigError('time_zone= is blank. Give a name such as "Europe/Berlin" or "UTC".')
         order = Order(
-            Opening.of(task, {"draft": draft, "review_first": review_first, "files": files})
+            RunInput.of(task, {"draft": draft, "review_first": review_first, "files": files})
         )
         first, *more = order.pieces(0)
         if more:
@@ -224,14 +224,14 @@ class Cluster:
         self, job: Job, task: str | None, options: Options, id: str | None, version: str = ""
     ) -> DurableChat:
         queue, resume = queue_of(self.task_queue, job.team), options.get("resume")
-        order = Order(Opening.of(task, options), resume.events if resume else (), version)
+        order = Order(RunInput.of(task, options), resume.events if resume else (), version)
         chat = self.chat(f"{job.team[:100]}-{os.urandom(8).hex()}" if id is None else id)
         await chat._start(job_for(job, order), order, queue)
         return chat
 
 
 def _fixed(name: str, chat: GroupChat) -> Team:
-    expect(f"Team {name!r}", chat, GroupChat, "a GroupChat")
+    require_type(f"Team {name!r}", chat, GroupChat, "a GroupChat")
 
     def team(model: str | None) -> GroupChat:
         if model is not None:

@@ -14,11 +14,11 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from .._core._errors import ChatError, ConfigError
+from .._core._errors import ConfigError
 from .._core._events import Answer, Event
 from .._core._model import File
-from .._engine._session import Opening, Options
-from .._transcript._transcript import Transcript
+from .._engine._input import Options, RunInput
+from .._transcript._transcript import ChatError, Transcript
 from ._history import PASSING, History, log
 from ._wire import ORDER, WORKFLOW, Job, Order, Piece
 
@@ -173,7 +173,7 @@ class DurableChat:
             raise ConfigError(f"Chat {self.id!r} is not waiting for an answer: it {state}.")
         if not history.settled:
             raise ConfigError(f"Chat {self.id!r} is under way. Wait for it to stop, or cancel it.")
-        opening, at = Opening.of(task, {**options, "resume": so_far}), len(history.events)
+        opening, at = RunInput.of(task, {**options, "resume": so_far}), len(history.events)
         first = ConfigError(f"Someone else has just answered, resumed or ended chat {self.id!r}.")
 
         if history.closed:

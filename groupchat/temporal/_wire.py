@@ -16,12 +16,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from .._config._plan import first_allowances
 from .._core._errors import ConfigError
 from .._core._events import Answer, Event, plain
-from .._transcript._format import event_from_dict
 from .._core._model import File
-from .._config._plan import first_allowances
-from .._engine._session import Opening
+from .._engine._input import RunInput
+from .._transcript._format import event_from_dict
 
 if TYPE_CHECKING:
     from .._chat import GroupChat
@@ -101,7 +101,7 @@ class Order:
         version: The `version_of` the team that the client expects, if it has the team.
     """
 
-    opening: Opening
+    opening: RunInput
     events: Sequence[Event] = ()
     version: str = ""
 
@@ -127,7 +127,7 @@ class Order:
         )
         answer = event_from_dict(given["answer"]) if given["answer"] else None
         assert isinstance(answer, Answer | None)
-        opening = Opening(
+        opening = RunInput(
             given["task"], given["draft"], files, answer, given.get("review_first", False)
         )
         return cls(opening, [event_from_dict(event) for event in raw["events"]], raw["version"])

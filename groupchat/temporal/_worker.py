@@ -10,8 +10,10 @@ from datetime import timedelta
 from temporalio.client import Client
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
-from .._core._errors import ConfigError, whole
-from .._engine._session import check_models, prepare
+from .._core._checks import require_int
+from .._core._errors import ConfigError
+from .._core._model_info import prepare
+from .._engine._models import check_models
 from ._activity import Driver, Team
 from ._wire import queue_of
 from ._workflow import ChatWorkflow
@@ -24,14 +26,15 @@ async def serving(
     client: Client, task_queue: str, teams: Mapping[str, Team], deps: object, max_chats: int
 ) -> AsyncIterator[None]:
     """See `Cluster.serve`."""
-    whole("max_chats", max_chats)
+    require_int("max_chats", max_chats)
     queues = {queue_of(task_queue, name): team for name, team in teams.items()}
     for name, team in teams.items():
         try:
             models = check_models(team(None))
         except ConfigError as error:
             raise ConfigError(f"Team {name!r} cannot be served: {error}") from None
-        await prepare(models)
+        for model in models:
+            await prepare(model)
 
     # Workflows and activities have separate workers, because an activity that is finishing its
     # turn during a shutdown still needs its workflow to take the events.

@@ -5,7 +5,7 @@ They use only the public API of `groupchat`, as a user's own strategy would.
 
 from ._approval import Approved, Consensus, Converged
 from ._handoff import Handoff
-from ._limits import CostBudget, MaxTurns, Rounds, Timeout, TokenBudget
+from ._limits import CostBudget, MaxTurns, Timeout, TokenBudget
 from ._llm_selector import LLMSelector
 from ._selection import ParallelReview, RoundRobin, Rule, Rules
 from ._semantic import SemanticSelector
@@ -27,7 +27,6 @@ __all__ = [
     "Only",
     "ParallelReview",
     "RoundRobin",
-    "Rounds",
     "Rule",
     "Rules",
     "SemanticSelector",

@@ -9,9 +9,10 @@ from itertools import cycle, islice
 from typing import Any
 
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Human, Message, Stop, Termination
+from groupchat.checks import require_int, require_positive
 
-from ._checks import Names, among, positive, reviewers, whole
 from ._selection import RoundRobin
+from ._shared import Names, among, reviewers
 
 
 class _Reviewed(Termination):
@@ -88,7 +89,7 @@ class Approved(_Reviewed):
     instruct: bool = True
 
     def __post_init__(self) -> None:
-        whole("Approved's times", self.times)
+        require_int("Approved's times", self.times)
 
     def _needs(self, team: Sequence[Agent]) -> tuple[int, int]:
         alone = len(team) == 1 and isinstance(team[0], Human)
@@ -140,7 +141,7 @@ class Converged(Termination):
     by: Names | None = None
 
     def __post_init__(self) -> None:
-        positive("Converged's threshold", self.threshold, most=1)
+        require_positive("Converged's threshold", self.threshold, most=1)
 
     def check(self, chat: GroupChat) -> None:
         """Refuse reviewers who cannot review."""

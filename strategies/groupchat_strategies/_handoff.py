@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Human, Message, Pick, Selection
+from groupchat.checks import name_key, require_int
 
-from ._checks import Names, among, key, whole
+from ._shared import Names, among
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Handoff(Selection):
     fallback: str | Agent | None = None
 
     def __post_init__(self) -> None:
-        whole("Handoff's max_hops", self.max_hops)
+        require_int("Handoff's max_hops", self.max_hops)
         if not isinstance(self.allowed, Mapping | None):
             raise ConfigError("Handoff's allowed is no dict. Write {'Triage': ['Billing']}.")
 
@@ -45,7 +46,11 @@ class Handoff(Selection):
         others = [agent for agent in team.agents if agent.name != name]
         if self.allowed is None:
             return others
-        routes = [targets for source, targets in self.allowed.items() if key(source) == key(name)]
+        routes = [
+            targets
+            for source, targets in self.allowed.items()
+            if name_key(source) == name_key(name)
+        ]
         return among(others, routes[0]) if routes else []
 
     def tools(self, agent: Agent, chat: GroupChat) -> list[Any]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from groupchat import Allowance, ChatState, Stop, Termination
-
-from ._checks import positive, whole
+from groupchat.checks import require_int, require_positive
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,7 @@ class MaxTurns(Termination):
     n: int
 
     def __post_init__(self) -> None:
-        whole("MaxTurns's n", self.n)
+        require_int("MaxTurns's n", self.n)
 
     @cached_property
     def _stop(self) -> Stop:
@@ -34,43 +33,13 @@ class MaxTurns(Termination):
 
 
 @dataclass(frozen=True)
-class Rounds(Termination):
-    """Stop, as `done`, when every agent has spoken `n` times.
-
-    If all who are behind have failed more than `n` turns, it stops as a `limit` instead,
-    after the next turn that is taken.
-    """
-
-    n: int
-
-    def __post_init__(self) -> None:
-        whole("Rounds's n", self.n)
-
-    def __call__(self, state: ChatState) -> Stop | None:
-        spoken = state.spoken
-        behind = [agent.name for agent in state.agents if spoken.get(agent.name, 0) < self.n]
-        if not behind:
-            times = "once" if self.n == 1 else f"{self.n} times"
-            return Stop("rounds", f"every agent has spoken {times}")
-        # Failures since the last turn wait for the next, or resuming would stop a chat sooner.
-        if all(state.failures.get(name, 0) - state.skipped.count(name) > self.n for name in behind):
-            return Stop("skipped", f"the turns of {' and '.join(behind)} keep failing", "limit")
-        return None
-
-    def allowance(self, state: ChatState) -> Allowance:
-        """Room under the safety cap. It is no bound: a selection may never pick someone."""
-        left = 2 * self.n * len(state.agents) - len(state.turns)
-        return Allowance(Stop("turn_cap", status="limit"), turns=left)
-
-
-@dataclass(frozen=True)
 class TokenBudget(Termination):
     """Stop before a call that could take the run past `n` tokens, input and output together."""
 
     n: int
 
     def __post_init__(self) -> None:
-        whole("TokenBudget's n", self.n)
+        require_int("TokenBudget's n", self.n)
 
     @cached_property
     def _stop(self) -> Stop:
@@ -95,7 +64,7 @@ class CostBudget(Termination):
     usd: float
 
     def __post_init__(self) -> None:
-        positive("CostBudget's usd", self.usd)
+        require_positive("CostBudget's usd", self.usd)
 
     def __call__(self, state: ChatState) -> Stop | None:
         spent = _spent(state)
@@ -126,7 +95,7 @@ class Timeout(Termination):
     seconds: float
 
     def __post_init__(self) -> None:
-        positive("Timeout's seconds", self.seconds)
+        require_positive("Timeout's seconds", self.seconds)
 
     @cached_property
     def _stop(self) -> Stop:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Model, Pick, Selection
 
-from ._checks import Names, among, clip
+from ._shared import Names, among, clip
 
 _ATTEMPTS = 2
 _REASONING = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.I | re.S)

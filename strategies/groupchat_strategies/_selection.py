@@ -10,8 +10,9 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
+from groupchat.checks import name_key
 
-from ._checks import Names, among, key, keys, listed, reviewers
+from ._shared import Names, among, listed, name_keys, reviewers
 
 Picked = Pick | list[Pick] | None
 
@@ -34,8 +35,8 @@ class RoundRobin(Selection):
     def __call__(self, state: ChatState) -> Pick | None:
         order = [agent.name for agent in state.agents]
         if self.order is not None:
-            present = {key(name): name for name in order}
-            order = [present[name] for name in keys(self.order) if name in present]
+            present = {name_key(name): name for name in order}
+            order = [present[name] for name in name_keys(self.order) if name in present]
         if not order:
             return None
         last = state.last
@@ -129,7 +130,9 @@ class Rule:
     def _holds(self, state: ChatState) -> Any:
         said = [(turn.speaker, turn.text, turn.verdict) for turn in state.latest]
         said = said or [("user", state.task, None)]
-        if self.after is not None and not any(key(who) in keys(self.after) for who, _, _ in said):
+        if self.after is not None and not any(
+            name_key(who) in name_keys(self.after) for who, _, _ in said
+        ):
             return False
         enough = all if self.verdict == "approved" else any
         if self.verdict and not enough(verdict == self.verdict for _, _, verdict in said):
@@ -169,7 +172,7 @@ class Rules(Selection):
         for number, rule in enumerate(self.rules, 1):
             if not chat.names(rule.then, f"Rule {number}'s then"):
                 raise ConfigError(f"Rule {number}'s then is empty. Name an agent.")
-            named = [name for name in listed(rule.after or ()) if key(name) != "user"]
+            named = [name for name in listed(rule.after or ()) if name_key(name) != "user"]
             chat.names(named, f"Rule {number}'s after")
 
     def __call__(self, state: ChatState) -> Picked | Awaitable[Picked]:
@@ -177,7 +180,9 @@ class Rules(Selection):
 
     def _first(self, state: ChatState, start: int) -> Picked | Awaitable[Picked]:
         for number, rule in enumerate(self.rules[start:], start + 1):
-            present = [agent for name in keys(rule.then) for agent in among(state.agents, name)]
+            present = [
+                agent for name in name_keys(rule.then) for agent in among(state.agents, name)
+            ]
             if present and (holds := rule._holds(state)):
                 picks = [Pick(agent.name, f"rule {number}: {rule._reason()}") for agent in present]
                 picked = picks if len(picks) > 1 else picks[0]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Pick, Selection
 
-from ._checks import among
+from ._shared import among
 
 if TYPE_CHECKING:
     from groupchat.embedders import Embedder, EmbedderLike

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from groupchat import Agent, ChatState, GroupChat, Model, Stop, Termination, Verdicts
+from groupchat.checks import name_key, require_text
 
-from ._checks import Names, clip, key, keys, text
+from ._shared import Names, clip, name_keys
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Keyword(Termination):
     by: Names | None = None
 
     def __post_init__(self) -> None:
-        text("Keyword's word", self.word)
+        require_text("Keyword's word", self.word)
 
     @cached_property
     def _reader(self) -> Verdicts:
@@ -35,7 +36,9 @@ class Keyword(Termination):
 
     def __call__(self, state: ChatState) -> Stop | None:
         for turn in state.latest:
-            if turn.truncated or (self.by is not None and key(turn.speaker) not in keys(self.by)):
+            if turn.truncated or (
+                self.by is not None and name_key(turn.speaker) not in name_keys(self.by)
+            ):
                 continue
             others = [agent.name for agent in state.agents if agent.name != turn.speaker]
             said = self._reader.read(turn.text, speaker=turn.speaker, others=others, points=False)
@@ -71,12 +74,14 @@ class EndTool(Termination):
             """
             return reason or "The chat ends here."
 
-        return [end_chat] if self.by is None or key(agent.name) in keys(self.by) else []
+        return [end_chat] if self.by is None or name_key(agent.name) in name_keys(self.by) else []
 
     def __call__(self, state: ChatState) -> Stop | None:
         for turn in state.latest:
             for call in turn.tool_calls:
-                if call.name == "end_chat" and (not self.by or key(turn.speaker) in keys(self.by)):
+                if call.name == "end_chat" and (
+                    not self.by or name_key(turn.speaker) in name_keys(self.by)
+                ):
                     why = "" if isinstance(call.arguments, str) else call.arguments.get("reason")
                     return Stop(
                         "ended", f"{turn.speaker} ended the chat{f': {why}' if why else ''}"
@@ -95,7 +100,7 @@ class StopIf(Termination):
     model: Model | str | None = None
 
     def __post_init__(self) -> None:
-        text("StopIf's question", self.question)
+        require_text("StopIf's question", self.question)
 
     def check(self, chat: GroupChat) -> None:
         """Refuse a model string that names no provider."""

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from groupchat import Agent, ChatState, GroupChat, Model
+from groupchat.checks import require_int
 
-from ._checks import clip, whole
+from ._shared import clip
 
 _ASK = """\
 Summarize this part of a group chat for agents who will no longer see it. They still see the task \
@@ -42,9 +43,9 @@ class Summarizer:
     over_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        whole("Summarizer's max_tokens", self.max_tokens)
+        require_int("Summarizer's max_tokens", self.max_tokens)
         if self.over_tokens is not None:
-            whole("Summarizer's over_tokens", self.over_tokens)
+            require_int("Summarizer's over_tokens", self.over_tokens)
 
     def check(self, chat: GroupChat) -> None:
         """Refuse a model string that names no provider."""

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from groupchat import Agent, ConfigError, GroupChat, Message
+from groupchat.checks import name_key, require_int
 
-from ._checks import Names, key, keys, whole
+from ._shared import Names, name_keys
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Window:
     n: int
 
     def __post_init__(self) -> None:
-        whole("Window's n", self.n)
+        require_int("Window's n", self.n)
 
     def __call__(self, messages: Sequence[Message], agent: Agent) -> list[Message]:
         turns = [at for at, message in enumerate(messages) if message.speaker != "user"]
@@ -64,8 +65,8 @@ class Only:
         chat.names([name for name in self.names if name != "user"], "Only")
 
     def __call__(self, messages: Sequence[Message], agent: Agent) -> list[Message]:
-        shown = {"user", *keys(self.names)}
-        return [message for message in messages if key(message.speaker) in shown]
+        shown = {"user", *name_keys(self.names)}
+        return [message for message in messages if name_key(message.speaker) in shown]
 
 
 def _from_user(message: Message) -> bool:

@@ -1,1 +1,1 @@
-"""Tools: functions, subagents and MCP servers."""
+"""Running the tools that a model calls."""

@@ -6,8 +6,9 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..._config._tool import Tool
+from ..._config._tool_context import ToolContext
 from ..._core._events import Event, Message, Nested, Pick, ToolResult, ToolStart, plain
-from ..._config._tool import Tool, ToolContext
 
 
 @dataclass
@@ -17,7 +18,7 @@ class _Started:
     result: ToolResult | None = None
 
 
-class Recording:
+class ToolRecording:
     """The recorded tool calls that are still to be replayed. Each answers once."""
 
     def __init__(self, replay: Iterable[Event], done: Iterable[Event]) -> None:

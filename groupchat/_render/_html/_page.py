@@ -4,31 +4,26 @@ from __future__ import annotations
 
 import os
 from itertools import groupby
-from typing import TYPE_CHECKING
 
-from .. import _wording as words
 from ..._core._output_files import PAGE, write_file
 from ..._core._record import Record
+from .. import _wording as words
 from ._parts import bar_chart, document, styled, table
 from ._text import markdown
 from ._turns import Conversation, dim, ending
-
-if TYPE_CHECKING:
-    from ..._transcript._transcript import Transcript
 
 FOLD = 50  # Turns to a fold. A browser lays out only the folds that are open.
 CELL_FOLDS = 10  # A cell's output is saved in the notebook, so it leaves out the middle.
 
 
-def fragment(transcript: Transcript) -> str:
+def fragment(record: Record) -> str:
     """The view for a notebook."""
-    return styled(view(transcript._record, CELL_FOLDS))
+    return styled(view(record, CELL_FOLDS))
 
 
-def page(transcript: Transcript, path: str | os.PathLike[str] | None = None) -> str:
+def page(record: Record, path: str | os.PathLike[str] | None = None) -> str:
     """The view of every turn as a self-contained page, also written to `path` if given."""
-    record = transcript._record
-    text = document(words.brief(record.task, 80) or "Transcript", view(record))
+    text = document(words.brief(record.history.task, 80) or "Transcript", view(record))
     if path is not None:
         write_file(path, [text.encode()], PAGE)
     return text
@@ -36,21 +31,21 @@ def page(transcript: Transcript, path: str | os.PathLike[str] | None = None) -> 
 
 def view(record: Record, most_folds: int | None = None, with_document: bool = True) -> str:
     """Why it stopped, the conversation, the document, and what it cost."""
-    conversation, usage = Conversation(record.events), record.meter.total()
-    facts = [words.counted(len(record.turns), "turn")]
-    if record.meter.calls:
+    conversation, usage = Conversation(record.events), record.totals.meter.total()
+    facts = [words.counted(len(record.history.turns), "turn")]
+    if record.totals.meter.calls:
         # A budget is one run's, so it stands only beside that run's usage.
-        one_run = len(record.run.meter.calls) == len(record.meter.calls)
+        one_run = len(record.run.meter.calls) == len(record.totals.meter.calls)
         facts.append(words.spent(record) if one_run else f"{words.tokens(usage)} tokens")
     stop = ending(record.stop, " · ".join(facts), words.recap(record.events))
     parts = [stop, _folded(conversation, most_folds)]
     if with_document and record.team.drafters and record.output is not None:
         parts.append(f'<div class="gc-card"><b>Document</b>{markdown(record.output)}</div>')
     if any(conversation.tokens):
-        labels = [str(number) for number in range(1, len(record.turns) + 1)]
-        colours = [conversation.colour(turn.speaker) for turn in record.turns]
+        labels = [str(number) for number in range(1, len(record.history.turns) + 1)]
+        colours = [conversation.colour(turn.speaker) for turn in record.history.turns]
         parts.append(bar_chart("Tokens per turn", labels, conversation.tokens, colours))
-    if record.meter.calls:
+    if record.totals.meter.calls:
         parts.append(table(words.USAGE_HEADERS, words.usage_rows(usage)))
         parts.append(dim(words.usage_notes(record)))
     return "".join(parts)

@@ -6,10 +6,10 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from .._escape import inert
+from .._escape import escape_controls
 from ._style import COLOURS, CSS, PAGE_CSS
 
-MOST_BARS = 120
+MAX_BARS = 120
 
 _FIGURE = re.compile(r"[-+~<$]*\d[\d,.]* ?[%s]?|unknown|-?")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -17,7 +17,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-
 
 def escape(value: object) -> str:
     """`value` as text that is safe in an element or a quoted attribute, and in UTF-8."""
-    return html.escape(inert(str(value)))
+    return html.escape(escape_controls(str(value)))
 
 
 def table(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
@@ -41,11 +41,11 @@ def bar_chart(
 ) -> str:
     """An inline SVG with an upright bar for each value, from zero.
 
-    Past `MOST_BARS` values, each bar is the mean of several neighbours, and the title says so.
+    Past `MAX_BARS` values, each bar is the mean of several neighbours, and the title says so.
     """
     if not values:
         return ""
-    if (step := -(-len(values) // MOST_BARS)) > 1:
+    if (step := -(-len(values) // MAX_BARS)) > 1:
         starts = range(0, len(values), step)
         groups = [values[at : at + step] for at in starts]
         labels, values = labels[::step], [sum(group) / len(group) for group in groups]

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ..._reading._diff import count_changed, word_diff
-from .._escape import inert
+from .._escape import escape_controls
 from .._wording import DEEPEST_MARKDOWN, verbatim
 from ._parts import escape
 
@@ -48,10 +48,10 @@ def markdown(text: str) -> str:
     """`text` rendered, with no script, no image and no link other than to the web or to mail."""
     if verbatim(text):
         return raw(text)
-    tokens = _PARSER.parse(inert(text))
+    tokens = _PARSER.parse(escape_controls(text))
     if any(token.level > DEEPEST_MARKDOWN for token in tokens):
         return raw(text)
-    rendered = inert(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+    rendered = escape_controls(_PARSER.renderer.render(tokens, _PARSER.options, {}))
     return f'<div class="gc-text" dir="auto">{rendered}</div>'
 
 

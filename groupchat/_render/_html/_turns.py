@@ -7,10 +7,22 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..._core._events import (
+    USER,
+    Call,
+    Event,
+    Message,
+    PhaseStart,
+    Pick,
+    Start,
+    Stop,
+    Summary,
+    ToolStart,
+    plain,
+)
 from .. import _wording as words
-from .._wording import Tone
-from ..._core._events import USER, Call, Event, Message, PhaseStart, Pick, Start, Stop, Summary, ToolStart, plain
 from .._warnings import is_warning
+from .._wording import Tone
 from ._parts import escape, table
 from ._style import COLOURS
 from ._text import changes, markdown, raw

@@ -1,0 +1,69 @@
+"""Writing what the user brings into the record, when a run opens or is resumed."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from .._config._agent import Human
+from .._config._chat_config import ChatConfig
+from .._config._plan import team_of
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
+from .._core._events import USER, Message, Start
+from .._core._record import Record
+from ._guarding import guard_input
+from ._input import RunInput
+from ._people import log_answer
+from ._phases import phase_start
+from ._run import Run
+
+
+async def log_input(run: Run, given: RunInput) -> None:
+    """Log the team, and then the task and its draft, or the answer to a waiting chat."""
+    record, chat = run.record, run.chat
+    record.add(_start(run, given))
+    if given.task is not None:
+        messages = [Message(USER, given.task, files=given.files)]
+        if given.draft is not None:
+            messages.append(Message(USER, given.draft, is_draft=True))
+        if guards := (*chat.guards, *(guard for agent in chat.agents for guard in agent.guards)):
+            await run.within_limits(lambda: guard_input(run, guards, messages), in_phase=False)
+        for message in messages:
+            record.add(message)
+    if chat.phases and record.phase is None:
+        record.add(phase_start(run.stages[chat.phases[0].name]))
+    if answer := given.answer:
+        role = run.stage().roles.get(next(iter(record.step.picks), ""))
+        human = role if role and isinstance(role.agent, Human) else None
+        await run.within_limits(lambda: log_answer(run, answer, str(answer.to), human), False)
+
+
+def _start(run: Run, given: RunInput) -> Start:
+    allowances = run.chat._allowances
+    return replace(
+        team_of(run.chat, run.record.team.chat_id or run.chat_id or os.urandom(8).hex()),
+        opens=0 if given.task is None else 1 + (given.draft is not None),
+        token_budget=min((a.tokens for a in allowances if a.tokens is not None), default=None),
+        cost_budget=min((a.cost for a in allowances if a.cost is not None), default=None),
+        review_first=given.review_first,
+        drops=_dropped(run) if given.task is None else (),
+    )
+
+
+def _dropped(run: Run) -> tuple[str, ...]:
+    """What the transcript was in the middle of that the resuming chat has no place for."""
+    record = run.record
+    phase = record.phase.name if record.phase and run.chat.phases else None
+    roles = run.stages[phase].roles if phase in run.stages else {}
+    drops = ("phase",) if record.phase and phase is None else ()
+    return drops if record.step.picks.keys() <= roles.keys() else (*drops, "picks")
+
+
+def check_resumable(chat: ChatConfig, record: Record) -> None:
+    """Refuse to go on in a phase that `chat` does not have."""
+    if record.phase and chat.phases and record.phase.name not in chat._stages:
+        raise ConfigError(
+            f"The transcript is in phase {record.phase.name!r}, which this chat does not have. "
+            + did_you_mean(record.phase.name, map(str, chat._stages))
+        )

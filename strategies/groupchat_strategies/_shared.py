@@ -1,0 +1,45 @@
+"""What the built-ins share: reading names, and clipping text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from groupchat import Agent, ChatState, GroupChat
+from groupchat.checks import name_key
+
+Names = str | Agent | Sequence[str | Agent]
+
+
+def listed(names: Names) -> list[str]:
+    """One name or agent, or several, as a list of names."""
+    many = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+    return [name.name if isinstance(name, Agent) else str(name) for name in many]
+
+
+def name_keys(names: Names) -> list[str]:
+    """One name or several, ready to compare with `name_key`."""
+    return [name_key(name) for name in listed(names)]
+
+
+def among(agents: Iterable[Agent], names: Names) -> list[Agent]:
+    """Those of `agents` who are named."""
+    wanted = name_keys(names)
+    return [agent for agent in agents if name_key(agent.name) in wanted]
+
+
+def reviewers(team: ChatState | GroupChat, by: Names | None) -> list[Agent]:
+    """Those named in `by`; by default everyone but the drafters."""
+    if by is not None:
+        return among(team.agents, by)
+    drafters = team.drafters
+    return [agent for agent in team.agents if agent.name not in drafters]
+
+
+def clip(text: str, most: int) -> str:
+    """`text` on one line. Past `most` bytes, its middle is left out."""
+    raw = " ".join((text if len(text) < most * 4 else text[: most * 2] + text[-most * 2 :]).split())
+    data = raw.encode(errors="replace")
+    if len(data) <= most:
+        return raw
+    head, tail = data[: most // 2], data[-most // 2 :]
+    return f"{head.decode(errors='ignore')} … {tail.decode(errors='ignore')}"
