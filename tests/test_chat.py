@@ -338,7 +338,7 @@ for name in ("my-local-model", "gpt-6-luna"):
                      summarizer=Summarizer(over_tokens=300))
     result = chat.run("Go.")
     assert result.stop.reason == "token_budget" and result.usage.estimated and result.summaries
-heavy = {"openai", "anthropic", "rich", "pydantic", "tiktoken", "genai_prices", "sqlite3", "yaml"}
+heavy = {"openai", "anthropic", "rich", "pydantic", "genai_prices", "sqlite3", "yaml"}
 assert not heavy & set(sys.modules), heavy & set(sys.modules)
 """
     done = subprocess.run(

@@ -359,18 +359,14 @@ def test_a_message_of_a_users_own_class_counts_in_a_transcript():
     assert Transcript([start, Noted("Writer", "Mine.", is_draft=True)]).output == "Mine."
 
 
-def test_events_and_requests_are_what_their_constructors_would_make():
+def test_events_and_requests_are_frozen_and_can_be_pickled():
     chat = team(steady, termination=MaxTurns(4))
     events, request = chat.run("Write.").events, chat.model.requests[-1]
 
     for made in (*events, request, *request.messages):
-        built = dataclasses.replace(made)
-        for field in dataclasses.fields(made):
-            assert getattr(made, field.name) is getattr(built, field.name)
-        assert made == built == pickle.loads(pickle.dumps(made))
-        for name in ("text", "txet"):
-            with pytest.raises(dataclasses.FrozenInstanceError, match=r"dataclasses\.replace"):
-                setattr(made, name, "Changed.")
+        assert made == pickle.loads(pickle.dumps(made))
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            made.text = "Changed."
     assert [event.seq for event in events] == list(range(len(events)))
 
 

@@ -25,7 +25,7 @@ def test_a_report_is_saved_again_but_replaces_no_other_file(tmp_path, suffix):
 
 def test_an_evaluation_without_save_keeps_its_runs(tmp_path, monkeypatch, state_folder):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_state, "MOST_EVALUATIONS", 1)
+    monkeypatch.setattr(_state, "MAX_EVALUATIONS", 1)
     (tmp_path / "team.yaml").write_text("agents: [name: Writer]\ntermination: {max_turns: 1}\n")
     (tmp_path / "tasks.jsonl").write_text('{"task": "Greet."}\n')
     command = ["eval", "team.yaml", "tasks.jsonl", "--model", "openai:fake"]

@@ -107,7 +107,7 @@ def test_a_run_without_save_is_kept_privately_and_listed(provider, state_folder)
 def test_old_chats_go_but_finished_ones_push_out_no_unfinished_one(
     provider, state_folder, monkeypatch
 ):
-    monkeypatch.setattr(_state, "MOST_CHATS", 1)
+    monkeypatch.setattr(_state, "MAX_CHATS", 1)
     provider.script = ["Unfinished.", Error(400), *(s for n in "123" for s in (n, "APPROVED"))]
     (state_folder / "chats").mkdir(parents=True)
     team().run("Mine.").save(state_folder / "chats/mine.jsonl")

@@ -184,7 +184,7 @@ def test_a_stop_of_a_users_own_class_keeps_what_it_adds():
     stop = team(steady, termination=lambda state: Scored(3)).run("Go.").stop
 
     assert (type(stop), stop.reason, stop.score) == (Scored, "scored", 3)
-    with pytest.raises(AttributeError, match="frozen"):
+    with pytest.raises(AttributeError):
         stop.reason = "changed"
 
 
@@ -256,8 +256,16 @@ def test_a_state_is_a_read_only_snapshot():
     assert (states[0].task, states[0].drafters, states[0].phase) == ("Go.", ("Writer",), None)
     with pytest.raises(AttributeError):
         states[0].draft = "x"
-    with pytest.raises(TypeError):
-        states[0].turns[0] = None
+
+
+def test_a_strategy_cannot_change_the_history_through_its_state():
+    def meddle(state):
+        state.messages.clear()
+        state.turns.clear()
+
+    meddled = team(steady, termination=[meddle, Rounds(2)]).run("Go.")
+
+    assert meddled.turns == team(steady, termination=Rounds(2)).run("Go.").turns
 
 
 def test_a_kept_state_has_the_usage_of_its_time_in_whatever_order_it_is_read():

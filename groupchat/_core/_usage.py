@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import SupportsInt
 
 from ._errors import ConfigError
 
@@ -37,7 +36,7 @@ class Usage:
     def __post_init__(self) -> None:
         for name in ("cached_tokens", "cache_write_tokens"):
             count = getattr(self, name) or 0  # Providers' SDKs give None where nothing is cached.
-            if not isinstance(count, SupportsInt):
+            if not hasattr(count, "__int__"):
                 raise ConfigError(f"Usage has {name}={count!r}. Give a number, or leave it out.")
             object.__setattr__(self, name, int(count))
 

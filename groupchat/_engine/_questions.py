@@ -87,9 +87,12 @@ async def settle_verdict(exchange: Exchange, said: TurnResult) -> None:
         said.verdict = "revise"
         return
     name, words = said.speaker, exchange.run.chat.verdicts
-    exchange.notice("no_verdict", f"{name}'s review has no readable verdict, so it is asked for.")
+    outcome = "nor did asking for one bring it"
     with _optional():
         call = await exchange.ask(said.text, briefs.ask_verdict(words.approved, words.revise))
         if not call.truncated:
             others = exchange.run.record.team.agents
             said.verdict = words.read(call.reply or "", speaker=name, others=others)
+    if said.verdict:
+        outcome = f"so it was asked, and said: {said.verdict}"
+    exchange.notice("no_verdict", f"{name}'s review had no readable verdict, {outcome}.")

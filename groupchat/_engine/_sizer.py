@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 
 from .._core._model import Reply
 from .._core._model_info import ModelInfo
@@ -41,7 +42,9 @@ class PromptSizer:
         if last is None:
             extras = f"{request.tools or ''}{request.output_schema or ''}"
             said = (f"{m.text}{m.tool_calls or ''}{m.carry or ''}" for m in request.messages)
-            if (known := count_exactly(model.name, (request.system, extras, *said))) is not None:
+            if (
+                known := count_exactly(model.name, chain((request.system, extras), said))
+            ) is not None:
                 wrapping = 8 * len(request.messages) + (64 if extras else 24)
                 return int(known * 1.1) + wrapping + prompt.size[2]
         return max_likely_tokens(prompt.size, last, last is not None and last.key == prompt.extends)
