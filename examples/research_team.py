@@ -31,7 +31,7 @@ def search(words: str, context: ToolContext) -> list[dict[str, str]]:
     """Find the paragraphs of the notes that have the most of these words."""
     found = [
         {"source": path.name, "text": paragraph[:600]}
-        for path in sorted(context.deps.glob("*.md"))
+        for path in sorted(context.deps.rglob("*.md"))
         for paragraph in path.read_text(encoding="utf-8-sig", errors="replace").split("\n\n")
     ]
 

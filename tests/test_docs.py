@@ -11,7 +11,7 @@ import pytest
 from wire.server import KEY, FakeServer
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.M | re.S)
 
 
@@ -30,7 +30,9 @@ def server(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if "```python" in page.read_text()],
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_python_on_a_page_runs(page, server, monkeypatch, tmp_path):
     module = type(sys)("page")

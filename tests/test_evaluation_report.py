@@ -151,7 +151,7 @@ def test_a_file_that_is_no_report_is_refused(tmp_path):
 def test_the_docs_show_the_recorded_report():
     shown = str(Report.load(EXAMPLES / "compare_teams.json"))
 
-    assert shown in (EXAMPLES.parent / "docs" / "evaluation.md").read_text()
+    assert shown in (EXAMPLES.parent / "docs/how-to/evaluation.md").read_text()
 
 
 def test_the_example_compares_both_teams_on_the_whole_set(monkeypatch, tmp_path, capsys):

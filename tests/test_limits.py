@@ -1,4 +1,4 @@
-"""Each limit of docs/limits.md: a large input below it works, and one past it is refused.
+"""Each limit of docs/reference/limits.md: a large input below it works, and one past it is refused.
 
 Every test runs in a process of its own, under caps that quadratic work on its input would pass.
 Temporal's limits need a server, and are in tests/temporal/test_temporal_sizes.py.

@@ -183,7 +183,7 @@ async def test_a_schedule_that_cannot_be_read_is_refused(cluster, queue, cron, z
 
 
 async def test_the_examples_in_the_docs_run(server, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "temporal.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/how-to/temporal.md").read_text()
     docs = {}
 
     with FakeServer(["Backups are here."]) as provider:
