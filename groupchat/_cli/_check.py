@@ -70,7 +70,7 @@ def _section(chat: GroupChat, agent: Agent, request: Request | None) -> str:
         return f"== {agent.name} (in no phase)"
     if model := agent.model or chat.model:
         facts.append(model if isinstance(model, str) else getattr(model, "name", repr(model)))
-    for setting in ("temperature", "top_p", "max_tokens"):
+    for setting in ("temperature", "top_p", "effort", "max_tokens"):
         if (value := getattr(request, setting)) is not None:
             facts.append(f"{setting} {value}")
     lines = [f"== {agent.name}" + (f" ({', '.join(facts)})" if facts else "")]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self, get_args
 
 from .._core._checks import (
     did_you_mean,
@@ -17,7 +17,7 @@ from .._core._checks import (
 )
 from .._core._errors import ConfigError
 from .._core._events import USER, Answer, Message
-from .._core._model import Model
+from .._core._model import Effort, Model
 from .._core._model_info import require_model
 from ._subagent import subagent_tool
 from ._tool import Subagent, Tool, as_tools
@@ -48,6 +48,8 @@ class Agent:
         description: What the agent is good for, for a selection that reads it.
         examples: (prompt, reply) pairs, shown before the history.
         cue: A line that prompts each of its turns, or a function of the state that gives one.
+        effort: How hard its model reasons: `none` (as little as it can), `low`, `medium` or
+            `high`. By default the provider decides.
         tools: Typed functions, `Tool`s and MCP servers. No other agent can call them.
         output_type: A pydantic model that each reply is parsed as, into `Message.data`.
         view: A function `(messages, agent) -> messages`: what it sees of the history.
@@ -65,6 +67,7 @@ class Agent:
     cue: str | Callable[[ChatState], str | Awaitable[str | None] | None] = ""
     temperature: float | None = None
     top_p: float | None = None
+    effort: Effort | None = None
     max_tokens: int | None = None
     tools: Sequence[Any] = ()
     output_type: type[Any] | None = None
@@ -87,7 +90,7 @@ class Agent:
         if self.view is not None:
             require_type(f"{who} view", self.view, Callable, "a function of (messages, agent)")
             refuse_async(f"{who} view", self.view)
-        self._check_numbers(who)
+        self._check_settings(who)
         check_model(f"{who} model", self.model)
         for pair in freeze(self, "examples", who):
             two = isinstance(pair, tuple | list) and len(pair) == 2
@@ -106,11 +109,14 @@ class Agent:
 
             schema_of(self.output_type)
 
-    def _check_numbers(self, who: str) -> None:
+    def _check_settings(self, who: str) -> None:
         for setting, most in (("temperature", 2), ("top_p", 1)):
             value = getattr(self, setting)
             if value is not None and not (isinstance(value, int | float) and 0 <= value <= most):
                 raise ConfigError(f"{who} {setting} is {value!r}. Give a number from 0 to {most}.")
+        if self.effort not in (None, *get_args(Effort)):
+            levels = ", ".join(map(repr, get_args(Effort)))
+            raise ConfigError(f"{who} effort is {self.effort!r}. Give one of {levels}.")
         if self.max_tokens is not None:
             require_int(f"{who} max_tokens", self.max_tokens)
         require_int(f"{who} max_tool_rounds", self.max_tool_rounds)

@@ -186,6 +186,7 @@ def _role(
         max_tokens=agent.max_tokens,
         temperature=agent.temperature,
         top_p=agent.top_p,
+        effort=agent.effort,
         tools=tuple(tool.spec for tool in tools.values()),
         output_schema=schema,
     )

@@ -9,6 +9,8 @@ from typing import Any, Literal, Protocol
 from ._errors import Worded
 from ._usage import Usage
 
+Effort = Literal["none", "low", "medium", "high"]
+
 
 @dataclass(frozen=True)
 class File:
@@ -66,6 +68,7 @@ class Request:
     beside tool calls. Every tool call is followed at once by its result.
 
     Attributes:
+        effort: How hard to reason; `none` asks for as little as the model allows.
         tools_allowed: If false, the tools are declared for the history's sake but not on offer.
         output_schema: A JSON Schema that the reply must follow.
         cache_key: Set when a later request with the same key will extend this one, so that
@@ -79,6 +82,7 @@ class Request:
     max_tokens: int | None = None
     temperature: float | None = None
     top_p: float | None = None
+    effort: Effort | None = None
     tools: tuple[ToolSpec, ...] = ()
     tools_allowed: bool = True
     output_schema: Mapping[str, Any] | None = None
@@ -95,6 +99,10 @@ class Reply:
         truncated: The reply was cut off by the output cap or the context window.
         carry: JSON data that the provider wants back with these tool calls, such as signed
             reasoning. It returns only within the same turn, and no other agent sees it.
+        left_out: The request's settings that the model does not take, such as `temperature`.
+            A chat logs one notice for each model and setting in a run.
+        response_model: The model that answered, as the server names it; empty if it did not say.
+        response_id: The server's id for this answer, likewise.
     """
 
     text: str
@@ -103,6 +111,9 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     _: KW_ONLY
     carry: Mapping[str, Any] | None = None
+    left_out: tuple[str, ...] = ()
+    response_model: str = field(default="", compare=False)
+    response_id: str = field(default="", compare=False)
 
 
 class CutTooSoon(Reply):

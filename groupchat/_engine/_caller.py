@@ -51,6 +51,7 @@ class ModelCaller:
         self.sizer, self.replay = sizer, replay
         self.under_way: set[Callable[[], tuple[int, Call]]] = outer.under_way if outer else set()
         self._top_record: Record = outer._top_record if outer else record
+        self._left_out: set[tuple[str, str]] = outer._left_out if outer else set()
 
     async def call(self, model: ModelInfo, spec: CallSpec) -> Call:
         """Get an answer and log it.
@@ -124,6 +125,7 @@ class ModelCaller:
         try:
             with self.budget.hold(model, count, cap or 0), self._tracked(model, spec, cap):
                 reply = _checked(await model.model.complete(request))
+            self._note_left_out(model, spec.agent, reply)
             if reply.truncated:
                 self._refuse_needless_cut(model, prompt, reply, count, cap)
         except BaseException as error:
@@ -150,6 +152,13 @@ class ModelCaller:
             seconds=time.monotonic() - began,
         )
         return await self._log(model, spec, call)
+
+    def _note_left_out(self, model: ModelInfo, agent: str, reply: Reply) -> None:
+        for setting in reply.left_out:
+            if (model.name, setting) not in self._left_out:
+                self._left_out.add((model.name, setting))
+                detail = f"{model.name} does not take {setting} here, so it is left out."
+                self.record.add(Notice("left_out", detail, agent))
 
     @contextmanager
     def _tracked(self, model: ModelInfo, spec: CallSpec, cap: int | None) -> Iterator[None]:

@@ -39,7 +39,9 @@ class Thread:
         head = (request.system + extras).encode(errors="replace")
         hidden = PER_MESSAGE + (_TOOL_PREAMBLE if request.tools else 0)
         self._size = (len(request.system) + len(extras), dense(head) + hidden, 0)
-        settings = (request.max_tokens, request.temperature, request.top_p)
+        settings: tuple[object, ...] = (request.max_tokens, request.temperature, request.top_p)
+        if request.effort:
+            settings += (request.effort,)
         asked = (model.name, model.extra_body, settings, len(head))
         self._digest = hashlib.sha256(ascii(asked).encode() + head)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from .._config._agent import Agent, Human
 from .._config._chat_config import ChatConfig, Escalate
@@ -13,6 +13,7 @@ from .._config._phase import Phase
 from .._core._checks import did_you_mean, name_key
 from .._core._errors import ConfigError
 from .._core._events import USER
+from .._core._model import Effort
 from .._core._text_files import read_text
 from .._reading._verdicts import Verdicts
 from . import _kinds as kinds
@@ -106,6 +107,7 @@ _PLAYED = _COMMON | {
     "cue": either(TEXT, kinds.PYTHON).about("A line that prompts each of its turns."),
     "temperature": NUMBER,
     "top_p": NUMBER,
+    "effort": kinds.choice("effort", *get_args(Effort)).about("How hard its model reasons."),
     "max_tokens": WHOLE.about("The output cap of each reply."),
     "tools": tools_kind(AGENT, lambda path, context: read_team(path, context)),
     "max_tool_rounds": WHOLE.about("How often it may call tools within one turn."),
