@@ -1,1 +1,1 @@
-"""The adapters, tested through the real SDKs against a server on loopback."""
+"""A server on loopback that speaks the providers' formats, for tests with the real SDKs."""
