@@ -91,9 +91,12 @@ def test_the_budget_holds_when_the_text_turns_dense(dense, view):
         replies = iter([TEXT[:600], TEXT[:600], dense, TEXT[:600], dense])
         model = ByScript(script=lambda request, replies=replies: next(replies, TEXT * 9))
 
-        team(model, view=view, termination=TokenBudget(budget)).run("Write.")
+        result = team(model, view=view, termination=TokenBudget(budget)).run("Write.")
 
-        assert model.billed <= budget
+        assert budget / 3 < model.billed <= budget
+        if budget > 4000:  # There is room to send the dense text back, and that is the risk.
+            assert any(dense.strip() in text_of(request) for request in model.requests)
+        assert result.stop.reason == "token_budget"
 
 
 def test_a_cost_budget_holds():
