@@ -9,22 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._config._chat_config import ChatConfig
+from ._core import _events as events
 from ._core._checks import require_type
-from ._core._events import (
-    USER,
-    Call,
-    Event,
-    Message,
-    Nested,
-    Notice,
-    PhaseStart,
-    Pick,
-    Start,
-    Stop,
-    ToolResult,
-    ToolStart,
-    plain,
-)
+from ._core._events import USER, Call, Event, Message, Nested, ToolResult, ToolStart, plain
 from ._core._model_info import members_of, model_name
 from ._core._record import Record
 from ._engine._models import subagent_chat, subagents_of
@@ -101,15 +88,15 @@ class _Spans:
                 self._tools[first][2].take(*((event.event, None) if nested else (event, rest)))  # type: ignore[attr-defined]
             return
         match event:
-            case Start():
+            case events.Start():
                 self._id = event.chat_id
                 attributes = {"gen_ai.workflow.name": self._name, "groupchat.agents": event.agents}
                 self._root = self._open("invoke_workflow", self._name, self._parent, event.time)
                 self._root.set_attributes(attributes | {"groupchat.resumed": not event.opens})
-            case PhaseStart():
+            case events.PhaseStart():
                 self._close_turns(event)
                 self._phase = event.name
-            case Pick():
+            case events.Pick():
                 self._turn(event.speaker, event.time)
             case Message():
                 self._message(event)
@@ -117,16 +104,16 @@ class _Spans:
                 self._call(event)
             case ToolStart():
                 span = self._tool(event)
-                self._reveal(span, "gen_ai.tool.call.arguments", event.arguments)
+                self._add_text(span, "gen_ai.tool.call.arguments", event.arguments)
                 # We are in the tool's own task, so spans that the tool makes will nest under this.
                 token = context.attach(trace.set_span_in_context(span))
                 inner = _Spans(self._observer, self._chat, span, event.tool)
                 self._tools[event.id] = (span, token, inner)
             case ToolResult():
                 self._tool_result(event)
-            case Notice():
+            case events.Notice():
                 self._notice(event)
-            case Stop():
+            case events.Stop():
                 self._stop(event)
 
     def _open(self, operation: str, name: str, parent: trace.Span, time: float) -> trace.Span:
@@ -152,14 +139,14 @@ class _Spans:
             self._output = message.text
         if message.speaker == USER:
             if not message.is_draft:
-                self._reveal(self._root, "gen_ai.input.messages", _said("user", message.text))
+                self._add_text(self._root, "gen_ai.input.messages", _said("user", message.text))
             return
         span = self._turn(message.speaker, message.time)
         span.set_attribute("groupchat.is_draft", message.is_draft)
         if message.verdict:
             span.set_attribute("groupchat.verdict", message.verdict)
         finish = "length" if message.truncated else "stop"
-        self._reveal(span, "gen_ai.output.messages", _said("assistant", message.text, finish))
+        self._add_text(span, "gen_ai.output.messages", _said("assistant", message.text, finish))
         self._turns.pop(message.speaker).end(_ns(message.time))
 
     def _call(self, call: Call) -> None:
@@ -188,7 +175,7 @@ class _Spans:
         if not call.key:
             self._fail(span, "interrupted")
         if call.reply:
-            self._reveal(span, "gen_ai.output.messages", _said("assistant", call.reply, finish))
+            self._add_text(span, "gen_ai.output.messages", _said("assistant", call.reply, finish))
         span.end(_ns(call.time))
 
     def _tool(self, event: ToolStart | ToolResult) -> trace.Span:
@@ -201,16 +188,16 @@ class _Spans:
     def _tool_result(self, result: ToolResult) -> None:
         if started := self._tools.pop(result.id, None):
             span, token, inner = started
-            inner._abandon(result)
+            inner._end_all(result)
             context.detach(token)
         else:
             span = self._tool(result)
-        self._reveal(span, "gen_ai.tool.call.result", result.text)
+        self._add_text(span, "gen_ai.tool.call.result", result.text)
         if result.is_error:
             self._fail(span, "tool_error" if started else "tool_refused", result.text)
         span.end(_ns(result.time))
 
-    def _notice(self, notice: Notice) -> None:
+    def _notice(self, notice: events.Notice) -> None:
         span = self._turns.get(notice.agent, self._root)
         attributes: dict[str, Any] = {"groupchat.attempt": notice.attempt} if notice.attempt else {}
         if self._observer.content:
@@ -220,19 +207,19 @@ class _Spans:
             self._fail(span, "turn_skipped", notice.detail)
             self._turns.pop(notice.agent).end(_ns(notice.time))
 
-    def _stop(self, stop: Stop) -> None:
+    def _stop(self, stop: events.Stop) -> None:
         root = self._root
         if root is self._parent:  # It ended before it began.
             return
         root.set_attribute("groupchat.stop.reason", stop.reason)
         root.set_attribute("groupchat.stop.status", stop.status)
         if self._output:
-            self._reveal(root, "gen_ai.output.messages", _said("assistant", self._output, "stop"))
+            self._add_text(root, "gen_ai.output.messages", _said("assistant", self._output, "stop"))
         for span in (*self._turns.values(), root) if stop.status == "error" else ():
             self._fail(span, "ChatError", stop.detail)
-        self._abandon(stop)
+        self._end_all(stop)
 
-    def _abandon(self, event: Event) -> None:
+    def _end_all(self, event: Event) -> None:
         """End every span that is still open."""
         self._close_turns(event)
         if self._root is not self._parent:
@@ -241,7 +228,7 @@ class _Spans:
 
     def _close_turns(self, event: Event) -> None:
         for span, _, inner in self._tools.values():
-            inner._abandon(event)
+            inner._end_all(event)
             span.end(_ns(event.time))
         for span in self._turns.values():
             span.end(_ns(event.time))
@@ -251,7 +238,7 @@ class _Spans:
         span.set_attribute("error.type", kind)
         span.set_status(trace.StatusCode.ERROR, _text(detail) if self._observer.content else None)
 
-    def _reveal(self, span: trace.Span, key: str, value: object) -> None:
+    def _add_text(self, span: trace.Span, key: str, value: object) -> None:
         if self._observer.content:
             text = value if isinstance(value, str) else json.dumps(plain(value), ensure_ascii=False)
             span.set_attribute(key, _text(text))

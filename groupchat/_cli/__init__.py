@@ -1,4 +1,4 @@
-"""The `groupchat` command."""
+"""The `groupchat` command. It may import any layer, and none imports it."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from ._inputs import answer_of, answer_options
 from ._run import displayed, report
 from ._saving import Saver
 from ._shared import PATH, Exit, output_options
-from ._temporal import attend
+from ._temporal import follow_remote
 from ._temporal_options import Settings, required, temporal_options
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def command(
     try:
         saving = Saver(save, follows=id) if save else nullcontext()  # The server has the chat.
         with saving as saver, displayed((), quiet) as show:
-            transcript = attend(settings, begin, on_event)
+            transcript = follow_remote(settings, begin, on_event)
     except ChatError as error:
         report(error.transcript, f"To go on:\n  {again} --resume", as_json, quiet)
         raise

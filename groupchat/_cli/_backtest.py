@@ -9,7 +9,7 @@ import click
 
 from .._core._errors import ConfigError
 from .._teamfile import load_termination
-from ..evaluation._backtest import backtest, unfolded
+from ..evaluation._backtest import backtest, expand_folder
 from ._inputs import saved_chat
 from ._shared import PATH, emit, emit_json, load
 
@@ -30,7 +30,7 @@ def command(rule: str, chats: tuple[Path, ...], as_json: bool) -> None:
     termination = load(rule).termination if is_team else load_termination(rule)
     if termination is None:
         raise ConfigError(f"{rule} has no termination for the whole chat, so none can be tried.")
-    paths = [path for given in chats for path in unfolded(given)]
+    paths = [path for given in chats for path in expand_folder(given)]
     result = backtest(termination, map(saved_chat, paths))
     if as_json:
         rows = [{"chat": str(p)} | row for p, row in zip(paths, result.to_rows(), strict=True)]

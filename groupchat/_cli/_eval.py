@@ -8,19 +8,21 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from .._core._errors import ConfigError
 from .._core._output_files import check_replaceable
+from .._teamfile._code import imported
+from .._teamfile._nodes import Context, Node
+from ..evaluation import Judge, Report, Sections
+from ..evaluation._evaluate import CONCURRENCY, Evaluation
+from ..evaluation._report import FORMATS, check_threshold, format_of
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, say
 from ._state import evaluation_folder
 from ._temporal import on_workers
 from ._temporal_options import Settings, temporal_options
-
-if TYPE_CHECKING:
-    from ..evaluation import Report
 
 
 @click.command("eval")
@@ -62,10 +64,6 @@ def command(
 
     Exits with 1 below a threshold or if a run or a check failed, and with 3 if the budget ran out.
     """
-    from ..evaluation import Judge, Sections
-    from ..evaluation._evaluate import CONCURRENCY, Evaluation
-    from ..evaluation._report import FORMATS, check_threshold, format_of
-
     if len(inputs) < 2:
         raise click.UsageError("Give one or more team files, and then the task set.")
     *teams, tasks = inputs
@@ -80,7 +78,7 @@ def command(
     if judge_model and not judge:
         raise click.UsageError("--judge-model needs --judge QUESTION.")
     paths = _named(teams)
-    checks: list[Any] = [*map(_function, check), *(Judge(q, judge_model) for q in judge)]
+    checks: list[Any] = [*map(_import_check, check), *(Judge(q, judge_model) for q in judge)]
     checks += [Sections(*section)] if section else []
     chats = {name: load(path, model) for name, path in paths.items()}
     folder = settings["save"]
@@ -98,12 +96,12 @@ def command(
         with redirect_stdout(sys.stderr):  # What a tool or a check prints is no part of the report.
             report = evaluation.block(elsewhere)
     except KeyboardInterrupt:
-        _put_out(evaluation.report(), (), as_json)
+        _print_and_save(evaluation.report(), (), as_json)
         say(f"{again} to resume.")
         raise
     if not folder:
         say(f"The runs are kept in {kept}.")
-    _put_out(report, files, as_json)
+    _print_and_save(report, files, as_json)
     sys.exit(_outcome(report, thresholds))
 
 
@@ -116,10 +114,7 @@ def _named(teams: Sequence[Path]) -> dict[str, Path]:
     return found
 
 
-def _function(spec: str) -> Any:
-    from .._teamfile._code import imported
-    from .._teamfile._nodes import Context, Node
-
+def _import_check(spec: str) -> Any:
     with redirect_stdout(sys.stderr):
         return imported(Node(spec, Path("--check"), Context({}, {})))
 
@@ -132,7 +127,7 @@ def _threshold(text: str) -> tuple[float, str]:
         raise ConfigError(f"--fail-under is {text!r}. Write 0.8, 80% or approved=0.5.") from None
 
 
-def _put_out(report: Report, files: Sequence[Path], as_json: bool) -> None:
+def _print_and_save(report: Report, files: Sequence[Path], as_json: bool) -> None:
     """Print first: a file that cannot be written must not lose what was paid for."""
     if as_json:
         emit_json(report.to_dict())

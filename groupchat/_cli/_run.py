@@ -69,7 +69,7 @@ def run(
         options["review_first"] = True
     if replay:
         options["replay"] = saved_chat(replay)
-    Job(**job).conduct(chat, task, options)
+    Job(**job).run_and_exit(chat, task, options)
 
 
 @click.command("resume")
@@ -116,7 +116,7 @@ def resume(
         if task is not None:
             raise ConfigError("A task starts a new run, and an answer continues one. Give one.")
         options["answer"] = given
-    Job(**job).conduct(chat, task, options, saved)
+    Job(**job).run_and_exit(chat, task, options, saved)
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Job:
     quiet: bool
     temporal: Settings | None
 
-    def conduct(
+    def run_and_exit(
         self, chat: GroupChat, task: str | None, options: Options, saved: Path | None = None
     ) -> None:
         """Run the chat, print its result, and exit with its code. `saved` is the file resumed."""

@@ -12,19 +12,15 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from enum import IntEnum
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import click
 
+from .._chat import GroupChat
 from .._core._errors import ConfigError, describe
-from .._core._events import plain
+from .._core._events import Stop, plain
 from .._render._escape import escape_controls
-from .._transcript._transcript import ChatError
-
-if TYPE_CHECKING:
-    from .._chat import GroupChat
-    from .._core._events import Stop
-    from .._transcript._transcript import Transcript
+from .._transcript._transcript import ChatError, Transcript
 
 
 class Exit(IntEnum):
@@ -69,7 +65,6 @@ output_options = options(
 
 def load(path: str | os.PathLike[str], model: str | None = None) -> GroupChat:
     """The team in a file. `model` replaces every model that it names, so none of those bills."""
-    from .._chat import GroupChat
     from .._teamfile import load_team
 
     if Path(path).suffix.lower() in (".jsonl", ".csv", ".tsv"):

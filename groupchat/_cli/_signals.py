@@ -7,7 +7,7 @@ import threading
 import time
 from typing import Any, Self
 
-_PATIENCE = 1.0  # Seconds in which a second signal only repeats the first.
+_REPEAT_WINDOW = 1.0  # Seconds in which a second signal only repeats the first.
 
 
 class Signals:
@@ -36,6 +36,6 @@ class Signals:
     def _handle(self, number: int, _: object) -> None:
         if self._first is None:
             self._first = time.monotonic()
-        elif time.monotonic() - self._first > _PATIENCE:
+        elif time.monotonic() - self._first > _REPEAT_WINDOW:
             signal.signal(number, signal.SIG_DFL)
             raise KeyboardInterrupt

@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from .._chat import GroupChat
 from .._core._errors import ConfigError
 from .._core._events import Event
+from .._engine._input import Options
 from .._transcript._transcript import Transcript
 from ._shared import PATH, emit, load, model_option, say
 from ._temporal_options import Settings, required, temporal_options
 
 if TYPE_CHECKING:
-    from .._chat import GroupChat
-    from .._engine._input import Options
     from ..evaluation._runs import Attempt, Runner
     from ..temporal import Cluster, DurableChat
 
@@ -53,6 +53,8 @@ def run_remote(
         if value and name not in ("draft", "files", "review_first", "resume", "answer"):
             raise ConfigError(f"--{name} works only in one process. Leave it or --temporal out.")
 
+    resume = options.get("resume")
+
     async def begin(cluster: Cluster) -> DurableChat:
         from ..temporal._wire import Job, version_of
 
@@ -64,15 +66,11 @@ def run_remote(
                 return cluster.chat(id)
         return await cluster._start(job, task, options, id, version)
 
-    resume = options.get("resume")
-    return attend(settings, begin, on_event, len(resume.events) if resume else 0)
+    return follow_remote(settings, begin, on_event, len(resume.events) if resume else 0)
 
 
-def attend(
-    settings: Settings,
-    begin: Begin,
-    on_event: Callable[[Event], object],
-    skip: int = 0,
+def follow_remote(
+    settings: Settings, begin: Begin, on_event: Callable[[Event], object], skip: int = 0
 ) -> Transcript | None:
     """Follow the chat that `begin` gives from event `skip` on. The rest is as in `run_remote`."""
     events: list[Event] = []

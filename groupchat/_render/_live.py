@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Protocol, Self, TextIO
+from typing import TYPE_CHECKING, Self, TextIO, TypeAlias
 
 from .._core._errors import Failure
 from .._core._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
@@ -17,34 +17,16 @@ from ._wording import Tone
 
 if TYPE_CHECKING:
     from ._notebook import Cell
+    from ._rich import Terminal
 
-
-class Pen(Protocol):
-    """Writes to a stream. Every text that it is given may be a model's."""
-
-    def heading(
-        self, title: str, badges: Sequence[tuple[str, Tone]] = (), note: str = "", who: str = ""
-    ) -> None:
-        """Open a section, in the colour of `who`."""
-
-    def body(self, text: str) -> None:
-        """Write Markdown."""
-
-    def line(self, text: str, tone: Tone = "quiet") -> None:
-        """Write a remark."""
-
-    def table(self, rows: Sequence[Sequence[str]]) -> None:
-        """Write a header, and rows of a name and figures."""
-
-    def follow(self, streams: Streams) -> None:
-        """Show the replies that are being written, if this stream can."""
-
-    def close(self) -> None:
-        """Leave the stream as it was found."""
+Pen: TypeAlias = "Plain | Terminal"
 
 
 class Plain:
-    """The pen for pipes and files: no colour, no wrapping, and each turn once it is whole."""
+    """The pen for pipes and files: no colour, no wrapping, and each turn once it is whole.
+
+    Every text that a pen is given may be a model's.
+    """
 
     def __init__(self, file: TextIO) -> None:
         self._file, self._gap, self._after_body = file, "", False
@@ -52,6 +34,7 @@ class Plain:
     def heading(
         self, title: str, badges: Sequence[tuple[str, Tone]] = (), note: str = "", who: str = ""
     ) -> None:
+        """Open a section. A terminal gives it the colour of `who`."""
         marks = "".join(f" [{word}]" for word, _ in badges)
         self._print(f"{self._gap}== {title}{marks}" + (f" ({note})" if note else ""))
         self._gap = "\n"
@@ -67,10 +50,10 @@ class Plain:
         self._print("\n" + "\n".join(words.aligned(rows)))
 
     def follow(self, streams: Streams) -> None:
-        pass
+        """A terminal shows the replies that are being written."""
 
     def close(self) -> None:
-        pass
+        """A terminal takes down the region that it redraws."""
 
     def _print(self, text: str) -> None:
         safe = escape_controls(text, getattr(self._file, "encoding", None))

@@ -7,20 +7,8 @@ from __future__ import annotations
 
 import logging
 
-from .._core._events import (
-    USER,
-    Call,
-    Event,
-    Message,
-    Nested,
-    Notice,
-    PhaseStart,
-    Pick,
-    Start,
-    Stop,
-    ToolResult,
-    ToolStart,
-)
+from .._core import _events as events
+from .._core._events import USER, Event, Message
 from .._core._record import Record
 
 logger = logging.getLogger("groupchat")
@@ -38,45 +26,44 @@ class _Log:
         self._failed: dict[str, int] = {}  # By agent: the attempts that its next call follows.
 
     def __call__(self, event: Event) -> None:
-        inner = isinstance(event, Nested)
-        while isinstance(event, Nested):
+        inner = isinstance(event, events.Nested)
+        while isinstance(event, events.Nested):
             event = event.event
-        self._tell(event, inner)
+        self._log(event, inner)
 
-    def _tell(self, event: Event, inner: bool) -> None:
+    def _log(self, event: Event, inner: bool) -> None:
         level, agent, attempt = logging.INFO, getattr(event, "agent", ""), 1
         match event:
-            case Start() if not inner:
+            case events.Start() if not inner:
                 text = f"{'started' if event.opens else 'resumed'} with {', '.join(event.agents)}"
-            case PhaseStart():
+            case events.PhaseStart():
                 text = f"phase {event.name} began"
-            case Pick():
+            case events.Pick():
                 level, agent, text = logging.DEBUG, event.speaker, f"{event.speaker} is picked"
             case Message() if event.speaker != USER:
                 agent = event.speaker
                 text = f"{agent} took a turn ({_kind(event)})"
-            case Call():
+            case events.Call():
                 attempt += self._failed.pop(agent, 0) if event.reply is not None else 0
                 text = (
                     f"{agent or event.purpose} called {event.model}: {event.usage.input_tokens} "
                     f"tokens in, {event.usage.output_tokens} out, {event.seconds:.2f} s"
-                    + ", replayed"
-                    * event.replayed
+                    f"{', replayed' if event.replayed else ''}"
                 )
-            case Notice(kind="retry"):
+            case events.Notice(kind="retry"):
                 level, attempt = logging.WARNING, event.attempt
                 self._failed[agent] = attempt
                 text = f"attempt {attempt} of {agent or 'a strategy'} failed; trying again"
-            case Notice():
+            case events.Notice():
                 attempt += self._failed.pop(agent, 0)
                 level, text = logging.WARNING, event.kind + f" for {agent}" * bool(agent)
-            case ToolStart():
+            case events.ToolStart():
                 level, text = logging.DEBUG, f"{agent} runs the tool {event.tool}"
-            case ToolResult():
+            case events.ToolResult():
                 # A model can make a tool's name up, so it is cut and quoted.
                 level = logging.WARNING if event.is_error else logging.INFO
                 text = f"{agent}'s tool {event.tool!r:.66} {'failed' if event.is_error else 'ran'}"
-            case Stop() if not inner:
+            case events.Stop() if not inner:
                 record = self._record
                 if event.status == "error":
                     level, agent = logging.ERROR, next(iter(record.step.picks), "")

@@ -6,23 +6,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from .._core._events import (
-    USER,
-    Answer,
-    Call,
-    Event,
-    Message,
-    Nested,
-    Notice,
-    PhaseStart,
-    Recall,
-    Stop,
-    Summary,
-    ToolResult,
-    ToolStart,
-    Trim,
-    plain,
-)
+from .._core import _events as events
+from .._core._events import USER, Event, Message, Notice, Stop, plain
 from .._core._record import Record
 from .._core._usage import Usage
 from ._warnings import LABELS, warnings_of
@@ -120,7 +105,7 @@ def aligned(rows: Sequence[Sequence[str]], figures: bool = True) -> list[str]:
 
 def usage_notes(record: Record) -> str:
     """What a reader of the usage table must know."""
-    calls = [event for event in record.events if isinstance(event, Call)]
+    calls = [event for event in record.events if isinstance(event, events.Call)]
     notes = []
     if record.run.first_turn:
         notes.append("This covers the chat's earlier runs too.")
@@ -137,9 +122,9 @@ def notice_label(notice: Notice) -> str:
     return f"{label} ({notice.agent})" if notice.agent else label
 
 
-def recap(events: Sequence[Event]) -> list[str]:
+def recap(log: Sequence[Event]) -> list[str]:
     """The last few warnings, each once."""
-    said = (f"{notice_label(n)}: {brief(n.detail, LONGEST_WARNING)}" for n in warnings_of(events))
+    said = (f"{notice_label(n)}: {brief(n.detail, LONGEST_WARNING)}" for n in warnings_of(log))
     lines = list(dict.fromkeys(said))
     more = len(lines) - MAX_WARNINGS
     return [f"{counted(more, 'earlier warning')}, then:"] * (more > 0) + lines[-MAX_WARNINGS:]
@@ -183,13 +168,13 @@ def signature(tool: str, arguments: Mapping[str, Any] | None) -> str:
     return f"{tool}({', '.join(pairs)})"
 
 
-def phase_words(phase: PhaseStart) -> tuple[str, str]:
+def phase_words(phase: events.PhaseStart) -> tuple[str, str]:
     """A phase's title, and a line about it."""
     before = f"; the phase before ended: {phase.detail or phase.reason}" if phase.reason else ""
     return f"Phase: {phase.name}", ", ".join(phase.agents) + before
 
 
-def summary_title(summary: Summary) -> str:
+def summary_title(summary: events.Summary) -> str:
     """What a summary saves."""
     return f"Summary: saves about {counted(summary.tokens_saved, 'token')} of history"
 
@@ -199,28 +184,27 @@ def aside(event: Event) -> tuple[str, str, Tone] | None:
     match event:
         case Notice():
             return notice_label(event), event.detail, "warn"
-        case Trim():
+        case events.Trim():
             what = f"the turns among the first {counted(event.through, 'message')}"
             return "trimmed", f"To fit {event.model}, {event.agent} no longer sees {what}.", "warn"
-        case Recall() if event.texts:
+        case events.Recall() if event.texts:
             return f"{event.agent} recalls", "\n".join(event.texts), "quiet"
-        case Call(purpose="turn", parent="") if event.tool_calls and (event.reply or "").strip():
+        case events.Call(purpose="turn", parent="") if (
+            event.tool_calls and (event.reply or "").strip()
+        ):
             return f"{event.agent} says", event.reply or "", "quiet"
-        case ToolStart():
+        case events.ToolStart():
             risk = "" if event.risk in ("read", "undeclared") else f" ({event.risk})"
             return f"{event.agent} calls{risk}", signature(event.tool, event.arguments), "quiet"
-        case ToolResult(is_error=True):
+        case events.ToolResult(is_error=True):
             return f"{event.tool} failed", event.text, "bad"
-        case ToolResult():
+        case events.ToolResult():
             return f"{event.tool} returns", event.text, "quiet"
-        case Answer() if event.by or event.approve is not None:
-            said = {True: "yes", False: "no", None: ""}[event.approve]
-            return (
-                f"{event.by or 'A person'} answers",
-                ". ".join(filter(None, (said, event.text))),
-                "quiet",
-            )
-        case Nested():
+        case events.Answer() if event.by or event.approve is not None:
+            choice = {True: "yes", False: "no", None: ""}[event.approve]
+            said = ". ".join(filter(None, (choice, event.text)))
+            return f"{event.by or 'A person'} answers", said, "quiet"
+        case events.Nested():
             inner = _subagent(event.event)
             return inner and (f"> {inner[0]}", inner[1], inner[2])
     return None

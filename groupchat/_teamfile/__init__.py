@@ -28,10 +28,9 @@ def load_team(
 ) -> C:
     """See `GroupChat.from_file`. `model` replaces every model that the file names."""
     check_model("The model", model)
+    context = Context(strategies, tools, model, chat_class)
     try:
-        return cast(
-            C, read_team(Path(path).expanduser(), Context(strategies, tools, model, chat_class))
-        )
+        return cast(C, read_team(Path(path).expanduser(), context))
     except Mistake as error:
         raise ConfigError(str(error)) from error.__cause__
 

@@ -12,12 +12,13 @@ from typing import Any
 
 from .. import models
 from .._core._errors import ConfigError
+from ..embedders import MiniLM, OpenAIEmbeddings
 from ..models._fallback import Fallback
 from ..models._resolve import resolve
 from . import _kinds as kinds
 from ._kinds import Json, Kind
 from ._nodes import Node
-from ._signatures import SERVICES, call, instance, settings
+from ._signatures import SERVICES, instance, settings
 
 _PROVIDERS: dict[str, Any] = {
     "openai": models.OpenAIResponses,
@@ -130,10 +131,6 @@ def _described(node: Node) -> Any:
     return _provider(kinds.choice("provider", *_PROVIDERS)(provider))(node)
 
 
-def _fallback(arguments: Json) -> Any:
-    return call(Fallback, arguments)
-
-
 @cache
 def _model() -> Kind:
     one = replace(MODEL, read=lambda node: shared(node, _model()))
@@ -149,10 +146,10 @@ def _model() -> Kind:
     )
     return kinds.either(
         Kind("a model such as local or openai:NAME", {"type": "string"}, _named),
-        chain.then(lambda found: _fallback({"models": found})),
+        chain.then(lambda found: Fallback(*found)),
         kinds.keyed(
             {
-                "fallback": tuned.then(lambda f: _fallback({"models": f.pop("fallback")} | f)),
+                "fallback": tuned.then(lambda found: Fallback(*found.pop("fallback"), **found)),
                 "python": kinds.PYTHON,
             },
             described,
@@ -175,8 +172,6 @@ def _read(node: Node) -> Any:
 
 @cache
 def _embedder() -> Kind:
-    from ..embedders import MiniLM, OpenAIEmbeddings
-
     remote = settings("an embedder", OpenAIEmbeddings, {"api_key_env": VARIABLE}, omit=["api_key"])
     return kinds.either(
         kinds.TEXT.about("local, or openai:NAME."),

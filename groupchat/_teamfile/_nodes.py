@@ -95,7 +95,7 @@ class Node:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Lay any error inside at this node's door."""
+        """Report any error inside as a mistake at this node."""
         try:
             yield
         except Mistake:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -93,12 +94,12 @@ _COMMON = {
     "description": TEXT.about("What it is good for, for a selection that reads that."),
     "human": BOOLEAN.about("A person, not a model."),
 }
-_PERSON = _COMMON | {
+_HUMAN_KEYS = _COMMON | {
     "ask": replace(
         _ASK, read=lambda node: Human.console if _is(node, "console") else _ASK(node)
     ).about("console, or a function of the state. Without it, the person's turn makes a run wait.")
 }
-_PLAYED = _COMMON | {
+_AGENT_KEYS = _COMMON | {
     **_instructions("The agent's part of its system prompt."),
     "model": MODEL,
     "examples": list_of(
@@ -124,18 +125,13 @@ def _is(node: Node, word: str) -> bool:
     return node.shape == "scalar" and fold(node.value) == word
 
 
-def _person(found: Json) -> Human:
-    del found["human"]
-    return Human(**found)
-
-
-def _played(found: Json) -> Agent:
+def _participant(cls: type[Agent], found: Json) -> Agent:
     found.pop("human", None)
-    return Agent(**_merged(found))
+    return cls(**_merged(found))
 
 
-_HUMAN: Kind = fields("a human", _PERSON, ["name", "human"]).then(_person)
-_MODEL_AGENT: Kind = fields("an agent", _PLAYED, ["name"]).then(_played)
+_HUMAN: Kind = fields("a human", _HUMAN_KEYS, ["name", "human"]).then(partial(_participant, Human))
+_MODEL_AGENT: Kind = fields("an agent", _AGENT_KEYS, ["name"]).then(partial(_participant, Agent))
 
 
 def _agent(node: Node) -> Agent:
@@ -247,7 +243,7 @@ def read_team(path: Path, context: Context) -> ChatConfig:
     try:
         return context.chat_class(**found)
     except Exception as error:
-        with _culprit(root, found, error).blamed():
+        with _key_at_fault(root, found, error).blamed():
             raise
 
 
@@ -289,7 +285,7 @@ def _drafters_first(folder: Node, found: Json) -> list[Agent]:
     return sorted(found["agents"], key=lambda agent: name_key(agent.name) not in drafters)
 
 
-def _culprit(root: Node, found: Json, error: Exception) -> Node:
+def _key_at_fault(root: Node, found: Json, error: Exception) -> Node:
     """The key that brings about `error`, found by adding the keys one at a time."""
     keys = ["agents", *(key for key in _KEYS if key in found and key != "agents")]
     for count, key in enumerate(keys, 1):

@@ -19,7 +19,9 @@ from .._core._record import Record
 from .._core._tokens import estimate_tokens, measure
 from .._core._usage import Usage
 from .._engine._budget import Budget
-from .._render._wording import counted
+from .._render._escape import escape_controls
+from .._render._html._parts import styled, table
+from .._render._wording import aligned, counted
 from .._transcript._transcript import Transcript
 
 T = TypeVar("T")
@@ -113,16 +115,11 @@ class Backtest(Sequence[BacktestRow]):
         return heads, cells
 
     def __repr__(self) -> str:
-        from .._render._escape import escape_controls
-        from .._render._wording import aligned
-
         heads, cells = self._table()
         rows = [heads, *([escape_controls(cell) for cell in row] for row in cells)]
         return "\n".join([*aligned(rows, figures=False), str(self.summary)])
 
     def _repr_html_(self) -> str:
-        from .._render._html._parts import styled, table
-
         return styled(f"{table(*self._table())}<p>{self.summary}</p>")
 
 
@@ -145,24 +142,19 @@ def backtest(
             )
     if isinstance(transcripts, Transcript | str | os.PathLike):
         transcripts = [transcripts]
-    chats = [_loaded(one) for given in transcripts for one in unfolded(given)]
+    chats = [_loaded(one) for given in transcripts for one in expand_folder(given)]
     _check(rule, {replace(one._record.team, chat_id="", opens=0) for one in chats if one.events})
-
     rows: list[BacktestRow] = []
-
-    async def work() -> None:
-        for chat in chats:
-            try:
-                rows.append(await _row(rule, chat))
-            except Failure as error:
-                raise ConfigError(f"In chat {len(rows) + 1}: {error}") from error.__cause__
-
     with Blocking() as blocking:
-        blocking.run(work())
+        for number, chat in enumerate(chats, 1):
+            try:
+                rows.append(blocking.run(_row(rule, chat)))
+            except Failure as error:
+                raise ConfigError(f"In chat {number}: {error}") from error.__cause__
     return Backtest(rows)
 
 
-def unfolded(given: T) -> Sequence[T | Path]:
+def expand_folder(given: T) -> Sequence[T | Path]:
     """The saved chats in `given`, if it is a folder, and otherwise itself."""
     if not isinstance(given, str | os.PathLike) or not os.path.isdir(given):
         return [given]

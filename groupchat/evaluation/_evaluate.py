@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,24 +13,16 @@ from typing import TypedDict, Unpack
 from .._chat import GroupChat
 from .._config._agent import Human
 from .._core._blocking import Blocking
-from .._core._checks import did_you_mean, require_int, require_type
+from .._core._checks import did_you_mean, require_int, require_positive, require_type
 from .._core._errors import ConfigError, describe
 from .._core._model import Model
 from .._core._model_info import ModelInfo, members_of
 from .._engine._input import RunInput
 from .._engine._models import check_models
 from .._transcript._transcript import Transcript
-from ._checks import (
-    FROM_TASK,
-    Checks,
-    Judge,
-    judge_chat,
-    judge_task,
-    judgement,
-    named,
-    reads_task,
-    score,
-)
+from ..models import Local
+from . import _checks as checks
+from ._checks import FROM_TASK, Checks, Judge
 from ._fingerprint import fingerprint
 from ._pool import Amount, Pool
 from ._progress import progress_bar
@@ -109,15 +100,15 @@ class Evaluation:
     def __init__(self, teams: Teams, tasks: Tasks, settings: Settings) -> None:
         _check_settings(settings)
         self._settings, self._teams = settings, _teams(teams)
-        self._checks = named(settings.get("checks") or ())
+        self._checks = checks.named(settings.get("checks") or ())
         first = next(iter(self._teams.values()))
         self._judges = {
-            name: judge_chat(check, first)
+            name: checks.judge_chat(check, first)
             for name, check in self._checks.items()
             if isinstance(check, Judge)
         }
         read = read_tasks(tasks)
-        if not any(map(reads_task, self._checks.values())):
+        if not any(map(checks.reads_task, self._checks.values())):
             refuse_unread_columns(read, has_checks=bool(self._checks))
         self.jobs = list(self._jobs(read))
         self._store = Store(settings.get("save"))
@@ -174,7 +165,7 @@ class Evaluation:
     async def run(self, advance: Callable[[], object], runner: Runner = run_here) -> None:
         """Do the jobs. `runner` makes the teams' runs; checks and judges always work here."""
         with self._store.opened():
-            self._take_stock(runner is run_here)
+            self._count_saved_runs(runner is run_here)
             jobs = iter(self.jobs)
 
             async def work() -> None:
@@ -189,7 +180,7 @@ class Evaluation:
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from errors.exceptions[0].__cause__
 
-    def _take_stock(self, here: bool) -> None:
+    def _count_saved_runs(self, here: bool) -> None:
         """Count what these jobs have cost so far, and check the models that are still needed."""
         jobs = {job.key: job for job in self.jobs}
         waiting = dict(jobs)
@@ -227,21 +218,23 @@ class Evaluation:
                 run = None
                 break
             try:
-                judged = isinstance(check, Judge)
-                scores[name] = judgement(answer) if judged else await score(check, run, task)  # type: ignore[arg-type]
+                if isinstance(check, Judge):
+                    scores[name] = checks.judgement(answer)
+                else:
+                    scores[name] = await checks.score(check, run, task)
             except Exception as error:
                 problems[name] = describe(error)
         return result_of(job.team, task, job.repeat, run, scores, problems)
 
     async def _ask(self, job: Job, name: str, judge: Judge, run: Transcript) -> Transcript | None:
-        chat, question = self._judges[name], judge_task(judge, job.task, run.output or "")
+        chat, question = self._judges[name], checks.judge_task(judge, job.task, run.output or "")
         key = f"{job.key}.judge-{self._mark(name, chat, question.text)}"
         return await self._runs.finish(key, "", chat, question, run_here)
 
     def report(self) -> Report:
         """The report so far. A job that has no result yet is unfinished."""
         results = [
-            self._results.get(job.key) or result_of(job.team, job.task, job.repeat, None, {}, {})
+            self._results.get(job.key) or Result(job.team, job.task.id, job.repeat)
             for job in self.jobs
         ]
         spent = self._pool.spent
@@ -250,8 +243,6 @@ class Evaluation:
 
 def _concurrency(chats: Iterable[GroupChat]) -> int:
     """How many runs can go on at once with none waiting for a model."""
-    from ..models import Local
-
     limits = [CONCURRENCY]
     for chat in chats:
         for agent in (agent for agent in chat.agents if not isinstance(agent, Human)):
@@ -285,7 +276,6 @@ def _check_settings(settings: Settings) -> None:
     for name in ("concurrency", "token_budget"):
         if (count := settings.get(name)) is not None:
             require_int(name, count)
-    cost = settings.get("cost_budget")
-    if cost is not None and not (isinstance(cost, int | float) and 0 < cost < math.inf):
-        raise ConfigError(f"cost_budget is {cost!r}. Give USD, more than 0.")
+    if (cost := settings.get("cost_budget")) is not None:
+        require_positive("cost_budget", cost)
     require_type("save", settings.get("save"), str | os.PathLike | None, "a folder's path")

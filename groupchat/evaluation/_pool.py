@@ -33,11 +33,8 @@ class Amount:
     @classmethod
     def of(cls, transcript: Transcript | None) -> Amount:
         """What a transcript has used. Calls without a price count as free."""
-        return (
-            cls(transcript._record.totals.tokens, transcript._record.totals.cost)
-            if transcript
-            else cls()
-        )
+        totals = (transcript or Transcript())._record.totals
+        return cls(totals.tokens, totals.cost)
 
     def __add__(self, other: Amount) -> Amount:
         return Amount(self.tokens + other.tokens, self.cost + other.cost)

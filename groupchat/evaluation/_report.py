@@ -156,11 +156,8 @@ class Report:
                 f"Cannot read {os.fspath(path)} as a report ({error}). Give one saved as .json."
             ) from error
 
-    def __str__(self) -> str:
-        return as_text(self._figures())
-
     def __repr__(self) -> str:
-        return str(self)
+        return as_text(self._figures())
 
     def _repr_html_(self) -> str:
         return fragment(self._figures())

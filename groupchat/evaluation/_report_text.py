@@ -28,8 +28,10 @@ def label(measure: str) -> str:
     return measure.capitalize() if measure in RATES else f"Check: {brief(measure, 40)}"
 
 
-def figure(measure: str, value: float, signed: bool = False) -> str:
+def figure(measure: str, value: float | None, signed: bool = False) -> str:
     """A value of a measure. A difference of rates is in percentage points."""
+    if value is None:
+        return "unknown"
     if measure == "cost":
         # One run of a cheap model costs less than `dollars` shows.
         text = f"${abs(value):.6f}" if 0 < abs(value) < 0.001 else dollars(abs(value))
@@ -70,15 +72,11 @@ def summary_table(report: Figures) -> Table:
     rows += [measured(name) for name in ("turns", "tokens", "cost")]
     rows += [
         row("Total tokens", lambda team: f"{team.total_tokens:,}"),
-        row("Total cost", lambda team: _total(team.total_cost)),
+        row("Total cost", lambda team: figure("cost", team.total_cost)),
         row("Median time", lambda team: f"{team.median_seconds:,.1f} s"),
         row("95th percentile", lambda team: f"{team.p95_seconds:,.1f} s"),
     ]
     return ["", *report.teams], rows
-
-
-def _total(cost: float | None) -> str:
-    return "unknown" if cost is None else figure("cost", cost)
 
 
 def difference_tables(report: Figures) -> list[Table]:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from .._core._errors import ConfigError
 from .._transcript._transcript import Transcript
 from ._pool import Amount
@@ -27,8 +29,6 @@ class Store:
         if self._folder is None:
             yield
             return
-        from filelock import FileLock, Timeout
-
         lock, name = FileLock(self._folder / ".lock", blocking=False), self._folder / ".id"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)

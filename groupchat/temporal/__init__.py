@@ -1,6 +1,7 @@
 """Durable chats on Temporal: they outlive any one process, and wait without holding one.
 
 Connect with `Cluster.connect`, then `serve` chats on workers and `start` them from anywhere.
+It may import `evaluation` and below.
 """
 
 from importlib.util import find_spec

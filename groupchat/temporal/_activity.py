@@ -19,6 +19,7 @@ from .._engine._input import Options, RunInput
 from .._engine._session import Session
 from .._transcript._format import event_from_dict
 from .._transcript._transcript import ChatError, Transcript
+from ..evaluation._pool import Share
 from ._history import History
 from ._wire import ACTIVITY, Order, Outcome, version_of
 from ._writer import Writer
@@ -87,7 +88,7 @@ class Driver:
         try:
             session = self._session(history, Order.read(given[1]) if given else None, writer)
         except Exception as error:
-            await _end(writer, events, Stop("error", f"On the worker: {describe(error)}", "error"))
+            await _end(writer, events, _failed(error))
             return "mistake" if isinstance(error, ConfigError) else "error"
         return await session.serve()
 
@@ -102,8 +103,6 @@ class Driver:
             if isinstance(agent, Human) and agent.ask is Human.console:  # Nobody sits at a worker.
                 chat = chat.replace_agent(agent.name, ask=None)
         if (job.token_budget, job.cost_budget) != (None, None):
-            from ..evaluation._pool import Share
-
             share = Share(chat, job.token_budget, job.cost_budget)
             chat = chat.replace(termination=chat._termination | share)
         opening = order.opening if order else RunInput()
@@ -147,7 +146,7 @@ class _Session(Session):
             await self._writer.save(record.events)
             status: str = record.stop.status
         else:  # It ended before anything was logged.
-            stop = Stop("error", f"On the worker: {_cause(error)}", "error") if error else CANCELLED
+            stop = _failed(error.__cause__ or error) if error else CANCELLED
             status = await _end(self._writer, record.events, stop)
         return "mistake" if isinstance(error, ConfigError) else status
 
@@ -231,8 +230,8 @@ def _losses(events: Sequence[Event]) -> int:
     return count
 
 
-def _cause(error: Exception) -> str:
-    return describe(error.__cause__ or error)
+def _failed(error: BaseException) -> Stop:
+    return Stop("error", f"On the worker: {describe(error)}", "error")
 
 
 async def _beat(details: Callable[[], Sequence[object]]) -> None:

@@ -11,23 +11,12 @@ from datetime import timedelta
 from itertools import pairwise
 from typing import Self
 
+from temporalio import client as sdk
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
-from temporalio.client import (
-    Client,
-    Schedule,
-    ScheduleActionStartWorkflow,
-    ScheduleAlreadyRunningError,
-    ScheduleHandle,
-    ScheduleOverlapPolicy,
-    SchedulePolicy,
-    ScheduleSpec,
-    ScheduleUpdate,
-    ScheduleUpdateInput,
-    TLSConfig,
-)
+from temporalio.client import Client, ScheduleHandle, TLSConfig
 
 from .._chat import GroupChat
-from .._core._checks import require_type
+from .._core._checks import require_text, require_type
 from .._core._errors import ConfigError
 from .._core._events import Answer
 from .._core._secrets import keep_secret
@@ -38,7 +27,7 @@ from ._durable import DurableChat, Files, checked_id, explained
 from ._wire import PIECE, WORKFLOW, Job, Order, job_for, queue_of
 from ._worker import serving
 
-_PATIENCE = 10  # Seconds to connect.
+_CONNECT_TIMEOUT = 10  # Seconds.
 
 
 class Cluster:
@@ -52,8 +41,7 @@ class Cluster:
 
     def __init__(self, client: Client, *, task_queue: str = "groupchat") -> None:
         require_type("The client", client, Client, "a temporalio Client, or use Cluster.connect")
-        if not isinstance(task_queue, str) or not task_queue.strip():
-            raise ConfigError(f"task_queue is {task_queue!r}. Give it some text.")
+        require_text("task_queue", task_queue)
         self.client, self.task_queue = client, task_queue
 
     @classmethod
@@ -83,7 +71,7 @@ class Cluster:
             raise ConfigError("The Temporal API key is blank, or has characters that no key has.")
         keep_secret(api_key or "")
         try:
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_CONNECT_TIMEOUT):
                 client = await Client.connect(
                     address, namespace=namespace, tls=tls, api_key=api_key
                 )
@@ -192,29 +180,29 @@ class Cluster:
                 f"A scheduled task, with its draft and files, may take {PIECE // 1000} kB "
                 "compressed. Give an agent a tool that reads the rest on the worker."
             )
-        spec = ScheduleSpec(cron_expressions=[cron], time_zone_name=time_zone)
+        spec = sdk.ScheduleSpec(cron_expressions=[cron], time_zone_name=time_zone)
 
-        def plan(patience: timedelta) -> Schedule:
-            job = job_for(Job(name, stale_after=patience.total_seconds()), order)
+        def plan(stale_after: timedelta) -> sdk.Schedule:
+            job = job_for(Job(name, stale_after=stale_after.total_seconds()), order)
             queue = queue_of(self.task_queue, name)
-            start = ScheduleActionStartWorkflow(
+            start = sdk.ScheduleActionStartWorkflow(
                 WORKFLOW, args=[job, *first], id=checked_id(id), task_queue=queue
             )
-            window = max(patience, timedelta(seconds=10))  # The least that the server takes.
-            policy = SchedulePolicy(ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=window)
-            return Schedule(start, spec, policy)
+            window = max(stale_after, timedelta(seconds=10))  # The least that the server takes.
+            policy = sdk.SchedulePolicy(sdk.ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=window)
+            return sdk.Schedule(start, spec, policy)
 
-        def replacement(old: ScheduleUpdateInput) -> ScheduleUpdate:
+        def replacement(old: sdk.ScheduleUpdateInput) -> sdk.ScheduleUpdate:
             times = old.description.info.next_action_times
             gap = min((b - a for a, b in pairwise(times)), default=timedelta(minutes=1))
             new = plan(gap)
             new.state = old.description.schedule.state  # A paused schedule stays paused.
-            return ScheduleUpdate(new)
+            return sdk.ScheduleUpdate(new)
 
         with explained(self.client):
             try:
                 handle = await self.client.create_schedule(id, plan(timedelta(minutes=1)))
-            except ScheduleAlreadyRunningError:
+            except sdk.ScheduleAlreadyRunningError:
                 handle = self.client.get_schedule_handle(id)
                 await handle.update(replacement)
             await handle.update(replacement)  # Now the server can say how far apart the times are.
@@ -246,7 +234,7 @@ def _fixed(name: str, chat: GroupChat) -> Team:
 def _reason(error: Exception) -> str:
     """The innermost cause, out of the debugging text that the SDK's Rust core gives."""
     if isinstance(error, TimeoutError):
-        return f"no answer in {_PATIENCE} s"
+        return f"no answer in {_CONNECT_TIMEOUT} s"
     if "InvalidContentType" in str(error):
         return "it does not speak TLS"
     found = re.findall(r'(?:message|error): "([^"]+)"|(InvalidCertificate\(\w+)', str(error))

@@ -19,7 +19,7 @@ from .._core._events import Answer, Event
 from .._core._model import File
 from .._engine._input import Options, RunInput
 from .._transcript._transcript import ChatError, Transcript
-from ._history import PASSING, History, log
+from ._history import TRANSIENT, History, log
 from ._wire import ORDER, WORKFLOW, Job, Order, Piece
 
 Files = Sequence[str | os.PathLike[str] | File]
@@ -125,20 +125,20 @@ class DurableChat:
         return history, about.task_queue
 
     async def _follow(self, history: History) -> AsyncGenerator[Event, None]:
-        told, minder = 0, asyncio.create_task(self._mind(history))
+        told, warner = 0, asyncio.create_task(self._warn_if_unserved(history))
         try:
             with explained(self._client):
                 async with aclosing(history.watch()) as changes:
                     async for _ in changes:
-                        for event in () if history.stillborn else history.events[told:]:
+                        for event in () if history.never_began else history.events[told:]:
                             yield event
                         told = len(history.events)
                         if history.settled:
                             return
         finally:
-            minder.cancel()
+            warner.cancel()
 
-    async def _mind(self, history: History) -> None:
+    async def _warn_if_unserved(self, history: History) -> None:
         """Say so when the same task is waiting for a worker at two looks in a row."""
         pause, before, said = 1.5, None, False
         while True:
@@ -200,7 +200,7 @@ class DurableChat:
         if await self._launch(job, pieces, queue, again=False):
             return
         history, _ = await self._read()
-        if history.stillborn and history.closed:  # The corrected command will want this id.
+        if history.never_began and history.closed:  # The corrected command will want this id.
             await self._launch(job, pieces, queue, again=True)
         elif history.job.request != job.request:
             raise ConfigError(
@@ -245,7 +245,7 @@ def outcome(history: History) -> Transcript:
     transcript, stop = Transcript(history.events), history.stop
     if stop and stop.status != "error" and not (history.closed and stop.status == "waiting"):
         return transcript
-    if history.stillborn:
+    if history.never_began:
         transcript = Transcript()
     kind, message = history.failure
     if stop and stop.status == "error":
@@ -273,7 +273,7 @@ def explained(client: Client) -> Iterator[None]:
         yield
     except RPCError as error:
         where = f"The Temporal server at {client.service_client.config.target_host}"
-        if error.status in PASSING:
+        if error.status in TRANSIENT:
             raise ConnectionError(f"{where} does not answer: {error.message}") from error
         raise ConfigError(f"{where} refused the request: {error.message}") from error
 

@@ -19,7 +19,7 @@ from ._wire import ORDER, Job, Order, Piece, read_batch
 log = logging.getLogger("groupchat.temporal")
 
 # The server is restarting, or busy.
-PASSING = frozenset(
+TRANSIENT = frozenset(
     RPCStatusCode[name]
     for name in (
         *("UNAVAILABLE", "UNKNOWN", "INTERNAL", "ABORTED"),
@@ -66,7 +66,7 @@ class History:
         return last if isinstance(last, Stop) and len(self.events) not in self.orders else None
 
     @property
-    def stillborn(self) -> bool:
+    def never_began(self) -> bool:
         """Whether it stopped before a worker could log its team or its task."""
         first = self.events[0] if self.events else None
         return isinstance(first, Start) and not first.agents
@@ -101,7 +101,7 @@ class History:
                     if await self._take(event):
                         yield
             except RPCError as error:
-                if error.status not in PASSING:
+                if error.status not in TRANSIENT:
                     raise
                 if not lost:
                     log.warning("The Temporal server does not answer. Waiting for it.")

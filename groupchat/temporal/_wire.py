@@ -14,17 +14,15 @@ import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .._chat import GroupChat
 from .._config._plan import first_allowances
 from .._core._errors import ConfigError
 from .._core._events import Answer, Event, plain
 from .._core._model import File
 from .._engine._input import RunInput
 from .._transcript._format import event_from_dict
-
-if TYPE_CHECKING:
-    from .._chat import GroupChat
 
 WORKFLOW, ACTIVITY, ORDER, APPEND = "groupchat", "groupchat.drive", "order", "append"
 PIECE = 400_000  # Bytes. The server warns of a payload from 512 KiB, and refuses one from 2 MiB.

@@ -9,7 +9,7 @@ from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.service import RPCError
 
 from .._core._events import Call, Event
-from ._history import PASSING, History
+from ._history import TRANSIENT, History
 from ._wire import APPEND, Piece, Receipt, batch_pieces
 
 
@@ -77,6 +77,6 @@ class Writer:
                 if isinstance(error.__cause__, asyncio.CancelledError):  # The SDK wraps it.
                     raise error.__cause__ from None
             except RPCError as error:
-                if error.status not in PASSING:
+                if error.status not in TRANSIENT:
                     raise
             await asyncio.sleep(0.5)

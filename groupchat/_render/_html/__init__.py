@@ -1,1 +1,1 @@
-"""A transcript as HTML."""
+"""A transcript as HTML. It may import what `_render` may."""

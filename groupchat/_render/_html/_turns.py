@@ -7,19 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from ..._core._events import (
-    USER,
-    Call,
-    Event,
-    Message,
-    PhaseStart,
-    Pick,
-    Start,
-    Stop,
-    Summary,
-    ToolStart,
-    plain,
-)
+from ..._core import _events as events
+from ..._core._events import USER, Call, Event, Message, Pick, Stop, plain
 from .. import _wording as words
 from .._warnings import is_warning
 from .._wording import Tone
@@ -47,7 +36,7 @@ class Conversation:
         tokens: For each turn, what its speaker's calls and subagents used.
     """
 
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(self, log: Iterable[Event] = ()) -> None:
         self.blocks: list[Block] = []
         self.tokens: list[int] = []
         self._colours: dict[str, str] = {}
@@ -57,7 +46,7 @@ class Conversation:
         self._draft: str | None = None
         self._drafters: Sequence[str] = ()
         self._stop: Stop | None = None
-        for event in events:
+        for event in log:
             self.take(event)
 
     def colour(self, speaker: str) -> str:
@@ -70,7 +59,7 @@ class Conversation:
             self._add(partial(ending, self._stop))
             self._stop = None
         match event:
-            case Start():
+            case events.Start():
                 self._drafters = event.drafters
                 for name in event.agents:
                     self.colour(name)
@@ -79,13 +68,13 @@ class Conversation:
             case Call():
                 caller = self._callers.get(event.parent.partition("/")[0], event.agent)
                 self._calls.setdefault(caller, []).append(event)
-            case ToolStart():
+            case events.ToolStart():
                 self._callers[event.id] = event.agent
             case Message():
                 self._message(event)
-            case PhaseStart():
+            case events.PhaseStart():
                 self._add(partial(_phase, event))
-            case Summary():
+            case events.Summary():
                 self._add(partial(_summary, event))
             case Stop():
                 self._stop = event
@@ -194,12 +183,12 @@ def _body(message: Message, before: str | None) -> str:
     return body
 
 
-def _phase(phase: PhaseStart) -> str:
+def _phase(phase: events.PhaseStart) -> str:
     title, note = words.phase_words(phase)
     return f'<div class="gc-phase gc-head"><b>{escape(title)}</b> {dim(note)}</div>\n'
 
 
-def _summary(summary: Summary) -> str:
+def _summary(summary: events.Summary) -> str:
     return (
         f'<details class="gc-card"><summary>{escape(words.summary_title(summary))}</summary>'
         f"{markdown(summary.text)}</details>\n"
