@@ -7,9 +7,9 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import accumulate
 
-from ._markdown import parse, split_lines
+from ._markdown import code_ranges, parse, split_lines
 
-_SPAN = re.compile(r"(?<!`)(`{1,2})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
+_OPENS = re.compile(r"(?<![^\r\n]) {0,3}(?:```[^`\r\n]*+[\r\n]|~~~)")
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,10 @@ def fences(text: str) -> list[Fence]:
 
 
 def outside_code(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    """The matches of `pattern` that are in no fenced block and no code span."""
+    """The matches of `pattern` that are in no block or span of code."""
     matches = list(pattern.finditer(text))
-    if matches and ("`" in text or "~~~" in text):
-        matches = _outside(matches, [(fence.start, fence.end) for fence in fences(text)])
-        matches = _outside(matches, [span.span() for span in _SPAN.finditer(text)])
-    return matches
-
-
-def _outside(matches: list[re.Match[str]], spans: list[tuple[int, int]]) -> list[re.Match[str]]:
-    edges = [edge for span in spans for edge in span]
+    ranges = code_ranges(text) if matches else []
+    if ranges and _OPENS.match(text, ranges[-1][0]):  # A fence that is left open hides nothing.
+        ranges = ranges if ranges[-1][1] in (one.end for one in fences(text)) else ranges[:-1]
+    edges = [edge for span in ranges for edge in span]
     return [match for match in matches if bisect_right(edges, match.start()) % 2 == 0]

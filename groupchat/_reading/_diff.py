@@ -12,6 +12,7 @@ from ._words import count_words, split_words
 _PART = 8_000
 _ANCHOR = 4  # So many equal words in a row are no chance match, and a part may end among them.
 _MAX_PAIRS = 25_000**2
+_MAX_EDITS = 20_000  # Aligning takes time in proportion to this and to the length.
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,9 @@ def _steps(old: list[int], new: list[int]) -> Iterator[tuple[bool, int, int]]:
     from rapidfuzz.distance import Indel, Levenshtein
 
     for (a, b), (a_end, b_end) in pairwise(_cuts(old, new)):
-        metric = Indel if (a_end - a) * (b_end - b) <= _MAX_PAIRS else Levenshtein
-        for step in metric.opcodes(old[a:a_end], new[b:b_end]):
+        parts = old[a:a_end], new[b:b_end]
+        small = (a_end - a) * (b_end - b) <= _MAX_PAIRS
+        for step in Indel.opcodes(*parts) if small else Levenshtein.opcodes(*parts, score_hint=64):
             yield step.tag == "equal", a + step.src_end, b + step.dest_end
 
 
@@ -85,8 +87,22 @@ def _cuts(old: list[int], new: list[int]) -> list[tuple[int, int]]:
 
     cuts = [(0, 0)]
     if len(old) * len(new) > _MAX_PAIRS:
+        if Levenshtein.distance(old, new, score_cutoff=_MAX_EDITS, score_hint=64) > _MAX_EDITS:
+            return _even_cuts(old, new)
         for step in Levenshtein.opcodes(old, new, score_hint=64):
             anchor = step.tag == "equal" and step.src_end - step.src_start >= _ANCHOR
             if anchor and step.src_end - cuts[-1][0] >= _PART:
                 cuts.append((step.src_end - _ANCHOR // 2, step.dest_end - _ANCHOR // 2))
     return [*cuts, (len(old), len(new))]
+
+
+def _even_cuts(old: list[int], new: list[int]) -> list[tuple[int, int]]:
+    """Equal shares of what lies between the common start and end. The diff may then be too long."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+    a, b = len(old) - start - end, len(new) - start - end
+    parts = max(a, b) // _PART + 1
+    between = [(start + a * n // parts, start + b * n // parts) for n in range(parts + 1)]
+    return [(0, 0), *between, (len(old), len(new))]

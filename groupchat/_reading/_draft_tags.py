@@ -30,13 +30,16 @@ def find_draft(text: str, current: str = "") -> Tagged | None:
         return None
     opening = next((tag for tag in outside_code(TAG, text) if _opens(tag)), None)
     if opening is None:
-        return _in_fence(text, current)
+        return _in_fence(text, current) or _unopened(text, current)
     before, rest = text[: opening.start()], text[opening.end() :]
     inline = bool(_line_before(opening))
     tags = outside_code(TAG, rest)
     closings = [tag for tag in tags if tag[1]]
     if not closings:
-        return None if inline else Tagged(trim(rest), _note(before), "unclosed")
+        mentioned = inline and (_line_after(opening) or "<draft" in current)
+        return None if mentioned else Tagged(trim(rest), _note(before), "unclosed")
+    if any(map(_is_alone, closings)):
+        closings = [tag for tag in closings if not _follows_a_word(tag)]
     closing = next((tag for tag in reversed(closings) if _at_edge(tag)), closings[-1])
     body, note = trim(rest[: closing.start()]), _note(before, rest[closing.end() :])
     if not body:
@@ -80,16 +83,25 @@ def _at_edge(tag: re.Match[str]) -> bool:
     return not _line_before(tag) or not _line_after(tag)
 
 
+def _is_alone(tag: re.Match[str]) -> bool:
+    return not _line_before(tag) and not _line_after(tag)
+
+
+def _follows_a_word(tag: re.Match[str]) -> bool:
+    return _line_before(tag)[-1:].isalnum() and tag.string[tag.start() - 1] == " "
+
+
 def _opens(tag: re.Match[str]) -> bool:
     """Whether `tag` opens a document, and is not a word in a sentence."""
     text = tag.string
-    if tag[1] or text.endswith(("\n\n    ", "\n\n\t"), 0, tag.start()):
+    if tag[1]:
         return False
-    if tag.start() == 0 and text[-8:].lower() == "</draft>":
+    introduced = _line_before(tag).endswith((*":.!?", *"：。！？"))
+    if (introduced or tag.start() == 0) and text[-20:].rstrip().lower().endswith("</draft>"):
         return True
     if _SENTENCE_GOES_ON.match(text, tag.end()) and not text.startswith('"', tag.end()):
         return False
-    return _at_edge(tag) or _line_before(tag).endswith((*":.!?", *"：。！？"))
+    return introduced or _at_edge(tag)
 
 
 def _reopens(tags: list[re.Match[str]]) -> bool:
@@ -115,6 +127,16 @@ def _in_fence(text: str, current: str) -> Tagged | None:
                 return None
             return Tagged(inner.body, _note(around, inner.note), inner.fault)
     return None
+
+
+def _unopened(text: str, current: str) -> Tagged | None:
+    """A document that has only its closing tag."""
+    tags = outside_code(TAG, text)
+    if len(tags) != 1 or not tags[0][1] or "</draft" in current:
+        return None
+    if _line_after(tag := tags[0]) or _follows_a_word(tag):
+        return None
+    return Tagged(trim(text[: tag.start()]), _note(text[tag.end() :]), "unclosed")
 
 
 class TagFilter:

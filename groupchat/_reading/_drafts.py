@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from . import _remarks as remarks
-from ._chatter import split_chatter, without_fence
-from ._draft_tags import Tagged, find_draft
+from ._chatter import may_hold_chatter, split_chatter, unwrapped
+from ._code import outside_code
+from ._draft_tags import TAG, Tagged, find_draft
 from ._outline import Outline
 from ._placeholders import find_placeholder
 from ._words import heading_key
@@ -112,14 +113,16 @@ def _only_mentions(tagged: Tagged, old: Outline) -> bool:
 
 def _read_tagged(tagged: Tagged, situation: Situation) -> Reading:
     old = situation.draft
-    reading = Reading(without_fence(tagged.body, old), tagged.note, True, tagged.fault)
+    body, lead_in = unwrapped(tagged.body, old)
+    reading = Reading(body, f"{tagged.note}\n\n{lead_in}".strip(), True, tagged.fault)
     new = Outline(reading.document)
     if tagged.fault:
         return reading
     if remarks.is_bare_verdict(new.text, situation.verdict_words):
         return Reading(note=reading.words, tagged=True)
     if old.is_short or len(new.words) * 2 >= len(old.words):
-        kept = remarks.without_unchanged(new.text) == ""
+        kept = _only_says_unchanged(new, old)
+        reading = replace(reading, doubt="part") if _lacks_the_start(new, old) else reading
     else:
         kept = remarks.without_unchanged(new.text) is not None
         if _is_section(new, old) or new.share_from(old) > 0.5:
@@ -129,9 +132,25 @@ def _read_tagged(tagged: Tagged, situation: Situation) -> Reading:
     return Reading(note=reading.words, tagged=True) if kept else reading
 
 
+def _only_says_unchanged(new: Outline, old: Outline) -> bool:
+    rest = remarks.without_unchanged(new.text)
+    return rest == "" or (bool(rest) and "UNCHANGED" in new.text and not new.is_rewrite_of(old))
+
+
+def _lacks_the_start(new: Outline, old: Outline) -> bool:
+    """Whether `new` opens at a later heading of `old`, and lacks its title and a section too."""
+    if not new.headings:
+        return False
+    later = [heading_key(heading.text) for heading in old.headings[1:]]
+    if heading_key(new.headings[0].text) not in later:
+        return False
+    gone = new.headings_gone_from(old)
+    return len(gone) > 1 and gone[0] == old.headings[0].text
+
+
 def _is_section(new: Outline, old: Outline) -> bool:
     """Whether `new` opens at a heading that is not `old`'s first, nor a title in its place."""
-    if not new.headings or len(old.headings) < 2:
+    if not new.headings or len(old.headings) < 2 or not new.headings_gone_from(old):
         return False
     first, title = new.headings[0], old.headings[0]
     if heading_key(first.text) == heading_key(title.text):
@@ -141,7 +160,8 @@ def _is_section(new: Outline, old: Outline) -> bool:
 
 def _read_untagged(text: str, situation: Situation) -> Reading:
     old, reply = situation.draft, Outline(text)
-    if (rest := remarks.without_unchanged(text)) is not None:
+    rest = remarks.without_unchanged(text)
+    if rest is not None and not _has_the_word_itself(reply, rest, old):
         return _read_unchanged(text, rest, old)
     if _is_remark(reply, situation):
         return Reading(note=text)
@@ -152,9 +172,25 @@ def _read_untagged(text: str, situation: Situation) -> Reading:
     if remarks.is_only_questions(new.text):
         return replace(reading, doubt="unsure")
     if situation.used_tags:
-        resembles = situation.new_job or _resembles_document(reply, old)
+        resembles = situation.new_job or reading.note or _resembles_document(reply, old)
         return replace(reading, doubt="unsure") if resembles else Reading(note=text)
-    return reading if _is_draft(new, situation) else replace(reading, doubt="unsure")
+    if not _is_draft(new, situation) or may_hold_chatter(new, old) or _has_stray_tags(new, old):
+        return replace(reading, doubt="unsure")
+    return replace(reading, doubt="part") if _lacks_the_start(new, old) else reading
+
+
+def _has_stray_tags(new: Outline, old: Outline) -> bool:
+    """Whether `new` has tags that may be meant, though they stand as a mention of them would."""
+    return bool(outside_code(TAG, new.text)) and not TAG.search(old.text) and new.is_short
+
+
+def _has_the_word_itself(reply: Outline, rest: str, old: Outline) -> bool:
+    """Whether "unchanged" is a document's own first or last word, and no answer to reviewers."""
+    if not old.text:
+        return bool(reply.headings)
+    is_value = rest.endswith((":", "：")) and reply.text.startswith(rest)
+    as_before = remarks.without_unchanged(old.text) is not None
+    return (is_value or as_before) and reply.is_rewrite_of(old) and reply.share_from(old) > 0.5
 
 
 def _read_unchanged(text: str, rest: str, old: Outline) -> Reading:
@@ -172,6 +208,8 @@ def _read_unchanged(text: str, rest: str, old: Outline) -> Reading:
         )
     if remarks.makes_exception(rest):
         return Reading(document, note, doubt=None if rewrite and note else "unsure")
+    if rewrite and "UNCHANGED" not in text:  # In lower case it may be a line of the document.
+        return Reading(text, doubt="unsure")
     return Reading(document, note) if rewrite else Reading(note=text)
 
 
@@ -186,21 +224,23 @@ def _is_remark(reply: Outline, situation: Situation) -> bool:
 
 def _resembles_document(reply: Outline, old: Outline) -> bool:
     structured = reply.headings or reply.rows or reply.has_fence or reply.is_code
-    as_long = len(old.words) <= 2 * len(reply.words) and (
-        not old.is_short or len(reply.words) <= 2 * len(old.words)
-    )
-    return bool(structured or as_long or not old.text or reply.share_from(old) > 0.5)
+    if old.is_short:
+        talks = remarks.argues(reply.text, old.text) or remarks.may_be_remark(reply, old)
+        fits = not talks or len(old.words) <= 2 * len(reply.words) <= 4 * len(old.words)
+    else:
+        fits = len(old.words) <= 2 * len(reply.words)
+    return bool(structured or fits or not old.text or reply.share_from(old) > 0.5)
 
 
 def _is_draft(new: Outline, situation: Situation) -> bool:
     """Whether a reply with no tags is the document, plainly enough to need no question."""
     old = situation.draft
     if not old.text:
-        return True
+        return not remarks.declines(new)
     talks = remarks.argues(new.text, old.text) or "UNCHANGED" in new.text.replace(old.text, "")
     if new.is_rewrite_of(old) and (not talks or new.share_from(old) > 0.5):
         return True
-    if talks:
+    if talks or remarks.may_be_remark(new, old):
         return False
     if situation.new_job and not old.is_short and len(new.words) * 2 < len(old.words):
         return not situation.rejected and not _is_section(new, old)

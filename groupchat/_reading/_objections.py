@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ._markdown import Line
 from ._point_labels import Grade, grade, is_settled, is_unsettled, says_none
 from ._prose import MARKER, NUMERAL, regex, visible_lines
+from ._words import count_words
 
 _ID = r"[(\[（]?(?P<id>[Pp]\d{1,5})[)\]）]?"
 _TAG = (
@@ -102,7 +103,9 @@ class _Reader:
             else:
                 self.section = None
         weight, rest = _labelled(words)
-        if weight and not rest.strip("*_ "):
+        if weight and not rest and not line.rank and _is_graded_point(words):
+            self._add(self.section, line, words)
+        elif weight and not rest.strip("*_ "):
             self._open(weight, line)
         elif weight in ("must", "nice"):
             self._add("past" if self.section == "past" and not line.rank else weight, line, rest)
@@ -204,6 +207,13 @@ def _labelled(words: str) -> tuple[Grade | None, str]:
     elif regex(r"[.!。！:：]").search(words) or is_settled(words) or is_unsettled(words):
         return None, words
     return grade(words), ""
+
+
+def _is_graded_point(words: str) -> bool:
+    """Whether `words` are a point with its grade after it, and no label for those below."""
+    suffix = regex(_SUFFIX).search(words)
+    point = words[: suffix.start()] if suffix and not words.startswith("**") else ""
+    return count_words(point) >= 3 and grade(point) is None
 
 
 def _row(text: str) -> str:

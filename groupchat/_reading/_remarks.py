@@ -26,11 +26,43 @@ _ARGUES = re.compile(
     r"|\bthe (?:current )?draft (?:is|should|stands|stays|already)|\b(?:the|both|to) reviewers?\b"
     r"|\byour (?:objection|point)s?\b|我不同意|审稿(?:人|意见)|[保维][留持]原[稿文]"
 )
+_TELLS_OF_CHANGES = re.compile(
+    r"(?i)\bI(?:['’]ve| have)?(?: also| now)? (?:changed|fixed|revised|updated|corrected|added"
+    r"|removed|replaced|rewr\w+|shortened|addressed|made (?:the|these|a few))\b"
+    r"|\b(?:revised|updated|corrected|rewritten) (?:draft|version|text)\b|(?-i:UNCHANGED)"
+    r"|\bhere(?: is|['’]s) (?:the|my|an?) (?:revised|updated|corrected|new)\b"
+    r"|\b(?:let me know (?:if|wh)|hope this helps|would you like me|good (?:catch|point))"
+    r"|\bas (?:requested|you (?:asked|suggested))\b|^\W*+(?:sure|certainly|of course|done)[!,.]"
+    r"|我?已(?:经|按.{0,8})?(?:修改|更正|调整)|修[改订]后的|如需.{0,6}(?:修改|调整)|^好的"
+)
+_CHANGES_LABEL = re.compile(
+    r"(?i)(?:[\W_]*+(?:\w+ ){0,2}?(?:change[sd]|revisions|edits|fixes|change(?=:))(?: \w+){0,2}"
+    r"|\W*+\w{0,4}(?:修改|改动|修订|变更)\w{0,2})[*_]*+(?:[:：]|[ \r]*+(?:\n|\Z))"
+)
+_I = re.compile(r"\bI\b|我(?!们)")
+_THE_WORK = re.compile(
+    r"(?i)\b(?:chang|revis|edit|rewrit|draft|word(?:ing|s)?\b|approval|feedback|comments?\b"
+    r"|clarif|request)|[改稿]|意见"
+)
+_DECLINES = re.compile(
+    r"(?i)\bI(?: can(?:not|['’]t)| won['’]t|(?: am|['’]m) (?:unable|not able) to)"
+    r" (?:help|assist|comply|do th|write|provide|fulfil|make th|translate|create)|\bas an AI\b"
+    r"|我(?:无法|不能)(?:帮|协助|提供|完成|满足)"
+)
+_NEEDS_NOTHING = re.compile(
+    r"(?i)\bno (?:\w+ )?(?:changes?|edits?|revisions?) (?:\w+ )?(?:necessary|needed|required)"
+    r"|\bnothing (?:needs )?(?:to )?(?:chang|fix)"
+    r"|\b(?:correct|fine|accurate|good) as (?:written|it)"
+    r"|(?:不需要|无需|不用)修?改"
+)
 _STATEMENT_END = re.compile(r"[.!](?<!\b[a-z]\.[a-z]\.)(?<!\d\.)\s|[。！]|[^?？\s:：,][ \t\r]*+\n")
 _FILLER = frozenset(
     terms(
         "verdict final my i we it this that is not looks sounds good great fine to me all agree "
-        "agreed yes too also thanks thank you lgtm no issues objections 结论审核予以通过不暂需修改"
+        "agreed yes too also thanks thank you lgtm no issues objections "
+        "nice work job well done excellent perfect have has nothing add more else further from "
+        "here and so a very lovely solid concerns comments with ship 很好没有问题意见同意我的 "
+        "结论审核予以通过不暂需修改"
     )
 )
 _LONGEST_THANKS = 40  # Words.
@@ -74,6 +106,35 @@ def is_only_questions(text: str) -> bool:
 def argues(text: str, draft: str) -> bool:
     """Whether `text` talks about the draft or its reviewers, as `draft` itself does not."""
     return bool(_ARGUES.search(text)) and not _ARGUES.search(draft)
+
+
+def tells_of_changes(text: str, draft: str) -> bool:
+    """Whether `text` speaks of having revised something, in words that `draft` lacks."""
+    return any(said[0] not in draft for said in _TELLS_OF_CHANGES.finditer(text))
+
+
+def names_changes(text: str, draft: str) -> bool:
+    """Whether `text` opens with a label such as "What changed" that `draft` lacks."""
+    label = _CHANGES_LABEL.match(text)
+    return label is not None and label[0].strip() not in draft
+
+
+def declines(reply: Outline) -> bool:
+    """Whether `reply` is a short refusal of the task."""
+    return len(reply.text) < 600 and bool(_DECLINES.search(reply.text))
+
+
+def may_be_remark(reply: Outline, draft: Outline) -> bool:
+    """Whether a short `reply` speaks to the chat, in a voice or a form that `draft` has not."""
+    text = reply.text
+    if not reply.is_short or reply.is_code or reply.share_from(draft) > 0.5:
+        return False
+    if draft.is_code and text.endswith((".", "。")) and not reply.has_fence:
+        return True
+    if _NEEDS_NOTHING.search(text) or declines(reply) or tells_of_changes(text, draft.text):
+        return True
+    personal = _I.search(text) and not (draft.is_short and _I.search(draft.text))
+    return bool(personal and (_THE_WORK.search(text) or not draft.is_short))
 
 
 def is_bare_verdict(text: str, words: Iterable[str | None]) -> bool:

@@ -172,6 +172,8 @@ HOLD = (
     r"\w*(?: \w+){0,3} (?:until|before|unless|without|yet|as is)"
     r"|(?:must|needs? to|ha(?:s|ve) to) (?:be \w+|fix|add|change|remove|correct)[^.!?]{0,80}"
     r" before (?:it |this |we |you )?(?:is |can |can be )?(?:publi|releas|sen[dt]|go|ship)\w*"
+    r"|you (?:still |really )?(?:must|need to|have to) (?:fix|correct|add|remove|change|cite|delete"
+    r"|replace|rewrite)|must be (?:added|cited|rewritten)"
     r"|must be (?:fixed|corrected)|(?:this|it|these) (?:must|ha(?:s|ve) to) (?:go|be (?:remov"
     r"|delet|chang|replac|address)ed)|i (?:retract|withdraw) (?:my|the|that) approval)\b"
     r"|(?:发布|上线|发[出送])之?前(?:必须|务必|一定|须|需)|必须(?:修[改正]|更正"
