@@ -44,6 +44,10 @@ class Line(NamedTuple):
     item: bool = False
 
 
+# A line that opens with a word, after at most the mark of a heading or an unindented list item.
+_PLAIN = re.compile(r"(?:(#{1,6}) |([-*]|\d{1,3}\.) )?((?:\*\*|[\"“])?[^\W\d_][^|#\r\0]*+)")
+
+
 @cache
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
@@ -121,8 +125,29 @@ def _spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
             opened = None
 
 
-def read_lines(text: str) -> Iterator[Line]:
+def read_lines(text: str) -> list[Line]:
     """The lines of `text`, each with its place in the structure."""
+    return _plain_lines(text) or list(_parsed_lines(text))
+
+
+def _plain_lines(text: str) -> list[Line] | None:
+    """The lines of a text with no nesting, as most reviews are. The parser takes far longer."""
+    lines: list[Line] = []
+    for number, line in enumerate(text.split("\n")):
+        if not line:
+            continue
+        if not (plain := _PLAIN.fullmatch(line)):
+            return None
+        marks, bullet, words = plain.groups("")
+        below_prose = lines and lines[-1].number == number - 1 and not lines[-1].item
+        if below_prose and bullet not in ("", "-", "*", "1."):  # It may be no list.
+            return None
+        kind: Literal["heading", "prose"] = "heading" if marks else "prose"
+        lines.append(Line(kind, words.strip(), number, len(marks), int(bool(bullet)), bool(bullet)))
+    return lines
+
+
+def _parsed_lines(text: str) -> Iterator[Line]:
     source, tokens = split_lines(text), parse(text)
     depth = quotes = 0
     item = False

@@ -57,14 +57,14 @@ def points_in(lines: Iterable[Line]) -> list[RawPoint]:
     """The must-fix points and suggestions among `lines`."""
     return [
         RawPoint(weight == "must", words)
-        for weight, words in _entries(lines)
+        for weight, words in _entries(entry for entry in _read(lines) if entry.weight)
         if weight in ("must", "nice")
     ]
 
 
 def is_objection_list(text: str) -> bool:
     """Whether a review is plainly a list of objections, so that its verdict goes without saying."""
-    entries = list(_entries(visible_lines(text)))
+    entries = list(_entries(_read(visible_lines(text))))
     if any(weight == "must" for weight, _ in entries):
         return True
     items = [(weight, words) for weight, words in entries if weight != "nice"]
@@ -138,7 +138,7 @@ class _Reader:
                 self._open(None, line)
         elif _is_verdict(words) or (not line.item and regex(_OWN_WORD).fullmatch(words)):
             self._open(None, line)
-        elif self.last and self._continues(self.last, line):
+        elif self.last and self._continues(self.last, line) and not says_none(self.last.parts[0]):
             self.last.parts.append(words)
         elif line.item or line.kind == "row" or (awaited and not _is_title(words)):
             self._add(self.section, line, words)
@@ -146,8 +146,6 @@ class _Reader:
             self._open(None, line)
 
     def _continues(self, entry: _Entry, line: Line) -> bool:
-        if says_none(entry.parts[0]):
-            return False
         if line.item:
             return line.depth > entry.depth and (entry.depth > 0 or entry.parts[0][-1] in ":：")
         wrapped = line.number == self.last_number + 1 and line.text[:1].islower()
@@ -162,21 +160,27 @@ class _Reader:
             weight = marked
         self.last, self.empty = _Entry(weight, line.depth, [words]), False
         self.entries.append(self.last)
-        if says_none(words) and weight == self.section:
+        if self.section and weight == self.section and says_none(words):
             self.section = None
 
 
-def _entries(lines: Iterable[Line]) -> Iterator[tuple[Grade | None, str]]:
+def _read(lines: Iterable[Line]) -> list[_Entry]:
     reader = _Reader()
     for line in lines:
         if line.kind == "row":
             reader.take(line._replace(text=_row(line.text)))
         elif line.kind in ("prose", "heading"):
-            first, *more = regex(_NEXT_LABEL).split(line.text)
+            labels = ":" in line.text or "：" in line.text
+            first, *more = regex(_NEXT_LABEL).split(line.text) if labels else [line.text]
             reader.take(line._replace(text=first.strip()))
             for words in more:
                 reader.take(Line("prose", words.strip(), line.number))
-    for entry in reader.entries:
+    return reader.entries
+
+
+def _entries(entries: Iterable[_Entry]) -> Iterator[tuple[Grade | None, str]]:
+    """The weight and words of each entry that still stands."""
+    for entry in entries:
         words = regex(r"(?<=[.!。]) ?\**+(?:APPROVED|REVISE)[*.]*+$").sub("", " ".join(entry.parts))
         said = regex(rf"^{_ID}[:： ]*+").sub("", words)
         if entry.weight == "past":
@@ -188,6 +192,8 @@ def _entries(lines: Iterable[Line]) -> Iterator[tuple[Grade | None, str]]:
 
 def _labelled(words: str) -> tuple[Grade | None, str]:
     """The grade with which a line opens, and the rest of the line."""
+    if words in ("APPROVED", "REVISE"):
+        return None, words
     if tag := regex(_TAG).match(words):
         number, rest = tag["id"] or tag["early"], words[tag.end() :]
         if words.startswith("**") and rest.count("**") == 1:

@@ -77,7 +77,7 @@ def visible_lines(text: str) -> list[Line]:
         text = regex(rf"(?i){_UNNAMED}</(?:{_THOUGHT})>").split(text)[-1]
         text = regex(_QUOTING_TAG).sub("`code`", text)
         text = regex(rf"(?mi)^(?:{_PLAIN_TAG} ?)++|{_PLAIN_TAG}").sub(" ", text)
-    return list(read_lines(text))
+    return read_lines(text)
 
 
 def own_lines(
