@@ -1,4 +1,4 @@
 """What a user declares: agents, strategies, phases, tools and guards. Nothing here runs a chat.
 
-It may import `models` and the layers below that.
+It may import `embedders`, `models` and the layers below those.
 """

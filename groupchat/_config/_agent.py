@@ -6,15 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self, get_args
 
-from .._core._checks import (
-    did_you_mean,
-    freeze,
-    name_key,
-    refuse_async,
-    replaced,
-    require_int,
-    require_type,
-)
+from .._core import _checks as checks
+from .._core._checks import freeze, name_key, require_int, require_text, require_type
 from .._core._errors import ConfigError
 from .._core._events import USER, Answer, Message
 from .._core._model import Effort, Model
@@ -27,6 +20,7 @@ if TYPE_CHECKING:  # A state holds agents, and an agent's functions are given a 
     from ._state import ChatState
 
 View = Callable[[Sequence[Message], "Agent"], Sequence[Message]]
+Ask = Callable[["ChatState"], str | Answer | Awaitable[str | Answer]]
 
 
 class Store(Protocol):
@@ -77,8 +71,7 @@ class Agent:
     memory: Store | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not self.name.strip():
-            raise ConfigError(f"An agent's name is {self.name!r}. Give it some text.")
+        require_text("An agent's name", self.name)
         if name_key(self.name) == USER:
             raise ConfigError(f"The name {self.name!r} is reserved for you. Choose another.")
         who = f"{self.name}'s"
@@ -89,7 +82,7 @@ class Agent:
         )
         if self.view is not None:
             require_type(f"{who} view", self.view, Callable, "a function of (messages, agent)")
-            refuse_async(f"{who} view", self.view)
+            checks.refuse_async(f"{who} view", self.view)
         self._check_settings(who)
         check_model(f"{who} model", self.model)
         for pair in freeze(self, "examples", who):
@@ -123,7 +116,7 @@ class Agent:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these arguments changed."""
-        return replaced(self, changes)
+        return checks.replaced(self, changes)
 
     def as_tool(
         self,
@@ -152,15 +145,9 @@ class Human(Agent):
             keyboard.
     """
 
-    ask: Callable[[ChatState], str | Answer | Awaitable[str | Answer]] | None = None
+    ask: Ask | None = None
 
-    def __init__(
-        self,
-        name: str,
-        ask: Callable[[ChatState], str | Answer | Awaitable[str | Answer]] | None = None,
-        *,
-        description: str = "",
-    ) -> None:
+    def __init__(self, name: str, ask: Ask | None = None, *, description: str = "") -> None:
         super().__init__(name, description=description)
         require_type(f"{name}'s ask", ask, Callable | None, "a function of the state")
         object.__setattr__(self, "ask", ask)
@@ -169,7 +156,7 @@ class Human(Agent):
         """A copy with these arguments changed."""
         now: dict[str, Any] = {"name": self.name, "ask": self.ask, "description": self.description}
         for name in changes.keys() - now.keys():
-            raise ConfigError(f"A Human has no {name!r}. {did_you_mean(name, now)}")
+            raise ConfigError(f"A Human has no {name!r}. {checks.did_you_mean(name, now)}")
         return type(self)(**(now | changes))
 
     @staticmethod

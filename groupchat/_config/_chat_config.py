@@ -8,15 +8,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from .._core._checks import (
-    did_you_mean,
-    freeze,
-    name_key,
-    refuse_async,
-    replaced,
-    require_int,
-    require_type,
-)
+from .._core import _checks as checks
+from .._core._checks import did_you_mean, freeze, name_key, require_int, require_type
 from .._core._errors import ConfigError
 from .._core._model import Model
 from .._reading._verdicts import Verdicts
@@ -70,7 +63,7 @@ class ChatConfig:
         for name in ("view", "summarizer", "tool_policy", "approver"):
             if (function := getattr(self, name)) is not None:
                 require_type(f"The chat's {name}", function, Callable, "a function")
-        refuse_async("The chat's view", self.view)
+        checks.refuse_async("The chat's view", self.view)
         for guard in freeze(self, "guards", "The chat's"):
             require_type("A guard", guard, Callable, "a function of (text, source, state)")
         for name in ("phases", "drafter", "selection", "termination"):
@@ -99,7 +92,7 @@ class ChatConfig:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these arguments changed."""
-        return replaced(self, changes)
+        return checks.replaced(self, changes)
 
     def replace_agent(self, name: str, /, **changes: Any) -> Self:
         """A copy in which these arguments of one agent are changed."""

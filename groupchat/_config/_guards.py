@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from .._core._checks import require_text
 from .._core._errors import ConfigError
 from .._core._model import Model
 from .._reading._verdicts import Verdicts
@@ -63,8 +64,7 @@ class Screen:
     model: Model | str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.question, str) or not self.question.strip():
-            raise ConfigError(f"Screen's question is {self.question!r}. Give some text.")
+        require_text("Screen's question", self.question)
         check_model("Screen's model", self.model)
 
     async def __call__(self, text: str, source: str, state: ChatState) -> Block | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from .._core._checks import did_you_mean, require_type
+from .._core._checks import did_you_mean, require_text, require_type
 from .._core._errors import ConfigError
 from ._agent import Agent
 from ._strategy import SelectionLike, TerminationLike
@@ -37,8 +37,7 @@ class Phase:
     on_limit: Literal["stop", "continue"] = "stop"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not self.name.strip():
-            raise ConfigError(f"A phase's name is {self.name!r}. Give it some text.")
+        require_text("A phase's name", self.name)
         require_type(f"Phase {self.name!r}: instructions", self.instructions, str, "a string")
         if self.on_limit not in ("stop", "continue"):
             raise ConfigError(

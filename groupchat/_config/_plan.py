@@ -52,7 +52,6 @@ class Stage:
 
     phase: Phase | None
     agents: tuple[Agent, ...]
-    order: dict[str | None, Pick]
     absent: tuple[str, ...]
     selection: FirstOf
     termination: AnyOf
@@ -60,7 +59,10 @@ class Stage:
 
     def after(self, name: str | None) -> Pick:
         """The next in order: the last resort of every selection."""
-        return self.order.get(name) or self.order[None]
+        names = [agent.name for agent in self.agents]
+        if name not in names:
+            return Pick(names[0], "first in order")
+        return Pick(names[(names.index(name) + 1) % len(names)], "next in order")
 
     def reviewers_among(self, picks: list[Pick]) -> list[Pick]:
         """`picks` without the drafters; if that leaves nobody, the first reviewer."""
@@ -72,13 +74,6 @@ class Stage:
     def once(self) -> bool:
         """Whether it is a phase of one round."""
         return self.phase is not None and self.phase.termination is None
-
-
-def _order(names: tuple[str, ...]) -> dict[str | None, Pick]:
-    """Who follows whom."""
-    following = zip(names, (*names[1:], names[0]), strict=True)
-    picks = {before: Pick(name, "next in order") for before, name in following}
-    return {None: Pick(names[0], "first in order")} | picks
 
 
 def build_stages(chat: ChatConfig, trusted: bool = False) -> dict[str | None, Stage]:
@@ -97,8 +92,7 @@ def build_stages(chat: ChatConfig, trusted: bool = False) -> dict[str | None, St
             agent.name: _role(chat, agent, chat.agents, "", hooked, trusted)
             for agent in chat.agents
         }
-        order = _order(tuple(roles))
-        return {None: Stage(None, tuple(chat.agents), order, (), chat._selection, AnyOf(), roles)}
+        return {None: Stage(None, tuple(chat.agents), (), chat._selection, AnyOf(), roles)}
 
     found: dict[str | None, Stage] = {}
     by_name = {agent.name: agent for agent in chat.agents}
@@ -123,9 +117,7 @@ def build_stages(chat: ChatConfig, trusted: bool = False) -> dict[str | None, St
         cast = [*agents, *(agent for agent in chat.agents if agent.name == rescuer)]
         roles = {a.name: _role(chat, a, agents, phase.instructions, hooked, trusted) for a in cast}
         absent = tuple(a.name for a in chat.agents if inherits and a.name not in names)
-        found[phase.name] = Stage(
-            phase, agents, _order(names), absent, selection, narrow._termination, roles
-        )
+        found[phase.name] = Stage(phase, agents, absent, selection, narrow._termination, roles)
     return found
 
 
@@ -175,13 +167,11 @@ def _role(
 
         schema = schema_of(agent.output_type)
         parts.append(describe_schema(schema))
-    tools: dict[str, Tool] = {}
-    if lent or agent.tools:
-        # An MCP server's tools are not known until a run connects to it.
-        every = as_tools([*agent.tools, *lent], agent.name)
-        tools = {tool.name: tool for tool in every if isinstance(tool, Tool)}
+    # An MCP server's tools are not known until a run connects to it.
+    every = as_tools([*agent.tools, *lent], agent.name)
+    tools = {tool.name: tool for tool in every if isinstance(tool, Tool)}
     request = Request(
-        "\n\n".join([part for part in parts if part and part.strip()]),
+        "\n\n".join(part for part in parts if part.strip()),
         (),
         max_tokens=agent.max_tokens,
         temperature=agent.temperature,

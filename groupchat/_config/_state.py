@@ -69,8 +69,6 @@ class ChatState:
         self._document = record.document
         self._skipped = record.step.skipped
         self._picked = record.step.picked
-        self._turns: Sequence[Message] | None = None
-        self._usage: Usage | None = None
         self._elapsed = record.elapsed - scope.began
         if live and asker and record.events:
             self._elapsed += max(0.0, time.time() - record.events[-1].time)
@@ -98,18 +96,13 @@ class ChatState:
     @property
     def turns(self) -> Sequence[Message]:
         """The agents' messages in scope."""
-        if self._turns is None:
-            self._turns = self._record.history.turns[self._scope.first_turn : self._count]
-        return self._turns
+        return self._record.history.turns[self._scope.first_turn : self._count]
 
     @property
     def last(self) -> Message | None:
         """The latest turn in scope. A termination always has one; a selection may not."""
-        return (
-            self._record.history.turns[self._count - 1]
-            if self._count > self._scope.first_turn
-            else None
-        )
+        has_turns = self._count > self._scope.first_turn
+        return self._record.history.turns[self._count - 1] if has_turns else None
 
     @property
     def latest(self) -> Sequence[Message]:
@@ -151,9 +144,7 @@ class ChatState:
     @property
     def usage(self) -> Usage:
         """Every model call in scope, the strategies' too."""
-        if self._usage is None:
-            self._usage = self._scope.meter.total(self._calls)
-        return self._usage
+        return self._scope.meter.total(self._calls)
 
     @property
     def elapsed(self) -> float:
@@ -232,7 +223,7 @@ class ChatState:
 
     def _live(self) -> Asker:
         if self._asker is None:
-            raise NoModel(
+            raise ConfigError(
                 "This state is not part of a run, so it cannot ask a model. A backtest takes "
                 "only rules that need none."
             )
@@ -240,7 +231,3 @@ class ChatState:
 
     def __repr__(self) -> str:
         return f"<ChatState: {len(self.turns)} turns, approved by {sorted(self.approved_by)}>"
-
-
-class NoModel(ConfigError):
-    """A strategy asked a model where none may be called."""

@@ -108,15 +108,12 @@ class Group:
     sign = "|"
 
     def __init__(self, *parts: Any) -> None:
-        kind, other = (
-            ("selection", Termination)
-            if isinstance(self, Selection)
-            else ("termination", Selection)
-        )
+        selects = isinstance(self, Selection)
+        kind, other = ("selection", Termination) if selects else ("termination", Selection)
         self.parts: list[Any] = []
         for part in parts:
             if isinstance(part, list | tuple):
-                part = (FirstOf if isinstance(self, Selection) else AnyOf)(*part)
+                part = (FirstOf if selects else AnyOf)(*part)
             if type(part) is type(self):
                 self.parts += part.parts
             elif isinstance(part, other):
@@ -166,7 +163,7 @@ class FirstOf(Group, Selection):
         for part in self.parts:
             choice = await call_hook(part, state)
             picks: dict[str, Pick] = {}
-            for one in choice if isinstance(choice, (list, tuple)) else (choice,):
+            for one in choice if isinstance(choice, list | tuple) else (choice,):
                 if pick := one is not None and _pick(part, one, state, absent):
                     picks.setdefault(pick.speaker, pick)
             if picks:
@@ -176,19 +173,18 @@ class FirstOf(Group, Selection):
 
 def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str]) -> Pick | None:
     if not isinstance(choice, Pick):
-        if not isinstance(choice, (str, Agent)):
+        if not isinstance(choice, str | Agent):
             raise Failure(
                 f"{name_of(part)} returned {choice!r:.80} for turn {len(state.turns) + 1}. A "
                 "selection returns an agent's name, an Agent, a Pick, a list of those, or None."
             )
         name = choice if isinstance(choice, str) else choice.name
         choice = Pick(name, f"chosen by {name_of(part)}")
-    for agent in state.agents:
-        if agent.name == choice.speaker:
-            return choice
+    names = [agent.name for agent in state.agents]
+    if choice.speaker in names:
+        return choice
     if choice.speaker in absent:
         return None
-    names = [agent.name for agent in state.agents]
     for name in names:
         if name_key(name) == name_key(choice.speaker):
             return Pick(name, choice.reason, choice.fallback)
@@ -220,10 +216,7 @@ class AnyOf(Group, Termination):
 
     def allowances(self, state: ChatState) -> list[Allowance]:
         """Those of every part."""
-        found = []
-        for part in self.parts:
-            found += _allowances(part, state)
-        return found
+        return [left for part in self.parts for left in _allowances(part, state)]
 
 
 class AllOf(Group, Termination):
@@ -263,7 +256,7 @@ class AllOf(Group, Termination):
 
 
 def _allowances(part: Any, state: ChatState) -> list[Allowance]:
-    if isinstance(part, (AnyOf, AllOf)):
+    if isinstance(part, AnyOf | AllOf):
         return part.allowances(state)
     hook = getattr(part, "allowance", None)
     try:

@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, get_args, overload
+from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 from .._core._checks import did_you_mean, require_int
 from .._core._errors import ConfigError, name_of
@@ -99,30 +99,22 @@ def check_timeout(what: str, timeout: object) -> None:
         raise ConfigError(f"{what} timeout is {timeout!r}. Give seconds above 0, or None.")
 
 
+class ToolOptions(TypedDict, total=False):
+    """The options of `tool`, which describes them."""
+
+    risk: Risk | None
+    timeout: float | None
+    retries: int
+    max_chars: int
+    name: str | None
+    description: str | None
+    ends_turn: bool
+
+
 @overload
-def tool(
-    function: Callable[..., Any],
-    /,
-    *,
-    risk: Risk | None = None,
-    timeout: float | None = 60,
-    retries: int = 0,
-    max_chars: int = 20_000,
-    name: str | None = None,
-    description: str | None = None,
-    ends_turn: bool = False,
-) -> Tool: ...
+def tool(function: Callable[..., Any], /, **options: Unpack[ToolOptions]) -> Tool: ...
 @overload
-def tool(
-    *,
-    risk: Risk | None = None,
-    timeout: float | None = 60,
-    retries: int = 0,
-    max_chars: int = 20_000,
-    name: str | None = None,
-    description: str | None = None,
-    ends_turn: bool = False,
-) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(
     function: Callable[..., Any] | None = None,
     /,
@@ -175,7 +167,7 @@ def _inspect(
     function: Callable[..., Any], name: str, description: str | None
 ) -> tuple[ToolSpec, Any, bool]:
     from ._tool_parameters import Parameters
-    from ._tool_results import to_its_end
+    from ._tool_results import as_coroutine
 
     try:
         parameters = Parameters(function, name)
@@ -184,7 +176,7 @@ def _inspect(
             f"The function {name} cannot be a tool: {error}. Give it named parameters, with "
             "types that pydantic can read."
         ) from error
-    call = to_its_end(function)
+    call = as_coroutine(function)
 
     def bind(arguments: Mapping[str, Any], context: ToolContext) -> Callable[[], Any]:
         positional, named = parameters.fill(arguments, context)
@@ -199,9 +191,8 @@ def wire_name(name: str) -> str:
     safe = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
     if name.isascii() and len(safe) <= 64:
         return safe
-    return (
-        f"{safe.strip('_')[:54] or 'tool'}_{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"
-    )
+    digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
+    return f"{safe.strip('_')[:54] or 'tool'}_{digest}"
 
 
 def as_tools(given: Iterable[Any], owner: str) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from .._core._blocking import off_loop
 MAX_ITEMS = 100_000  # From one generator, which may have no end.
 
 
-def to_its_end(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+def as_coroutine(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
     """`function` as a coroutine function. A generator is run, and gives the list of its items."""
 
     def blocking(*args: Any, **kwargs: Any) -> Any:

@@ -1,1 +1,1 @@
-"""What agents remember between chats."""
+"""What agents remember between chats. It may import `_config` and the layers below that."""

@@ -15,8 +15,8 @@ from pathlib import Path
 from .._core._errors import ConfigError
 
 _APPLICATION = int.from_bytes(b"gcMe")
-_VERSION = 1  # Covers the tables, and how `_memory_words` splits a text.
-_PATIENCE = 60  # Seconds to wait for another process's transaction.
+_VERSION = 1  # Covers the tables, and how `_words` splits a text.
+_LOCK_TIMEOUT = 60  # Seconds to wait for another process's transaction.
 
 _SCHEMA = (
     "CREATE TABLE spaces (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
@@ -69,7 +69,7 @@ class Space:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         try:
-            db = sqlite3.connect(self.path, timeout=_PATIENCE, isolation_level=None)
+            db = sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT, isolation_level=None)
             with closing(db):
                 db.execute("PRAGMA secure_delete = ON")
                 db.execute(begin)
@@ -105,7 +105,7 @@ class Space:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_BUSY:
             return TimeoutError(
-                f"{self.path} has been locked for {_PATIENCE} seconds. Close the program that "
+                f"{self.path} has been locked for {_LOCK_TIMEOUT} seconds. Close the program that "
                 "holds it, and try again."
             )
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):

@@ -12,14 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
+from .._config._tool import Tool, tool
 from .._core._checks import require_int
 from .._core._errors import ConfigError
+from ..embedders._embedder import Embedder, EmbedderLike
 from . import _words
 from ._file import Space
 
 if TYPE_CHECKING:
-    from .._config._tool import Tool
-    from ..embedders._embedder import EmbedderLike
     from ._vectors import Vectors
 
 _LONGEST = 1_000_000  # Characters of a text, a key, or a value as JSON.
@@ -244,8 +244,6 @@ class Memory:
                 with no `tool_policy` and no `approver`.
             ttl: How long what the model remembers is kept.
         """
-        from .._config._tool import tool
-
         _expiry(ttl)
 
         def remember(text: str) -> str:
@@ -279,7 +277,6 @@ def _vectors(space: Space, embedder: EmbedderLike) -> Vectors:
         raise ConfigError(
             'Search by meaning needs NumPy. In a clone, run: pip install ".[semantic]"'
         )
-    from ..embedders._embedder import Embedder
     from ._vectors import Vectors
 
     return Vectors(space, Embedder(embedder))

@@ -44,10 +44,8 @@ def _drafters(given: Any, agents: tuple[str, ...]) -> tuple[str, ...]:
     if given is None:
         return agents[:1]
     known = {name_key(name): name for name in agents}
-    names = [
-        getattr(one, "name", one)
-        for one in (given if isinstance(given, list | tuple | set) else [given])
-    ]
+    many = given if isinstance(given, list | tuple | set) else [given]
+    names = [getattr(one, "name", one) for one in many]
     for name in (name for name in names if name_key(name) not in known):
         raise ConfigError(f"drafter=: there is no agent {name!r}. {did_you_mean(name, agents)}")
     return tuple(known[name_key(name)] for name in names)

@@ -16,12 +16,11 @@ from .._core._output_files import CHAT, lock, unwritable, write_file
 from ._format import HEADER, Writer, read_header, read_row
 
 LONGEST_LINE = 256 * 2**20  # Bytes: above the largest task with the largest files.
-_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 def _line(row: object) -> bytes:
     # A lone surrogate cannot be UTF-8, and its backslash form is its JSON escape.
-    return _JSON.encode(row).encode(errors="backslashreplace") + b"\n"
+    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
 def save(path: str | os.PathLike[str], events: Iterable[Event]) -> None:

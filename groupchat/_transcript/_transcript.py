@@ -35,12 +35,12 @@ class Transcript:
     @cached_property
     def messages(self) -> tuple[Message, ...]:
         """What the user and the agents said."""
-        return tuple([event for event in self._events if isinstance(event, Message)])
+        return tuple(event for event in self._events if isinstance(event, Message))
 
     @cached_property
     def turns(self) -> tuple[Message, ...]:
         """What the agents said."""
-        return tuple([message for message in self.messages if message.speaker != "user"])
+        return tuple(message for message in self.messages if message.speaker != "user")
 
     @cached_property
     def drafts(self) -> tuple[str, ...]:
@@ -92,13 +92,8 @@ class Transcript:
         require_int("fork's at", at, least=0)
         if at > len(self.turns):
             raise ConfigError(f"fork's at is {at}, but there are only {len(self.turns)} turns.")
-        if at:
-            end = self.turns[at - 1].seq + 1
-        else:
-            end = max(
-                (m.seq + 1 for m in self.messages if not self.turns or m.seq < self.turns[0].seq),
-                default=0,
-            )
+        opening = (m for m in self.messages if not self.turns or m.seq < self.turns[0].seq)
+        end = max((message.seq + 1 for message in self.turns[:at] or opening), default=0)
         new = os.urandom(8).hex()
         return Transcript(
             replace(event, chat_id=new) if isinstance(event, Start) else event

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from .._core._blocking import Blocking, off_loop
@@ -55,7 +56,7 @@ class Embedder:
         answer = self._function(_encodable(texts)) if texts else []
         if inspect.isawaitable(answer):
             with Blocking() as blocking:
-                answer = blocking.run(_awaited(answer))
+                answer = blocking.run(asyncio.wait_for(answer, None))
         return self._checked(answer, len(texts))
 
     async def aembed(self, texts: Sequence[str]) -> list[list[float]]:
@@ -106,7 +107,3 @@ def _encodable(texts: Sequence[str]) -> list[str]:
     if isinstance(texts, str):
         raise ConfigError("An embedder was given one string. Give a list of texts.")
     return [text.encode(errors="replace").decode() for text in texts]
-
-
-async def _awaited(answer: Awaitable[Any]) -> Any:
-    return await answer

@@ -96,8 +96,6 @@ class Approved(_Reviewed):
         return 1 if alone else self.times, min(self.times, len(team))
 
     def __call__(self, state: ChatState) -> Stop | None:
-        if not state.approved_by:
-            return None
         team = reviewers(state, self.by)
         streak, different = self._needs(team)
         approvers = _approvers(state, team)
@@ -156,9 +154,8 @@ class Converged(Termination):
             if "approved" in (new.verdict, old.verdict):
                 continue
             if (alike := _similarity(new.text, old.text)) >= self.threshold:
-                return Stop(
-                    "converged", f"{agent.name}'s last two reviews are {alike:.0%} alike", "limit"
-                )
+                detail = f"{agent.name}'s last two reviews are {alike:.0%} alike"
+                return Stop("converged", detail, "limit")
         return None
 
 
@@ -175,8 +172,7 @@ def _check_reviewers(what: str, chat: GroupChat, by: Any) -> None:
 
 def _approvers(state: ChatState, team: Sequence[Agent]) -> list[str]:
     """Who has approved the draft in scope. What they said in an earlier phase does not count."""
-    approved_by, verdicts = state.approved_by, state.verdicts
-    return [agent.name for agent in team if agent.name in approved_by and agent.name in verdicts]
+    return [a.name for a in team if a.name in state.approved_by and a.name in state.verdicts]
 
 
 def _approval(approvers: Sequence[str]) -> Stop:

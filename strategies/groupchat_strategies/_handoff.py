@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Human, Message, Pick, Selection
-from groupchat.checks import name_key, require_int
+from groupchat.checks import require_int
 
-from ._shared import Names, among
+from ._shared import Names, among, is_named
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,7 @@ class Handoff(Selection):
         others = [agent for agent in team.agents if agent.name != name]
         if self.allowed is None:
             return others
-        routes = [
-            targets
-            for source, targets in self.allowed.items()
-            if name_key(source) == name_key(name)
-        ]
+        routes = [targets for source, targets in self.allowed.items() if is_named(name, source)]
         return among(others, routes[0]) if routes else []
 
     def tools(self, agent: Agent, chat: GroupChat) -> list[Any]:

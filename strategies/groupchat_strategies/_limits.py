@@ -1,9 +1,8 @@
-"""Terminations that count: turns, rounds, tokens, money and time."""
+"""Terminations that count: turns, tokens, money and time."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from groupchat import Allowance, ChatState, Stop, Termination
 from groupchat.checks import require_int, require_positive
@@ -18,11 +17,10 @@ class MaxTurns(Termination):
     def __post_init__(self) -> None:
         require_int("MaxTurns's n", self.n)
 
-    @cached_property
+    @property
     def _stop(self) -> Stop:
-        return Stop(
-            "max_turns", f"the limit of {self.n} turn{'s' * (self.n > 1)} is reached", "limit"
-        )
+        turns = "1 turn" if self.n == 1 else f"{self.n} turns"
+        return Stop("max_turns", f"the limit of {turns} is reached", "limit")
 
     def __call__(self, state: ChatState) -> Stop | None:
         return self._stop if len(state.turns) >= self.n else None
@@ -41,10 +39,6 @@ class TokenBudget(Termination):
     def __post_init__(self) -> None:
         require_int("TokenBudget's n", self.n)
 
-    @cached_property
-    def _stop(self) -> Stop:
-        return Stop("token_budget", f"the budget is {self.n:,} tokens", "limit")
-
     def __call__(self, state: ChatState) -> Stop | None:
         used = state.usage.total_tokens
         if used < self.n:
@@ -54,7 +48,8 @@ class TokenBudget(Termination):
 
     def allowance(self, state: ChatState) -> Allowance:
         """The tokens that are left."""
-        return Allowance(self._stop, tokens=self.n - state.usage.total_tokens)
+        stop = Stop("token_budget", f"the budget is {self.n:,} tokens", "limit")
+        return Allowance(stop, tokens=self.n - state.usage.total_tokens)
 
 
 @dataclass(frozen=True)
@@ -97,7 +92,7 @@ class Timeout(Termination):
     def __post_init__(self) -> None:
         require_positive("Timeout's seconds", self.seconds)
 
-    @cached_property
+    @property
     def _stop(self) -> Stop:
         return Stop("timeout", f"the limit of {self.seconds:g} s is reached", "limit")
 

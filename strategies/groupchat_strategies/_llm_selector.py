@@ -13,6 +13,7 @@ from ._shared import Names, among, clip
 
 _ATTEMPTS = 2
 _REASONING = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.I | re.S)
+_LETTER = "[a-z0-9à-ɏа-я]"
 _NO_SPACES = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
@@ -91,13 +92,8 @@ def _named(answer: str, everyone: Sequence[str], eligible: Sequence[str]) -> str
         return answer if answer in eligible else None
     lines = [line for line in answer.splitlines() if line.strip()] or [""]
     # A name on its own, first or last or after a label, outweighs names in an explanation.
-    for part in (
-        answer,
-        lines[-1],
-        lines[0],
-        lines[-1].rpartition(":")[2],
-        lines[0].rpartition(":")[2],
-    ):
+    ends = (lines[-1], lines[0])
+    for part in (answer, *ends, *(line.rpartition(":")[2] for line in ends)):
         exact = [name for name in everyone if _bare(name) and _bare(name) == _bare(part)]
         if len(exact) == 1:
             return exact[0] if exact[0] in eligible else None
@@ -105,12 +101,9 @@ def _named(answer: str, everyone: Sequence[str], eligible: Sequence[str]) -> str
     for name in sorted(everyone, key=lambda name: -len(_bare(name))):  # Longest first.
         if words := _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)):
             pattern = " ?".join(map(re.escape, words))
-            edges = (
-                ("", "")
-                if _NO_SPACES.search(name)
-                else (r"(?<![a-z0-9à-ɏа-я])", r"(?![a-z0-9à-ɏа-я])")
-            )
-            rest, count = re.subn(pattern.join(edges), "|", rest)
+            if not _NO_SPACES.search(name):
+                pattern = f"(?<!{_LETTER}){pattern}(?!{_LETTER})"
+            rest, count = re.subn(pattern, "|", rest)
         else:
             count = answer.count(name)
         found += [name] * bool(count and name in eligible)

@@ -6,13 +6,12 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Literal
 
 from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
 from groupchat.checks import name_key
 
-from ._shared import Names, among, listed, name_keys, reviewers
+from ._shared import Names, among, is_named, listed, name_keys, reviewers
 
 Picked = Pick | list[Pick] | None
 
@@ -39,9 +38,6 @@ class RoundRobin(Selection):
             order = [present[name] for name in name_keys(self.order) if name in present]
         if not order:
             return None
-        last = state.last
-        if last and not state.skipped and order.count(last.speaker) == 1:
-            return _next(order[(order.index(last.speaker) + 1) % len(order)])
         # Where in the order are we? Look back until only one place fits who has spoken.
         recent = [*(turn.speaker for turn in state.turns[-len(order) :]), *state.skipped]
         recent = [name for name in recent if name in order]
@@ -51,17 +47,9 @@ class RoundRobin(Selection):
             return Pick(order[0], "first in order")
         places = [at for at, name in enumerate(order) if name == recent[-1]]
         for back in range(1, len(recent)):
-            if len(places) > 1:
-                fitting = [
-                    at for at in places if order[(at - back) % len(order)] == recent[-1 - back]
-                ]
-                places = fitting or places
-        return _next(order[(places[0] + 1) % len(order)])
-
-
-@lru_cache(256)
-def _next(name: str) -> Pick:
-    return Pick(name, "next in order")
+            fitting = [at for at in places if order[(at - back) % len(order)] == recent[-1 - back]]
+            places = fitting or places
+        return Pick(order[(places[0] + 1) % len(order)], "next in order")
 
 
 @dataclass(frozen=True)
@@ -130,9 +118,7 @@ class Rule:
     def _holds(self, state: ChatState) -> Any:
         said = [(turn.speaker, turn.text, turn.verdict) for turn in state.latest]
         said = said or [("user", state.task, None)]
-        if self.after is not None and not any(
-            name_key(who) in name_keys(self.after) for who, _, _ in said
-        ):
+        if not any(is_named(who, self.after) for who, _, _ in said):
             return False
         enough = all if self.verdict == "approved" else any
         if self.verdict and not enough(verdict == self.verdict for _, _, verdict in said):
@@ -187,10 +173,10 @@ class Rules(Selection):
                 picks = [Pick(agent.name, f"rule {number}: {rule._reason()}") for agent in present]
                 picked = picks if len(picks) > 1 else picks[0]
                 waits = inspect.isawaitable(holds)
-                return self._once(holds, picked, state, number) if waits else picked
+                return self._after_async_rule(holds, picked, state, number) if waits else picked
         return None
 
-    async def _once(
+    async def _after_async_rule(
         self, holds: Awaitable[object], picked: Picked, state: ChatState, number: int
     ) -> Picked:
         """Go on from rule `number`, whose `when` is async."""

@@ -6,14 +6,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from operator import mul
-from typing import TYPE_CHECKING
 
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Pick, Selection
+from groupchat.embedders import Embedder, EmbedderLike
 
 from ._shared import among
-
-if TYPE_CHECKING:
-    from groupchat.embedders import Embedder, EmbedderLike
 
 _SHOWN = 8  # Scores in a reason.
 _BETWEEN_TOPICS = re.compile(r"[,;:.?!](?:\s|$)|[\n，、；：。？！]|\s(?:and|or)\s")
@@ -47,8 +44,6 @@ class SemanticSelector(Selection):
     )
 
     def __post_init__(self) -> None:
-        from groupchat.embedders import Embedder
-
         if type(self.threshold) is bool or not (
             isinstance(self.threshold, int | float) and -1 <= self.threshold <= 1
         ):

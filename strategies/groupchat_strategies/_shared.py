@@ -21,18 +21,21 @@ def name_keys(names: Names) -> list[str]:
     return [name_key(name) for name in listed(names)]
 
 
+def is_named(name: str, names: Names | None) -> bool:
+    """Whether `name` is one of `names`. `None` stands for everyone."""
+    return names is None or name_key(name) in name_keys(names)
+
+
 def among(agents: Iterable[Agent], names: Names) -> list[Agent]:
     """Those of `agents` who are named."""
-    wanted = name_keys(names)
-    return [agent for agent in agents if name_key(agent.name) in wanted]
+    return [agent for agent in agents if is_named(agent.name, names)]
 
 
 def reviewers(team: ChatState | GroupChat, by: Names | None) -> list[Agent]:
     """Those named in `by`; by default everyone but the drafters."""
     if by is not None:
         return among(team.agents, by)
-    drafters = team.drafters
-    return [agent for agent in team.agents if agent.name not in drafters]
+    return [agent for agent in team.agents if agent.name not in team.drafters]
 
 
 def clip(text: str, most: int) -> str:

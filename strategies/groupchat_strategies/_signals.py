@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from groupchat import Agent, ChatState, GroupChat, Model, Stop, Termination, Verdicts
-from groupchat.checks import name_key, require_text
+from groupchat import Agent, ChatState, GroupChat, Model, Stop, Termination, Verdicts, tool
+from groupchat.checks import require_text
 
-from ._shared import Names, clip, name_keys
+from ._shared import Names, clip, is_named
 
 
 @dataclass(frozen=True)
@@ -26,22 +25,17 @@ class Keyword(Termination):
     def __post_init__(self) -> None:
         require_text("Keyword's word", self.word)
 
-    @cached_property
-    def _reader(self) -> Verdicts:
-        return Verdicts(self.word, None)
-
     def check(self, chat: GroupChat) -> None:
         """Refuse unknown names."""
         chat.names(self.by or (), "Keyword's by")
 
     def __call__(self, state: ChatState) -> Stop | None:
+        reader = Verdicts(self.word, None)
         for turn in state.latest:
-            if turn.truncated or (
-                self.by is not None and name_key(turn.speaker) not in name_keys(self.by)
-            ):
+            if turn.truncated or not is_named(turn.speaker, self.by):
                 continue
             others = [agent.name for agent in state.agents if agent.name != turn.speaker]
-            said = self._reader.read(turn.text, speaker=turn.speaker, others=others, points=False)
+            said = reader.read(turn.text, speaker=turn.speaker, others=others, points=False)
             if said == "approved":
                 return Stop("keyword", f"{turn.speaker} said {self.word}")
         return None
@@ -63,7 +57,6 @@ class EndTool(Termination):
 
     def tools(self, agent: Agent, chat: GroupChat) -> list[Any]:
         """The tool, for those who may end the chat."""
-        from groupchat import tool
 
         @tool(risk="read", ends_turn=True)
         def end_chat(reason: str = "") -> str:
@@ -74,18 +67,15 @@ class EndTool(Termination):
             """
             return reason or "The chat ends here."
 
-        return [end_chat] if self.by is None or name_key(agent.name) in name_keys(self.by) else []
+        return [end_chat] if is_named(agent.name, self.by) else []
 
     def __call__(self, state: ChatState) -> Stop | None:
         for turn in state.latest:
             for call in turn.tool_calls:
-                if call.name == "end_chat" and (
-                    not self.by or name_key(turn.speaker) in name_keys(self.by)
-                ):
+                if call.name == "end_chat" and is_named(turn.speaker, self.by or None):
                     why = "" if isinstance(call.arguments, str) else call.arguments.get("reason")
-                    return Stop(
-                        "ended", f"{turn.speaker} ended the chat{f': {why}' if why else ''}"
-                    )
+                    detail = f"{turn.speaker} ended the chat"
+                    return Stop("ended", f"{detail}: {why}" if why else detail)
         return None
 
 

@@ -26,7 +26,7 @@ MISTAKES = {
     "Give a list": lambda: GroupChat(Agent("A")),
     "Give Agent": lambda: GroupChat(["Writer"]),
     "Two agents are named 'a'": lambda: GroupChat([Agent("A"), Agent("a")]),
-    "Give it some text": lambda: Agent(" "),
+    "agent's name is ' '. Give some text": lambda: Agent(" "),
     "reserved": lambda: Agent("User"),
     "number from 0 to 2": lambda: Agent("A", temperature="hot"),
     "not two texts": lambda: Agent("A", examples=["Q", "A"]),
