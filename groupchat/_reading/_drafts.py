@@ -134,7 +134,8 @@ def _read_tagged(tagged: Tagged, situation: Situation) -> Reading:
 
 def _only_says_unchanged(new: Outline, old: Outline) -> bool:
     rest = remarks.without_unchanged(new.text)
-    return rest == "" or (bool(rest) and "UNCHANGED" in new.text and not new.is_rewrite_of(old))
+    with_reason = rest and "UNCHANGED" in new.text and new.is_short and not new.is_rewrite_of(old)
+    return rest == "" or bool(with_reason)
 
 
 def _lacks_the_start(new: Outline, old: Outline) -> bool:

@@ -29,12 +29,13 @@ _ARGUES = re.compile(
 _TELLS_OF_CHANGES = re.compile(
     r"(?i)\bI(?:['’]ve| have)?(?: also| now)? (?:changed|fixed|revised|updated|corrected|added"
     r"|removed|replaced|rewr\w+|shortened|addressed|made (?:the|these|a few))\b"
-    r"|\b(?:revised|updated|corrected|rewritten) (?:draft|version|text)\b|(?-i:UNCHANGED)"
+    r"|(?-i:UNCHANGED)"
     r"|\bhere(?: is|['’]s) (?:the|my|an?) (?:revised|updated|corrected|new)\b"
     r"|\b(?:let me know (?:if|wh)|hope this helps|would you like me|good (?:catch|point))"
     r"|\bas (?:requested|you (?:asked|suggested))\b|^\W*+(?:sure|certainly|of course|done)[!,.]"
     r"|我?已(?:经|按.{0,8})?(?:修改|更正|调整)|修[改订]后的|如需.{0,6}(?:修改|调整)|^好的"
 )
+_NEW_VERSION = re.compile(r"(?i)\b(?:revised|updated|corrected|rewritten) (?:draft|version|text)\b")
 _CHANGES_LABEL = re.compile(
     r"(?i)(?:[\W_]*+(?:\w+ ){0,2}?(?:change[sd]|revisions|edits|fixes|change(?=:))(?: \w+){0,2}"
     r"|\W*+\w{0,4}(?:修改|改动|修订|变更)\w{0,2})[*_]*+(?:[:：]|[ \r]*+(?:\n|\Z))"
@@ -114,8 +115,8 @@ def tells_of_changes(text: str, draft: str) -> bool:
 
 
 def names_changes(text: str, draft: str) -> bool:
-    """Whether `text` opens with a label such as "What changed" that `draft` lacks."""
-    label = _CHANGES_LABEL.match(text)
+    """Whether `text` has a label such as "What changed" or "Revised draft" that `draft` lacks."""
+    label = _CHANGES_LABEL.match(text) or _NEW_VERSION.search(text)
     return label is not None and label[0].strip() not in draft
 
 

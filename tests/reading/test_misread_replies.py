@@ -50,6 +50,7 @@ def backups(text):
         (FUNCTION, FUNCTION.replace("Add them up.", "Long lists are truncated by the caller.")),
         (SLOGAN, "I love warm bread."),
         ("Draft one.", "Draft two."),
+        ("A first try.", "Revised draft."),
     ],
     ids=short,
 )
