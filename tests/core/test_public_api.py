@@ -1,28 +1,19 @@
-"""What is public keeps working, so it changes only on purpose: `make docs` records a change."""
+"""What is public keeps working, so it changes only on purpose."""
 
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
+import public_api
 import pytest
 
-ROOT = Path(__file__).parents[2]
 
-
-@pytest.fixture(scope="module")
-def api():
+def test_the_public_names_and_signatures_are_the_recorded_ones():
     pytest.importorskip("temporalio")
     pytest.importorskip("opentelemetry")
-    return runpy.run_path(str(ROOT / "docs/make_api.py"))
 
+    recorded = public_api.RECORDED.read_text("utf-8")
 
-def test_the_public_names_and_signatures_are_the_recorded_ones(api):
-    assert api["listing"]() == (ROOT / "tests/data/public-api.txt").read_text("utf-8")
-
-
-def test_the_reference_is_current(api):
-    assert api["reference"]() == (ROOT / "docs/api.md").read_text("utf-8")
+    assert public_api.listing() == recorded, "If this is meant, run: python tests/public_api.py"
 
 
 def test_importing_the_package_loads_no_leaf_sdk_or_heavy_library():

@@ -2,11 +2,13 @@
 
 import ast
 import asyncio
+import doctest
 import re
 import runpy
 import sys
 from pathlib import Path
 
+import public_api
 import pytest
 from wire.server import KEY, FakeServer
 
@@ -57,7 +59,7 @@ def test_the_python_on_a_page_runs(page, server, monkeypatch, tmp_path):
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in [*PAGES, ROOT / "CONTRIBUTING.md"]:
+    for page in {*PAGES, *ROOT.glob("*.md")}:
         for path, anchor in re.findall(
             r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", BLOCK.sub("", page.read_text())
         ):
@@ -67,6 +69,26 @@ def test_every_link_between_pages_leads_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
                 slugs = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
                 assert anchor in slugs, f"{page.name}: {path}#{anchor}"
+
+
+def test_every_page_and_public_module_is_in_the_sites_menu():
+    menu = (ROOT / "mkdocs.yml").read_text()
+    pages = [page.relative_to(ROOT / "docs").as_posix() for page in (ROOT / "docs").rglob("*.md")]
+    pages += [f"reference/api/{name.split('.')[-1]}.md" for name in public_api.MODULES]
+
+    assert [page for page in pages if f" {page}\n" not in menu] == []
+
+
+def test_the_examples_in_docstrings_give_what_they_show(server):
+    pytest.importorskip("temporalio")
+    pytest.importorskip("opentelemetry")
+    public = {name: thing for _, name, _, thing in public_api.entries() if thing}
+    runner = doctest.DocTestRunner(verbose=False)
+
+    for name, thing in public.items():
+        runner.run(doctest.DocTestParser().get_doctest(thing.__doc__ or "", public, name, name, 0))
+
+    assert runner.tries and not runner.failures
 
 
 @pytest.fixture

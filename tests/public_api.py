@@ -1,25 +1,21 @@
-"""Write docs/api.md from the docstrings, and tests/data/public-api.txt from the signatures."""
+"""The public names and their signatures. Run this file to record a change that you meant."""
 
 import dataclasses
 import inspect
-import re
+import pkgutil
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-MODULES = [
-    "",
-    ".strategies",
-    ".models",
-    ".testing",
-    ".embedders",
-    ".evaluation",
-    ".otel",
-    ".temporal",
+import groupchat
+
+RECORDED = Path(__file__).parent / "data/public-api.txt"
+MODULES = ["groupchat"] + [
+    f"groupchat.{one.name}"
+    for one in pkgutil.iter_modules(groupchat.__path__)
+    if one.name[0] != "_"
 ]
 GIVEN = {"ChatState", "Stream", "DurableChat", "Backtest", "Report"}  # Users never build these.
-SECTION = re.compile(r"(Args|Attributes|Raises|Returns|Yields):")
 
 
 class Shown(str):
@@ -64,8 +60,7 @@ def members(kind):
 
 def entries():
     """(module, name, signature, object) for everything public."""
-    for suffix in MODULES:
-        module = import_module(f"groupchat{suffix}")
+    for module in map(import_module, MODULES):
         for name in sorted(module.__all__, key=str.lower):
             thing = getattr(module, name)
             real = inspect.isclass(thing) or inspect.isfunction(thing)
@@ -85,37 +80,5 @@ def listing():
     return "".join(f"{module.__name__}.{name}{shown}\n" for module, name, shown, _ in entries())
 
 
-def markdown(doc):
-    """A Google-style docstring, with each section as a list."""
-    lines, listed = [], False
-    for line in inspect.cleandoc(doc).splitlines():
-        if SECTION.fullmatch(line):
-            lines, listed = [*lines, f"*{line}*", ""], True
-        elif listed and (item := re.match(r"    (\S+?):(.*)", line)):
-            lines.append(f"- `{item[1]}`:{item[2]}")
-        elif listed and re.match(r" +`\w+`:", line):
-            lines.append(f"  - {line.strip()}")
-        else:
-            listed = listed and line.startswith(" ")
-            lines.append(f"  {line.strip()}" if listed else line)
-    return "\n".join(lines)
-
-
-def reference():
-    parts, seen, last = ["# API reference", "Made from the docstrings by `make docs`."], set(), None
-    for module, name, shown, thing in entries():
-        if module is not last:
-            parts += [f"## {module.__name__}", markdown(module.__doc__).split("\n\n")[0]]
-            last = module
-        doc = thing.__doc__ if thing else "A type alias."
-        if "." not in name:
-            parts += [f"### {name}", *[f"`{name}{shown}`"] * bool(shown), markdown(doc or "")]
-        elif doc and (name.split(".")[1], doc) not in seen and "strategies" not in module.__name__:
-            seen.add((name.split(".")[1], doc))  # An inherited member is described once.
-            parts.append(f"**`{name}{shown}`**: {markdown(doc)}")
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
 if __name__ == "__main__":
-    (ROOT / "docs/api.md").write_text(reference(), encoding="utf-8")
-    (ROOT / "tests/data/public-api.txt").write_text(listing(), encoding="utf-8")
+    RECORDED.write_text(listing(), encoding="utf-8")
