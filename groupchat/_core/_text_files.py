@@ -27,9 +27,14 @@ _REMEDY = "Save it as plain text in UTF-8: .txt or .md, or CSV UTF-8 for a table
 
 def read_text(path: Path, most: int) -> str:
     """A text file of at most `most` bytes, with no BOM and with `\\n` for every line end."""
+    return decode(read_bytes(path, most), str(path))
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    """A file of at most `most` bytes."""
     try:
         with path.expanduser().open("rb") as file:
-            return read_stream(file, str(path), most)
+            return stream_bytes(file, str(path), most)
     except FileNotFoundError:
         raise ConfigError(f"There is no file {path}.{_nearest(path)}") from None
     except OSError as error:
@@ -38,14 +43,24 @@ def read_text(path: Path, most: int) -> str:
 
 def read_stream(file: IO[bytes], name: str, most: int) -> str:
     """`read_text` for a stream, which errors call `name`."""
+    return decode(stream_bytes(file, name, most), name)
+
+
+def stream_bytes(file: IO[bytes], name: str, most: int) -> bytes:
+    """`read_bytes` for a stream."""
     data = file.read(most + 1)
     if len(data) > most:
         raise ConfigError(f"{name} is too large: {most:,} bytes is the most.")
-    return decode(data, name)
+    return data
 
 
 def decode(data: bytes, name: str) -> str:
     """`read_text` for a file's bytes."""
+    return decode_with_encoding(data, name)[0]
+
+
+def decode_with_encoding(data: bytes, name: str) -> tuple[str, str]:
+    """`decode`, and the encoding that it found."""
     import chardet
 
     for kind, signature in _DOCUMENTS.items():
@@ -60,7 +75,7 @@ def decode(data: bytes, name: str) -> str:
         raise ConfigError(f"{name} is cut short, or mixes encodings. {_REMEDY}") from None
     if text is None or "\0" in text:
         raise ConfigError(f"{name} holds binary data or control codes. {_REMEDY}")
-    return text
+    return text, str(encoding)
 
 
 def refuse_fence(text: str, path: Path) -> None:

@@ -34,7 +34,7 @@ def word_diff(before: str, after: str) -> list[Change]:
     if not old and not new:
         return [Change(before, after, True)] if before or after else []
     changes, old_at, new_at = [], 0, 0
-    for same, steps in groupby(_steps(old, new), lambda step: step[0]):
+    for same, steps in groupby(diff_steps(old, new), lambda step: step[0]):
         *_, (_, old_count, new_count) = steps
         old_end, new_end = old_ends[old_count], new_ends[new_count]
         changes.append(Change(before[old_at:old_end], after[new_at:new_end], same))
@@ -70,7 +70,7 @@ def _pieces(text: str, ids: dict[str, int]) -> tuple[list[int], list[int]]:
     return [ids.setdefault(piece, len(ids)) for piece in pieces[:-1]], starts
 
 
-def _steps(old: list[int], new: list[int]) -> Iterator[tuple[bool, int, int]]:
+def diff_steps(old: list[int], new: list[int]) -> Iterator[tuple[bool, int, int]]:
     """For each stretch: whether it is the same, and where it ends in `old` and in `new`."""
     from rapidfuzz.distance import Indel, Levenshtein
 
