@@ -48,6 +48,10 @@ class Verdicts:
 
     Raises:
         ConfigError: A word is blank, or both are the same.
+
+    Examples:
+        >>> Verdicts("LGTM", "NEEDS WORK").read("The figures match. LGTM")
+        'approved'
     """
 
     approved: str = "APPROVED"

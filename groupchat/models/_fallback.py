@@ -27,6 +27,9 @@ class Fallback:
 
     A circuit breaker then puts the failed model last for `cooldown` seconds, in every chat that
     shares this object, so that a dead provider is not waited for on every turn.
+
+    Examples:
+        >>> model = Fallback("openai:gpt-6-luna", "anthropic:claude-haiku-4-5")
     """
 
     models: tuple[Model, ...]

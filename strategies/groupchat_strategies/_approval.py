@@ -81,6 +81,10 @@ class Approved(_Reviewed):
     Attributes:
         by: The reviewers; by default everyone but the drafters.
         instruct: Tell the drafter and the reviewers what form their replies must take.
+
+    Examples:
+        >>> Approved(times=1)(make_state([("Writer", "Hi."), ("Reviewer", "APPROVED")])).reason
+        'approved'
     """
 
     times: int = 2
