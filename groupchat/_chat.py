@@ -1,7 +1,5 @@
 """The chat, with the ways to run it. It may import any layer below `evaluation`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """OpenTelemetry spans for every chat, by the GenAI conventions. Needs the `otel` extra."""
 
-from __future__ import annotations
-
 import json
 import logging
 from collections.abc import Iterator

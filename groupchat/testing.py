@@ -1,7 +1,5 @@
 """Stand-ins for testing chats and strategies without a real model."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """The `groupchat` command. It may import any layer, and none imports it."""
 
-from __future__ import annotations
-
 import warnings
 from importlib import import_module
 from typing import Any

@@ -1,7 +1,5 @@
 """`groupchat chats`."""
 
-from __future__ import annotations
-
 import shlex
 
 import click

@@ -1,7 +1,5 @@
 """`groupchat eval`."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import sys

@@ -1,7 +1,5 @@
 """`groupchat init`."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """What commands read: tasks, drafts and saved chats."""
 
-from __future__ import annotations
-
 import json
 import re
 import sys

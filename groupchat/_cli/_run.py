@@ -1,7 +1,5 @@
 """`groupchat run` and `groupchat resume`."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence

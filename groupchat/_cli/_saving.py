@@ -1,7 +1,5 @@
 """Keeping what has been paid for, however a run ends."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Ctrl-C, `kill` and a closed terminal, as a request to wind a run up."""
 
-from __future__ import annotations
-
 import signal
 import threading
 import time

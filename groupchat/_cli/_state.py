@@ -1,7 +1,5 @@
 """The user's state folder, which keeps the latest chats and evaluations that had no `--save`."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

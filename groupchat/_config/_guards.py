@@ -1,7 +1,5 @@
 """Guards: functions that pass, rewrite or block a text before anyone else sees it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The one built-in termination that the core needs: a phase lasts one round by default."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .._core._checks import require_int

@@ -1,7 +1,5 @@
 """What a strategy sees."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType

@@ -1,7 +1,5 @@
 """An agent or a chat as a tool. This is only the declaration: the engine runs it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 

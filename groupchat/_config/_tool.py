@@ -1,7 +1,5 @@
 """Tools: typed functions, as a model sees them and as a chat calls them."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Mapping

@@ -1,7 +1,5 @@
 """What a tool may know of the chat that calls it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

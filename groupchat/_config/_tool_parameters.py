@@ -1,7 +1,5 @@
 """A function's parameters: their schema for a model, and a call made from a model's arguments."""
 
-from __future__ import annotations
-
 import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping

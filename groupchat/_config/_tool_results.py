@@ -1,7 +1,5 @@
 """What a tool returns, as the text that a model reads."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from itertools import islice

@@ -4,8 +4,6 @@ Each transaction has a connection of its own. So there is nothing to close, and 
 threads or forked processes to share.
 """
 
-from __future__ import annotations
-
 import sqlite3
 import time
 from collections.abc import Iterator

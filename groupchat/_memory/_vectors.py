@@ -3,8 +3,6 @@
 No transaction is open while the embedder works, so a slow one holds up nobody else.
 """
 
-from __future__ import annotations
-
 import heapq
 import sqlite3
 import time

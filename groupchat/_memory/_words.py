@@ -4,8 +4,6 @@ Texts are split here and not by FTS5, which finds no words in Chinese. Only lett
 symbols reach a query, each term in quotes, so no text is ever read as FTS5's syntax.
 """
 
-from __future__ import annotations
-
 import sqlite3
 import time
 import unicodedata

@@ -1,7 +1,5 @@
 """Where text is printed, and text from models and users made safe to print there."""
 
-from __future__ import annotations
-
 import re
 import sys
 

@@ -3,8 +3,6 @@
 No record has a text from a user, a model, a tool or a server's error: any of them may hold content.
 """
 
-from __future__ import annotations
-
 import logging
 
 from .._core import _events as events

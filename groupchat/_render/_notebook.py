@@ -1,7 +1,5 @@
 """`show=True` in a notebook: one output that is redrawn, and that ends as the HTML view."""
 
-from __future__ import annotations
-
 import asyncio
 import contextvars
 import threading

@@ -1,7 +1,5 @@
 """The display in a terminal. Finished turns scroll by, above a region that is redrawn."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The replies that are being written, for the views that update in place."""
 
-from __future__ import annotations
-
 from .._core._events import Call, Delta, Event, Message, Notice, Pick, Stop
 from .._core._record import Record
 from .._reading._markdown import parse, split_lines

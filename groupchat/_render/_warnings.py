@@ -1,7 +1,5 @@
 """The notices that bear on whether a result can be trusted. Every view repeats them beside it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from .._core._events import Event, Notice, Start

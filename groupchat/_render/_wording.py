@@ -1,7 +1,5 @@
 """What the terminal and the HTML view say about a chat, so that they say the same."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal

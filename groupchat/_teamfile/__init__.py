@@ -1,7 +1,5 @@
 """Team files: a `GroupChat` from YAML or JSON. It may import `_engine` and below."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import Path

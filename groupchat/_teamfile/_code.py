@@ -1,7 +1,5 @@
 """Python objects that a team file names, as `module:name` or `file.py:name`."""
 
-from __future__ import annotations
-
 import hashlib
 import importlib
 import importlib.util

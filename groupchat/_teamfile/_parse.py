@@ -1,7 +1,5 @@
 """YAML and JSON files as nodes, within limits."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The JSON Schema of a team file, made from the kinds that read one."""
 
-from __future__ import annotations
-
 from ._kinds import DEFINITIONS, Json
 from ._team import TEAM, VERSION
 

@@ -1,7 +1,5 @@
 """Calling a class or a function with arguments from a file, read as its annotations say."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import os

@@ -1,7 +1,5 @@
 """Strategies, views, guards and summarizers by name: given, from entry points, or imported."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Callable

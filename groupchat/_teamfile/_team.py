@@ -1,7 +1,5 @@
 """The keys of a team, of its agents and of its phases."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Tools and memory in a team file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial

@@ -1,7 +1,5 @@
 """Events as JSON data: the versioned format of saved transcripts and journals."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache

@@ -1,7 +1,5 @@
 """Logs of other frameworks as events."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Transcripts on disk: saved at once, appended to as a journal, and read back."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Any embedder behind one interface, with its answers checked."""
 
-from __future__ import annotations
-
 import asyncio
 import inspect
 import math

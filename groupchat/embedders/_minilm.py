@@ -1,7 +1,5 @@
 """The default embedder: all-MiniLM-L6-v2, on ONNX through fastembed."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Embeddings from OpenAI, or from any server that speaks its API."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What the name of a task set's column means."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """`evaluate`: every team on every task, scored."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections import Counter

@@ -1,7 +1,5 @@
 """A digest of what a team is made of, so that a saved run is reused only by the same team."""
 
-from __future__ import annotations
-
 import dataclasses
 import enum
 import functools

@@ -1,7 +1,5 @@
 """The progress bar, for a terminal or a notebook."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """A report as HTML, for a notebook's cell or a page."""
 
-from __future__ import annotations
-
 from .._render._html._parts import document, escape, styled, table
 from .._render._html._style import COLOURS
 from .._render._wording import brief

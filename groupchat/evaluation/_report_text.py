@@ -1,7 +1,5 @@
 """A report in words: the tables and notes that the terminal and the HTML view share."""
 
-from __future__ import annotations
-
 import shutil
 from collections import Counter
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Taking one run to its end: from the folder if it is there, and within the total budget."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path

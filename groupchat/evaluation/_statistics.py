@@ -1,7 +1,5 @@
 """Confidence intervals. Each takes one value for each task: its repeats are not independent."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean, stdev

@@ -1,7 +1,5 @@
 """The folder in which an evaluation keeps its runs, so that it can be resumed."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

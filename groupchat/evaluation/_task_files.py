@@ -1,7 +1,5 @@
 """The rows of a task file, each with its place."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator

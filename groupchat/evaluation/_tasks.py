@@ -1,7 +1,5 @@
 """A task set: its tasks, from a file or from Python."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

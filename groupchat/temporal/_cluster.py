@@ -1,7 +1,5 @@
 """A connection to Temporal: serving chats, starting them and scheduling them."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import re

@@ -1,7 +1,5 @@
 """One chat on Temporal, as its clients see it."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Reading a chat from its workflow's history. This needs the server, and no worker."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Sequence

@@ -4,8 +4,6 @@ It runs no user code, so a team can change while its chats are in flight. A chan
 though, must replay the histories of chats that are open: use `workflow.patched`.
 """
 
-from __future__ import annotations
-
 import asyncio
 from dataclasses import replace
 from datetime import timedelta

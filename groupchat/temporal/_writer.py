@@ -1,7 +1,5 @@
 """Making a run's events durable."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 

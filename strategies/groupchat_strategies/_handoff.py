@@ -1,7 +1,5 @@
 """Selection by the agents themselves."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any

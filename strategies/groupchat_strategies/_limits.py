@@ -1,7 +1,5 @@
 """Terminations that count: turns, tokens, money and time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from groupchat import Allowance, ChatState, Stop, Termination

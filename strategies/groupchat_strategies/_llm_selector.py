@@ -1,7 +1,5 @@
 """Selection by a model, at a cost that does not grow with the chat."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable, Sequence

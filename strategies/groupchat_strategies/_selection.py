@@ -1,7 +1,5 @@
 """Selections that need no model."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Awaitable, Callable

@@ -1,7 +1,5 @@
 """What the built-ins share: reading names, and clipping text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from groupchat import Agent, ChatState, GroupChat

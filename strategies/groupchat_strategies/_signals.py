@@ -1,7 +1,5 @@
 """Terminations that wait for a word, a tool call or a judge's yes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The built-in summarizer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Views: what an agent sees of the history. All of these keep the user's messages."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A transcript as HTML, for a notebook's cell or as a page. It needs no script."""
 
-from __future__ import annotations
-
 import os
 from itertools import groupby
 

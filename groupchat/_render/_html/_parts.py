@@ -1,7 +1,5 @@
 """Pieces for HTML views. Those that take text escape it; those that take a `body` trust it."""
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """A model's text as HTML: rendered as Markdown, or compared with an earlier version."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The conversation in the HTML view: its messages, and what happened between them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
