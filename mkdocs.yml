@@ -71,6 +71,7 @@ nav:
       - reference/runs.md
       - reference/models.md
       - reference/strategies.md
+      - reference/drafts.md
       - reference/verdicts.md
       - reference/cost.md
       - reference/tools.md
