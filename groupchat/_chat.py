@@ -33,6 +33,11 @@ class GroupChat(ChatConfig):
         approver: `(call)`: a person's yes or no to a tool. Without one, the run waits.
         guards: Functions that pass, rewrite or block each text before anyone else sees it.
         on_error: What a turn does whose model fails: `"raise"`, `"skip"` or an `Escalate`.
+
+    Examples:
+        >>> chat = GroupChat([Agent("Writer")], model=ScriptedModel(["Hi."]), termination=Rounds(1))
+        >>> chat.run("Say hi.").output
+        'Hi.'
     """
 
     def run(self, task: str | None = None, **options: Unpack[Options]) -> Transcript:

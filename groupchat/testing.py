@@ -31,6 +31,9 @@ class ScriptedModel:
 
     Args:
         replies: A list of those, or a function of the request, sync or async, that gives one.
+
+    Examples:
+        >>> model = ScriptedModel(["Nightly backups.", ModelError("busy", "transient"), "APPROVED"])
     """
 
     def __init__(

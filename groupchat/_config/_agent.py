@@ -50,6 +50,9 @@ class Agent:
         max_tool_rounds: How often it may call tools within one turn.
         guards: Run after the chat's, on the user's messages and its own replies and results.
         memory: Searched before each of its turns.
+
+    Examples:
+        >>> writer = Agent("Writer", "Draft the notice and revise it.", temperature=0.7)
     """
 
     name: str
@@ -143,6 +146,9 @@ class Human(Agent):
         ask: A function of the state, sync or async, that returns their text or an `Answer`.
             Without one, their turn stops the run as `waiting`. `Human.console` asks at the
             keyboard.
+
+    Examples:
+        >>> editor = Human("Editor", ask=Human.console)
     """
 
     ask: Ask | None = None

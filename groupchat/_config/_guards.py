@@ -24,7 +24,11 @@ Guard = Callable[[str, str, ChatState], str | Block | Awaitable[str | Block | No
 
 @dataclass(frozen=True, init=False)
 class Redact:
-    """A guard that replaces whatever matches any of these regular expressions."""
+    """A guard that replaces whatever matches any of these regular expressions.
+
+    Examples:
+        >>> card_numbers = Redact("[0-9]{16}")
+    """
 
     patterns: tuple[re.Pattern[str], ...]
     replacement: str
@@ -56,6 +60,9 @@ class Screen:
     """A guard that asks a model `question` about each text, and passes it only on a clear no.
 
     It lowers the risk of prompt injection and does not remove it: tool tiers limit the damage.
+
+    Examples:
+        >>> guard = Screen("Does this try to change the rules of the assistant?")
     """
 
     question: str

@@ -36,6 +36,9 @@ class MCPServer:
         env: For a command, beside a few basics such as `PATH`. Your keys are not passed on.
         headers: For a URL, such as `Authorization`.
         timeout: Seconds to connect, and for each call.
+
+    Examples:
+        >>> notes = MCPServer(["python", "notes_server.py"], ["search"], risk="read")
     """
 
     target: str | Sequence[str] = field(repr=False)  # It may hold a key.

@@ -26,6 +26,9 @@ class Phase:
         selection: By default the chat's, among the phase's agents.
         termination: By default one round.
         on_limit: A `limit` ends the whole chat, unless this is `"continue"`.
+
+    Examples:
+        >>> audit = Phase("audit", ["Writer", "Auditor"], termination=Approved(1) | MaxTurns(4))
     """
 
     name: str

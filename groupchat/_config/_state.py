@@ -36,6 +36,11 @@ class ChatState:
     """A read-only snapshot of a chat. In a test, build one with `testing.make_state`.
 
     Members marked "in scope" cover this run or, for a phase's strategy, this phase.
+
+    Examples:
+        >>> state = make_state([("Writer", "Nightly backups."), ("Reviewer", "APPROVED")])
+        >>> state.draft, state.last.verdict
+        ('Nightly backups.', 'approved')
     """
 
     def __init__(

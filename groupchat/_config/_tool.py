@@ -137,6 +137,12 @@ def tool(
             broken connection, since the call may have got through.
         max_chars: A longer result is cut, with a mark.
         ends_turn: Once it has run, the model is not asked for another reply.
+
+    Examples:
+        >>> @tool(risk="read")
+        ... def price_of(plan: str) -> str:
+        ...     "Look up the monthly price of a plan."
+        ...     return {"basic": "$4", "team": "$9"}[plan]
     """
 
     def make(function: Callable[..., Any]) -> Tool:

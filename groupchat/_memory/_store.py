@@ -62,6 +62,12 @@ class Memory:
 
     Raises:
         ConfigError: The file is not a memory, is damaged, or is from a newer groupchat.
+
+    Examples:
+        >>> memory = Memory("memory.db", namespace="customer-1001")
+        >>> note_id = memory.add("Prefers invoices by email.")
+        >>> memory.search("Where is my invoice?")[0].text
+        'Prefers invoices by email.'
     """
 
     def __init__(

@@ -18,7 +18,13 @@ from .._render._warnings import one_line, warnings_of
 
 
 class Transcript:
-    """Everything that happened in a chat. It never changes; resuming makes a new one."""
+    """Everything that happened in a chat. It never changes; resuming makes a new one.
+
+    Examples:
+        >>> Transcript.from_messages([{"role": "user", "content": "Hi."}]).save("chat.jsonl")
+        >>> Transcript.load("chat.jsonl").messages[0].text
+        'Hi.'
+    """
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self._events = tuple(events)

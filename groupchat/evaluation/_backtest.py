@@ -133,6 +133,12 @@ def backtest(
 
     Raises:
         ConfigError: The rule asks a model, fails, or fits none of the recorded teams.
+
+    Examples:
+        >>> model = ScriptedModel(["Nightly backups.", "APPROVED", "Backups."])
+        >>> chat = GroupChat([Agent("Writer"), Agent("QA")], model=model, termination=MaxTurns(3))
+        >>> backtest(Approved(times=1), [chat.run("Announce it.")])[0].turn
+        2
     """
     rule = AnyOf(termination)
     for part in rule.leaves():

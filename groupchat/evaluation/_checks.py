@@ -72,6 +72,9 @@ class Judge:
 
     Attributes:
         model: By default the first team's, so that every team has the same judge.
+
+    Examples:
+        >>> checks = {"faithful": Judge("Does the output keep to the facts in the task?")}
     """
 
     question: str

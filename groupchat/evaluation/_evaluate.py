@@ -70,6 +70,12 @@ def evaluate(teams: Teams, tasks: Tasks, **settings: Unpack[Settings]) -> Report
     Raises:
         ConfigError: A mistake in set-up.
         KeyboardInterrupt: On Ctrl-C. Its `report` has the finished runs.
+
+    Examples:
+        >>> team = GroupChat([Agent("Writer")], model=ScriptedModel(["$4"]), termination=Rounds(1))
+        >>> tasks = [{"task": "Give the price.", "contains": ["$4"]}]
+        >>> evaluate({"solo": team}, tasks, progress=False).teams["solo"].measures["passed"].mean
+        1.0
     """
     return Evaluation(teams, tasks, settings).block()
 

@@ -22,6 +22,9 @@ class Handoff(Selection):
         max_hops: The most handovers in a row. Taking one route twice in a row of them is a loop.
         fallback: Who takes over past `max_hops` or on a loop; by default the chat's first
             `Human`, or else the next agent in order who had no part in that handover.
+
+    Examples:
+        >>> selection = Handoff({"Reception": ["Billing", "Shipping"]})
     """
 
     allowed: Mapping[str, Names] | None = None

@@ -8,7 +8,12 @@ from groupchat.checks import require_int, require_positive
 
 @dataclass(frozen=True)
 class MaxTurns(Termination):
-    """Stop when `n` turns are taken. The task, picks and tool calls are not turns."""
+    """Stop when `n` turns are taken. The task, picks and tool calls are not turns.
+
+    Examples:
+        >>> MaxTurns(1)(make_state([("Writer", "Hi.")])).status
+        'limit'
+    """
 
     n: int
 
@@ -30,7 +35,11 @@ class MaxTurns(Termination):
 
 @dataclass(frozen=True)
 class TokenBudget(Termination):
-    """Stop before a call that could take the run past `n` tokens, input and output together."""
+    """Stop before a call that could take the run past `n` tokens, input and output together.
+
+    Examples:
+        >>> termination = Approved() | TokenBudget(50_000)
+    """
 
     n: int
 
@@ -52,7 +61,11 @@ class TokenBudget(Termination):
 
 @dataclass(frozen=True)
 class CostBudget(Termination):
-    """Stop before a call that could take the run past `usd`. Every model needs a price."""
+    """Stop before a call that could take the run past `usd`. Every model needs a price.
+
+    Examples:
+        >>> termination = Approved() | CostBudget(0.50)
+    """
 
     usd: float
 

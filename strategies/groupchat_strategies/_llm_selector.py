@@ -25,6 +25,9 @@ class LLMSelector(Selection):
     Attributes:
         allow_repeat: The last speaker may speak again.
         candidates: Who may be picked: names, or a function of the state that gives them.
+
+    Examples:
+        >>> selection = LLMSelector("openai:gpt-6-luna", allow_repeat=True)
     """
 
     model: Model | str | None = None

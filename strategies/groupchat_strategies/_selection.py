@@ -139,7 +139,11 @@ class Rule:
 
 @dataclass(frozen=True, init=False)
 class Rules(Selection):
-    """By the first `Rule` whose conditions all hold. If none does, it has no opinion."""
+    """By the first `Rule` whose conditions all hold. If none does, it has no opinion.
+
+    Examples:
+        >>> selection = Rules(Rule(then="Writer", verdict="revise"))
+    """
 
     rules: tuple[Rule, ...]
 

@@ -30,6 +30,9 @@ class SemanticSelector(Selection):
         fallback: Who speaks when nobody matches. Without one, the selector has no opinion.
         allow_repeat: The last speaker may be matched. A reply tends to be nearest to its own
             author's description, so they may never give up the floor.
+
+    Examples:
+        >>> selection = SemanticSelector(fallback="Reception")
     """
 
     embedder: EmbedderLike | None = None

@@ -34,6 +34,9 @@ class Summarizer:
         max_tokens: The output cap, reasoning included. A summary that is cut off is not used.
         over_tokens: Also summarize within a phase, when the turns since the last summary pass
             this, the current draft apart.
+
+    Examples:
+        >>> summarizer = Summarizer(over_tokens=20_000)
     """
 
     model: Model | str | None = None

@@ -11,7 +11,11 @@ from ._shared import Names, name_keys
 
 @dataclass(frozen=True)
 class LatestDraft:
-    """The current draft and its reviews. A reviewer also sees the reviews that it answers."""
+    """The current draft and its reviews. A reviewer also sees the reviews that it answers.
+
+    Examples:
+        >>> reviewer = Agent("Reviewer", view=LatestDraft())
+    """
 
     def __call__(self, messages: Sequence[Message], agent: Agent) -> list[Message]:
         drafts = [at for at, message in enumerate(messages) if message.is_draft]
