@@ -83,8 +83,7 @@ class Approved(_Reviewed):
         instruct: Tell the drafter and the reviewers what form their replies must take.
 
     Examples:
-        >>> Approved(times=1)(make_state([("Writer", "Hi."), ("Reviewer", "APPROVED")])).reason
-        'approved'
+        >>> termination = Approved(times=2) | MaxTurns(12)
     """
 
     times: int = 2
