@@ -9,7 +9,9 @@ import click
 
 from .._core._errors import ConfigError
 from .._core._events import Answer
-from .._core._text_files import read_stream, read_text
+from .._core._text_files import read_stream, read_text, stream_bytes
+from .._documents._open import LARGEST_FILE, open_document, read_document
+from .._documents._source import SourceDocument
 from .._engine._input import LONGEST_TEXT, Options
 from .._transcript._journal import LONGEST_LINE
 from .._transcript._transcript import Transcript
@@ -19,13 +21,13 @@ _STDIN = Path("-")
 
 task_options = options(
     click.option("--task-file", type=PATH, help="Read the task from a file; - is stdin."),
-    click.option("--draft", type=PATH, help="Start from the document in this file."),
+    click.option("--draft", type=PATH, help="Start from this Word, PDF, Markdown or text file."),
     click.option(
         "--file",
         "files",
         type=PATH,
         multiple=True,
-        help="An image, PDF or text file that belongs to the task. May be repeated.",
+        help="An image, Word, PDF or text file that belongs to the task. May be repeated.",
     ),
 )
 answer_options = options(
@@ -63,20 +65,26 @@ def opening(
         raise ConfigError("The task and --draft cannot both come from standard input.")
     given: Options = {}
     if draft:
-        given["draft"] = _text(draft, "the document")
+        given["draft"] = _document(draft)
     if files:
         given["files"] = files
-    return _text(task_file, "the task") if task_file else task, given
+    return _task(task_file) if task_file else task, given
 
 
-def _text(path: Path, what: str) -> str:
+def _document(path: Path) -> SourceDocument:
+    if path != _STDIN:
+        return open_document(path)
+    name = "Standard input"
+    return read_document(stream_bytes(sys.stdin.buffer, name, LARGEST_FILE), name)
+
+
+def _task(path: Path) -> str:
     if path == _STDIN:
         name, text = "Standard input", read_stream(sys.stdin.buffer, "Standard input", LONGEST_TEXT)
     else:
         name, text = str(path), read_text(path, LONGEST_TEXT)
     if not text.strip():
-        other = " Or give it as an argument." * (what == "the task")
-        raise ConfigError(f"{name} is empty, but should hold {what}.{other}")
+        raise ConfigError(f"{name} is empty, but should hold the task. Or give it as an argument.")
     return text
 
 

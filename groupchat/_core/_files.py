@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,8 +25,14 @@ _SIGNATURES = {
 _IMAGE, _PAGE = 5000, 3500  # Tokens, at most: providers scale larger images down.
 
 
-def read_files(given: Sequence[str | os.PathLike[str] | File]) -> tuple[File, ...]:
-    """Read `files=`. The content says what a file is, whatever its name."""
+def read_files(
+    given: Sequence[str | os.PathLike[str] | File], convert: Callable[[str, bytes], File | None]
+) -> tuple[File, ...]:
+    """Read `files=`. The content says what a file is, whatever its name.
+
+    Args:
+        convert: Given a name and bytes, returns what to send in their place, if anything.
+    """
     many = [given] if isinstance(given, str | os.PathLike | File) else list(given)
     if len(many) > MAX_FILES:
         raise ConfigError(f"files= has {len(many):,} files; {MAX_FILES} is the most.")
@@ -35,7 +41,7 @@ def read_files(given: Sequence[str | os.PathLike[str] | File]) -> tuple[File, ..
         name, data = (one.name, one.data) if isinstance(one, File) else _read(one, left + 1)
         if (left := left - len(data)) < 0:
             raise ConfigError(f"With {name}, files= passes {MAX_BYTES >> 20} MB. Send less.")
-        files.append(_typed(name, data))
+        files.append(convert(name, data) or _typed(name, data))
     return tuple(files)
 
 

@@ -5,23 +5,30 @@ from __future__ import annotations
 import os
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeAlias
 
 from .._core._errors import ConfigError
+from .._core._model import File
 from .._core._text_files import read_bytes
 from ._source import SourceDocument
 from ._text import read_plain
 
+Openable: TypeAlias = str | os.PathLike[str] | File | SourceDocument
 LARGEST_FILE = 50 * 2**20
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def open_document(path: str | os.PathLike[str]) -> SourceDocument:
-    """The Word, PDF, Markdown or text file at `path`.
+def open_document(given: Openable) -> SourceDocument:
+    """The Word, PDF, Markdown or text file at a path or in a `File`, unless it is open already.
 
     Raises:
         ConfigError: It is missing, too large, encrypted, damaged or of another kind.
     """
-    return read_document(read_bytes(Path(path), LARGEST_FILE), os.fspath(path))
+    if isinstance(given, SourceDocument):
+        return given
+    if isinstance(given, File):
+        return read_document(given.data, given.name)
+    return read_document(read_bytes(Path(given), LARGEST_FILE), os.fspath(given))
 
 
 def read_document(data: bytes, name: str) -> SourceDocument:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -71,7 +72,14 @@ class SourceDocument:
         """`omitted` as a sentence, if anything is."""
         if not self.omitted:
             return None
-        return f"The agents are not shown these parts of {self.name}: {', '.join(self.omitted)}."
+        name = os.path.basename(self.name)
+        return f"The agents are not shown these parts of {name}: {', '.join(self.omitted)}."
+
+    def require_text(self) -> None:
+        """Raise `ConfigError` if agents would have nothing to read."""
+        if not self.text.strip("\ufeff").strip():
+            only = f", but for what cannot be read ({', '.join(self.omitted)})" * bool(self.omitted)
+            raise ConfigError(f"{self.name} is empty{only}. Give a file that holds the document.")
 
     def place_of(self, quote: str) -> Place | None:
         """Where `quote` first occurs, whatever its case, spacing and punctuation."""

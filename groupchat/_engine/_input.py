@@ -6,13 +6,15 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypedDict
 
 from .._core._checks import did_you_mean, refuse_async, require_type
 from .._core._errors import ConfigError
 from .._core._events import Answer, Event
 from .._core._model import File
+from .._documents._attaching import Intake
+from .._documents._open import Openable, open_document
+from .._documents._source import SourceDocument
 from .._transcript._transcript import Transcript
 from ._controls import Flag
 
@@ -23,7 +25,7 @@ _FILE_NAME = re.compile(r"[\w./\\:~-]{1,250}\.(?:md|markdown|txt|rst|docx?|pdf)"
 class Options(TypedDict, total=False):
     """What `run`, `arun` and `stream` take. `GroupChat.run` describes them."""
 
-    draft: str | os.PathLike[str] | None
+    draft: Openable | None
     review_first: bool
     files: Sequence[str | os.PathLike[str] | File]
     show: bool
@@ -37,13 +39,14 @@ class Options(TypedDict, total=False):
 
 @dataclass
 class RunInput:
-    """What the user brings to a run, checked."""
+    """What the user brings to a run, checked. `notices` name what agents do not see of it."""
 
     task: str | None = None
     draft: str | None = None
     files: tuple[File, ...] = ()
     answer: Answer | None = None
     review_first: bool = False
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, task: str | None, options: Options) -> RunInput:
@@ -73,12 +76,15 @@ class RunInput:
         if review_first and task is not None and draft is None and not (resume and resume.drafts):
             raise ConfigError("Reviewing first needs a document to review. Give a draft.")
         files: tuple[File, ...] = ()
+        intake = Intake()
         if options.get("files"):
             from .._core._files import read_files
 
-            files = read_files(options["files"])
+            files = read_files(options["files"], intake.convert)
         answered = None if answer is None else _answer(answer, task, resume)
-        return cls(task, None if draft is None else _draft(draft), files, answered, review_first)
+        text = None if draft is None else _draft(draft, intake)
+        files += tuple(intake.comments)
+        return cls(task, text, files, answered, review_first, tuple(intake.notices))
 
 
 def _text(what: str, text: object, remedy: str) -> None:
@@ -89,18 +95,20 @@ def _text(what: str, text: object, remedy: str) -> None:
         raise ConfigError(f"{what} has {len(text):,} characters; {LONGEST_TEXT:,} is the most.")
 
 
-def _draft(draft: str | os.PathLike[str]) -> str:
-    if isinstance(draft, os.PathLike):
-        from .._core._text_files import read_text
+def names_a_file(text: str) -> bool:
+    """Whether a draft is only the name of a file."""
+    name = text.strip()
+    is_there = "\n" not in name and os.path.isfile(os.path.expanduser(name))
+    return is_there or bool(_FILE_NAME.fullmatch(name))
 
-        text = read_text(Path(draft), LONGEST_TEXT)
-        _text(f"The draft {os.fspath(draft)}", text, "Give a file that holds the document.")
-        return text
+
+def _draft(draft: Openable, intake: Intake) -> str:
+    if isinstance(draft, os.PathLike | File | SourceDocument):
+        document = open_document(draft)
+        _text(f"The draft {document.name}", intake.take(document), "Give another file.")
+        return document.text
     _text("draft=", draft, "Give the document's text, or its Path.")
-    name = draft.strip()
-    if "\n" not in name and (
-        os.path.isfile(os.path.expanduser(name)) or _FILE_NAME.fullmatch(name)
-    ):
+    if names_a_file(name := draft.strip()):
         raise ConfigError(
             f"draft= is {name!r}, which names a file, but a string is taken as the document "
             f"itself. Write draft=Path({name!r})."

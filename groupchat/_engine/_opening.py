@@ -10,7 +10,7 @@ from .._config._chat_config import ChatConfig
 from .._config._plan import team_of
 from .._core._checks import did_you_mean
 from .._core._errors import ConfigError
-from .._core._events import USER, Message, Start
+from .._core._events import USER, Message, Notice, Start
 from .._core._record import Record
 from ._guarding import guard_input
 from ._input import RunInput
@@ -31,6 +31,8 @@ async def log_input(run: Run, given: RunInput) -> None:
             await run.within_limits(lambda: guard_input(run, guards, messages), in_phase=False)
         for message in messages:
             record.add(message)
+        for notice in given.notices:
+            record.add(Notice("not_shown", notice))
     if chat.phases and record.phase is None:
         record.add(phase_start(run.stages[chat.phases[0].name]))
     if answer := given.answer:

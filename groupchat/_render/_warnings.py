@@ -9,6 +9,7 @@ LABELS = {
     "removed": "Removed from the document",
     "kept_draft": "Earlier draft kept",
     "no_verdict": "No verdict",
+    "not_shown": "Not shown",
 }
 
 

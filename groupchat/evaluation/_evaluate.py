@@ -128,12 +128,14 @@ class Evaluation:
         seen, opened = Counter[str](), []
         for task in tasks:
             try:
-                files = RunInput.of(task.text, {"draft": task.draft, "files": task.files}).files
+                given = RunInput.of(task.text, {"draft": task.draft, "files": task.files})
             except ConfigError as error:
                 raise ConfigError(f"Task {task.id!r}: {error}") from None
-            mark = self._mark(task.text, task.draft, files)
+            mark = self._mark(task.text, given.draft, given.files)
             seen[mark] += 1  # Two tasks with one text are two runs.
-            opened.append((replace(task, files=files), f"{mark}{seen[mark]}"))
+            # With notices, each run reads the files itself, so that its log has them too.
+            read = task if given.notices else replace(task, draft=given.draft, files=given.files)
+            opened.append((read, f"{mark}{seen[mark]}"))
         for repeat in range(1, self._settings.get("repeats", 1) + 1):
             for task, mark in opened:
                 for team in self._teams:

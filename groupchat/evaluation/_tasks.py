@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from .._core._checks import require_int, require_type
 from .._core._errors import ConfigError
 from .._core._model import File
+from .._engine._input import names_a_file
 from .._reading._words import count_words
 from ._columns import CHECKS, column, field_of, is_note, misspelt_check, seems_meant_for_the_run
 from ._task_files import read_rows
@@ -24,8 +25,8 @@ class Task:
 
     Attributes:
         id: Names it in the report; by default its place in the set, from 1.
-        draft: A document to start from.
-        files: Images, PDFs and text files that belong to it.
+        draft: A document to start from: its text, or its `Path`.
+        files: Images, and Word, PDF and text files that belong to it.
         contains: Phrases that the output must have, in any letter case.
         sections: Headings that the output must have.
         max_words: The longest that the output may be. A Chinese character is a word.
@@ -36,7 +37,7 @@ class Task:
     text: str
     _: KW_ONLY
     id: str = ""
-    draft: str | None = None
+    draft: str | os.PathLike[str] | None = None
     files: Sequence[str | os.PathLike[str] | File] = ()
     contains: Sequence[str] = ()
     sections: Sequence[str] = ()
@@ -49,8 +50,8 @@ class Task:
         if not self.text.strip():
             raise ConfigError("The task is blank. Say what the agents are to do.")
         require_type("id", self.id, str, "a string")
-        for name in ("draft", "reference"):
-            require_type(name, getattr(self, name), str | None, "a string")
+        require_type("draft", self.draft, str | os.PathLike | None, "a string")
+        require_type("reference", self.reference, str | None, "a string")
         if self.max_words is not None:
             require_int("max_words", self.max_words)
         for name in _LISTS:
@@ -114,6 +115,10 @@ def _task(row: object, folder: Path) -> Task:
     for name in _LISTS:
         known[name] = _items(known.get(name, ()))
     known["files"] = [folder / f if isinstance(f, str) else f for f in known["files"]]
+    if isinstance(draft := known.get("draft"), str) and (
+        names_a_file(draft) or os.path.isfile(folder / draft)
+    ):
+        known["draft"] = folder / draft
     if isinstance(words := known.get("max_words"), str | float):
         known["max_words"] = _count(str(words))
     if isinstance(known.get("id"), int | float):

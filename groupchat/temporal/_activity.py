@@ -114,7 +114,9 @@ class Driver:
             "resume": Transcript(history.events) if history.events else None,
             "deps": self._deps,
         }
-        return _Session(chat, opening.task, options, history.id, writer)
+        session = _Session(chat, opening.task, options, history.id, writer)
+        session._given.notices = opening.notices  # The client has read the files.
+        return session
 
 
 class _Session(Session):

@@ -126,7 +126,12 @@ class Order:
         answer = event_from_dict(given["answer"]) if given["answer"] else None
         assert isinstance(answer, Answer | None)
         opening = RunInput(
-            given["task"], given["draft"], files, answer, given.get("review_first", False)
+            given["task"],
+            given["draft"],
+            files,
+            answer,
+            given.get("review_first", False),
+            tuple(given.get("notices", ())),
         )
         return cls(opening, [event_from_dict(event) for event in raw["events"]], raw["version"])
 
