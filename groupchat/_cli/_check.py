@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Collection
 from pathlib import Path
 
 import click
@@ -21,6 +23,11 @@ from ._shared import PATH, emit, emit_json, load, model_option, say
 @task_options
 @model_option
 @click.option("--quiet", "-q", is_flag=True, help="Validate, and print no prompts.")
+@click.option(
+    "--live",
+    is_flag=True,
+    help="Make a few tiny, billed calls to each model, and report what works. Prints no prompts.",
+)
 def command(
     team: Path,
     task: str | None,
@@ -29,10 +36,12 @@ def command(
     files: tuple[Path, ...],
     model: str | None,
     quiet: bool,
+    live: bool,
 ) -> None:
     """Validate the file TEAM, and print each agent's first prompt for TASK.
 
-    No model is called and no key is needed. Python files that the team names are imported.
+    Without --live, no model is called and no key is needed. Python files that the team names are
+    imported.
     """
     chat = load(team, model)
     task, options = opening(task, task_file, draft, files)
@@ -40,12 +49,24 @@ def command(
         "[The task]" if task is None else task, draft=options.get("draft"), files=files
     )
     lacking = _lacking(chat)
+    if live:
+        from ._check_live import check_live
+
+        say(f"{team} is valid.")
+        sys.exit(check_live(chat, _unused(chat, requests.values())))
     if not quiet:
         emit("\n\n".join(_section(chat, agent, requests.get(agent.name)) for agent in chat.agents))
         say("")
     say(f"{team} is valid.")
     if lacking:
         say(f"Before it can run: {lacking}")
+
+
+def _unused(chat: GroupChat, requests: Collection[Request]) -> list[str]:
+    """The live checks of features that the team does not use."""
+    has_tools = any(agent.tools for agent in chat.agents) or any(one.tools for one in requests)
+    is_typed = any(one.output_schema for one in requests)
+    return ["tools"] * (not has_tools) + ["typed replies"] * (not is_typed)
 
 
 def _lacking(chat: GroupChat) -> str:

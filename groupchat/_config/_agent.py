@@ -175,9 +175,7 @@ class Human(Agent):
 
 def check_model(what: str, model: object) -> None:
     """Refuse what is neither a model nor a valid model string. No key is needed yet."""
-    if isinstance(model, str):
-        from ..models._resolve import resolve
+    if model is not None:
+        from ..models._resolve import as_model
 
-        resolve(model)
-    elif model is not None:
-        require_model(what, model)
+        require_model(what, as_model(model))

@@ -183,10 +183,11 @@ class ChatConfig:
                 "of 'openai:NAME', 'anthropic:NAME', 'azure:DEPLOYMENT', 'ollama:NAME', or "
                 "'local', which needs no key and downloads a small model."
             )
-        if not isinstance(spec, str):
+        if not isinstance(spec, str) and hasattr(spec, "complete"):
             return spec
-        if spec not in self._models_by_string:
-            from ..models._resolve import resolve
+        key = spec if isinstance(spec, str) else f"pydantic-ai's model {id(spec)}"
+        if key not in self._models_by_string:
+            from ..models._resolve import as_model
 
-            self._models_by_string[spec] = resolve(spec)
-        return self._models_by_string[spec]
+            self._models_by_string[key] = as_model(spec)
+        return self._models_by_string[key]

@@ -14,6 +14,7 @@ from .. import models
 from .._core._errors import ConfigError
 from ..embedders import MiniLM, OpenAIEmbeddings
 from ..models._fallback import Fallback
+from ..models._pydantic_ai_providers import SERVICES as BRIDGED
 from ..models._resolve import resolve
 from . import _kinds as kinds
 from ._kinds import Json, Kind
@@ -28,6 +29,7 @@ _PROVIDERS: dict[str, Any] = {
     "azure": models.Azure,
     "ollama": models.Ollama,
     "local": models.Local,
+    **dict.fromkeys(BRIDGED, models.PydanticAI),
 }
 
 
@@ -103,7 +105,27 @@ def _named(node: Node) -> str:
 
 
 @cache
+def _bridged() -> Kind:
+    """The providers that are reached through pydantic-ai, which all take the same keys."""
+
+    def build(arguments: Json) -> Any:
+        arguments["model"] = f"{arguments.pop('provider').casefold()}:{arguments.pop('name')}"
+        return keyed_by_environment(models.PydanticAI, arguments)
+
+    more = {
+        "provider": kinds.choice("provider", *BRIDGED),
+        "name": kinds.TEXT,
+        "api_key_env": VARIABLE,
+    }
+    return settings(
+        "this provider", models.PydanticAI, more, ["model", "api_key"], needs=["provider", "name"]
+    ).then(build)
+
+
+@cache
 def _provider(name: str) -> Kind:
+    if name in BRIDGED:
+        return _bridged()
     more = {"provider": kinds.choice("provider", name)}
     if name == "local":
         more["source"] = replace(kinds.TEXT, read=lambda node: _source(node, node.value))
@@ -136,7 +158,12 @@ def _model() -> Kind:
     one = replace(MODEL, read=lambda node: shared(node, _model()))
     described = Kind(
         "a mapping with a provider",
-        {"anyOf": [_provider(name).schema for name in _PROVIDERS]},
+        {
+            "anyOf": [
+                *(_provider(n).schema for n in _PROVIDERS if n not in BRIDGED),
+                _bridged().schema,
+            ]
+        },
         _described,
         ("mapping",),
     )

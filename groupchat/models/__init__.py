@@ -6,5 +6,6 @@ from ._local import Local
 from ._ollama import Ollama
 from ._openai_chat import OpenAIChat
 from ._openai_responses import OpenAIResponses
+from ._pydantic_ai import PydanticAI
 
-__all__ = ["Anthropic", "Azure", "Local", "Ollama", "OpenAIChat", "OpenAIResponses"]
+__all__ = ["Anthropic", "Azure", "Local", "Ollama", "OpenAIChat", "OpenAIResponses", "PydanticAI"]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from .._core._checks import did_you_mean
 from .._core._errors import ConfigError
@@ -15,6 +17,8 @@ from ._local import Local
 from ._ollama import Ollama
 from ._openai_chat import OpenAIChat
 from ._openai_responses import OpenAIResponses
+from ._pydantic_ai import PydanticAI, is_pydantic_ai_model
+from ._pydantic_ai_providers import SERVICES
 
 
 def _openai(name: str) -> Model:
@@ -23,15 +27,42 @@ def _openai(name: str) -> Model:
     return OpenAIChat(name) if elsewhere else OpenAIResponses(name)
 
 
+def _through_pydantic_ai(provider: str, name: str) -> Model:
+    return PydanticAI(f"{provider}:{name}")
+
+
 _PROVIDERS: dict[str, Callable[[str], Model]] = {
     "openai": _openai,
     "anthropic": Anthropic,
     "azure": Azure,
     "ollama": Ollama,
     "local": Local,
+    **{provider: partial(_through_pydantic_ai, provider) for provider in SERVICES},
 }
-_FAMILIES = {r"gpt-|o\d": "openai", r"claude": "anthropic", r".*\.gguf$": "local"}
-_FORMS = "'openai:NAME', 'anthropic:NAME', 'azure:DEPLOYMENT', 'ollama:NAME' or 'local'"
+# What other libraries call them.
+_OTHER_NAMES = {
+    r"vertex|google.vertex": "google-cloud",
+    r"gemini|google": "google",
+    "aws": "bedrock",
+}
+_FAMILIES = {
+    r"gpt-|o\d": "openai",
+    r"claude": "anthropic",
+    r".*\.gguf$": "local",
+    r"gemini": "google",
+    r"(mi|magi|code)stral": "mistral",
+    r"command": "cohere",
+}
+_FORMS = (
+    "'openai:NAME', 'anthropic:NAME', 'azure:DEPLOYMENT', 'google:NAME', 'ollama:NAME' or 'local'"
+)
+
+
+def as_model(given: Any) -> Any:
+    """The model for a string or for a pydantic-ai model object. Anything else stays as it is."""
+    if isinstance(given, str):
+        return resolve(given)
+    return PydanticAI(given) if is_pydantic_ai_model(given) else given
 
 
 def resolve(spec: str) -> Model:
@@ -53,6 +84,11 @@ def resolve(spec: str) -> Model:
             raise ConfigError(
                 f"The model {spec!r} has no provider. Did you mean '{owner}:{given}'? "
                 f"Write {_FORMS}."
+            )
+    for other, ours in _OTHER_NAMES.items():
+        if name and re.match(other, provider):
+            raise ConfigError(
+                f"The model {spec!r} names no known provider. Did you mean '{ours}:{name}'?"
             )
     raise ConfigError(
         f"The model {spec!r} names no known provider; write it as 'provider:name'. "

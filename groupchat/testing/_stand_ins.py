@@ -6,21 +6,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ._chat import GroupChat
-from ._config._agent import Agent
-from ._config._phase import Names
-from ._config._plan import team_of
-from ._config._state import ChatState
-from ._core._errors import ConfigError
-from ._core._events import USER, Call, Message
-from ._core._model import Model, ModelError, Reply, Request
-from ._core._record import Record
-from ._core._usage import Price, Usage
-from ._engine._run import Run
-from ._reading._messages import log_turn, read_alone
-from ._reading._verdicts import Verdicts
-
-__all__ = ["ScriptedModel", "make_state"]
+from .._chat import GroupChat
+from .._config._agent import Agent
+from .._config._phase import Names
+from .._config._plan import team_of
+from .._config._state import ChatState
+from .._core._errors import ConfigError
+from .._core._events import USER, Call, Message
+from .._core._model import Model, ModelError, Reply, Request
+from .._core._record import Record
+from .._core._usage import Price, Usage
+from .._engine._run import Run
+from .._reading._messages import log_turn, read_alone
+from .._reading._verdicts import Verdicts
 
 
 class ScriptedModel:

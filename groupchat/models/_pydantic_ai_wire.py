@@ -1,0 +1,238 @@
+"""Requests and replies in pydantic-ai's terms. Only imported once such a model is used."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
+
+from pydantic_ai import messages as parts
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from .._core._model import Reply, Request, RequestMessage
+from ._wire import (
+    Json,
+    Reader,
+    Target,
+    call_arguments,
+    call_id,
+    call_name,
+    encode,
+    fix_surrogates,
+    has_open_object,
+    restore_reasoning,
+    tool_calls,
+    usage_of,
+)
+
+_SLOTS = {"text": "text", "tool-call": "call"}
+
+
+class Written(NamedTuple):
+    """A request as pydantic-ai takes it.
+
+    Attributes:
+        features: What it uses that a server may refuse, and that it can do without.
+    """
+
+    messages: list[parts.ModelMessage]
+    settings: ModelSettings
+    parameters: ModelRequestParameters
+    features: frozenset[str]
+    left_out: tuple[str, ...]
+
+
+def write(request: Request, model: Model, target: Target, extra: Mapping[str, Any]) -> Written:
+    """`request` for `model`, with the `extra` settings and without what it does not take."""
+    refused = target.refused | _never_takes(model)
+    asked = {"temperature": request.temperature, "top_p": request.top_p, "effort": request.effort}
+    asked = {name: value for name, value in asked.items() if value is not None}
+    if not (model.profile.get("supports_thinking") or model.profile.get("thinking_always_enabled")):
+        refused |= {"effort"}
+        if request.effort == "none":  # It does as it was asked.
+            del asked["effort"]
+    wanted = {
+        **asked,
+        "max_tokens": request.max_tokens,
+        "max_retries": 0,
+        "cache": True if request.cache_key else None,
+        "tool_choice": "none" if request.tools and not request.tools_allowed else None,
+    }
+    settings = {
+        name: value
+        for name, value in {**wanted, **extra}.items()
+        if value is not None and name not in refused
+    }
+    parameters = _parameters(request, model, "schema" not in refused)
+    uses = {
+        "schema": parameters.output_object,
+        "carry": any(map(target.carry, request.messages)),
+        "stream": request.on_text and "stream" not in refused,
+    }
+    features = frozenset([*settings, *(name for name, used in uses.items() if used)])
+    if effort := settings.pop("effort", None):
+        settings.setdefault("thinking", effort != "none" and effort)
+    return Written(
+        _messages(request, model, target),
+        cast(ModelSettings, settings),
+        parameters,
+        features,
+        tuple(name for name in asked if name in refused),
+    )
+
+
+def _never_takes(model: Model) -> frozenset[str]:
+    """What pydantic-ai would drop, some of it with a warning on every call."""
+    dropped = set(model._unsupported_settings())
+    dropped.update(cast(Any, model.profile).get("openai_unsupported_model_settings", ()))
+    if any(model.profile.get(f"{a}_disallows_sampling_settings") for a in ("anthropic", "bedrock")):
+        dropped |= {"temperature", "top_p"}
+    return frozenset(dropped - {"max_tokens"})
+
+
+def _parameters(request: Request, model: Model, with_schema: bool) -> ModelRequestParameters:
+    parameters = ModelRequestParameters(
+        function_tools=[
+            ToolDefinition(
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=json.loads(encode(tool.parameters)),
+            )
+            for tool in request.tools
+        ]
+    )
+    # The prompt describes the schema too. Many models cannot be held to one and call tools.
+    enforced = with_schema and model.profile.get("supports_json_schema_output")
+    schema = request.output_schema
+    if enforced and schema and not request.tools and not has_open_object(schema):
+        parameters.output_mode = "native"
+        parameters.output_object = OutputObjectDefinition(json.loads(encode(schema)), name="reply")
+    return parameters
+
+
+def _messages(request: Request, model: Model, target: Target) -> list[parts.ModelMessage]:
+    rows: list[parts.ModelMessage] = []
+    waiting: list[parts.ModelRequestPart] = []
+    if request.system.strip():
+        waiting.append(parts.SystemPromptPart(fix_surrogates(request.system)))
+    names: dict[str, str] = {}
+    for message in request.messages:
+        if message.role == "assistant":
+            rows += [parts.ModelRequest(waiting), _response(message, model, target)]
+            names, waiting = {call.id: call_name(call) for call in message.tool_calls}, []
+        elif message.role == "tool":
+            waiting.append(
+                parts.ToolReturnPart(
+                    names.get(message.call_id, "unnamed"),
+                    _content(message, "(no output)"),
+                    call_id(message.call_id),
+                    outcome="failed" if message.is_error else "success",
+                )
+            )
+        else:
+            waiting.append(parts.UserPromptPart(_content(message, "(nothing)")))
+    return [*rows, parts.ModelRequest(waiting)]
+
+
+def _content(message: RequestMessage, if_blank: str) -> Any:
+    text = fix_surrogates(message.text) if message.text.strip() else if_blank
+    files = [parts.BinaryContent(file.data, media_type=file.media_type) for file in message.files]
+    return [text, *files] if files else text
+
+
+def _response(message: RequestMessage, model: Model, target: Target) -> parts.ModelMessage:
+    if not message.tool_calls:
+        return parts.ModelResponse([parts.TextPart(fix_surrogates(message.text))])
+    text = {"part_kind": "text", "content": message.text} if message.text.strip() else None
+    calls = [
+        {
+            "part_kind": "tool-call",
+            "tool_name": call_name(call),
+            "args": call_arguments(call),
+            "tool_call_id": call_id(call.id),
+        }
+        for call in message.tool_calls
+    ]
+    carry = target.carry(message)
+    row = {"kind": "response", "parts": restore_reasoning(carry.get("layout", ()), text, calls)}
+    if carry:  # Reasoning goes back only to the provider that pydantic-ai finds named here.
+        row |= {"provider_name": model.system, "model_name": model.model_name}
+    return parts.ModelMessagesTypeAdapter.validate_json(encode([row]))[0]
+
+
+class ResponseReader(Reader):
+    """Reads pydantic-ai's events and its `ModelResponse`."""
+
+    response: parts.ModelResponse
+
+    def __init__(self, needs_ending: bool) -> None:
+        """With `needs_ending`, a response that names no finish reason was cut short."""
+        super().__init__({})
+        self._needs_ending = needs_ending
+
+    def feed(self, event: Any) -> str:
+        if isinstance(event, parts.PartStartEvent):
+            piece, part = getattr(event.part, "content", None), event.part
+        elif isinstance(event, parts.PartDeltaEvent):
+            piece, part = getattr(event.delta, "content_delta", None), event.delta  # type: ignore[assignment]
+            piece = piece or getattr(part, "args_delta", None)
+        else:
+            return ""
+        piece = self.counted(piece if isinstance(piece, str) else "")
+        return piece if isinstance(part, parts.TextPart | parts.TextPartDelta) else ""
+
+    def load(self, data: Any) -> None:
+        self.response, used = data, data.usage
+        cached = used.cache_read_tokens or used.details.get("num_cached_tokens")
+        self.usage = usage_of(
+            used.input_tokens, used.output_tokens, cached, used.cache_write_tokens
+        )
+
+    def reply(self, origin: str) -> Reply:
+        response, truncated = self.response, self._is_truncated()
+        found = [] if truncated else response.tool_calls
+        if response.finish_reason == "tool_call" and not found:
+            raise self.gave_up("its tool call is missing")
+        texts = (part.content for part in response.parts if isinstance(part, parts.TextPart))
+        return Reply(
+            fix_surrogates("".join(texts)),
+            self.usage,
+            truncated,
+            tool_calls((call.tool_call_id, call.tool_name, call.args) for call in found),
+            carry=self._carry(origin) if found else None,
+            response_model=response.model_name or "",
+            response_id=response.provider_response_id or "",
+        )
+
+    def _is_truncated(self) -> bool:
+        reason, details = self.response.finish_reason, self.response.provider_details or {}
+        said = details.get("finish_reason") or details.get("block_reason") or reason
+        if reason == "length":
+            return True
+        if reason == "content_filter":
+            raise self.declined(f"a content filter stopped it ({said})")
+        if self.is_cut_off([said, reason]):
+            return True
+        if reason is None and self._needs_ending:
+            raise self.ended_early()
+        return False
+
+    def _carry(self, origin: str) -> Json | None:
+        """Reasoning whole, and of text and calls only the signatures: guards may rewrite those."""
+        (row,) = json.loads(parts.ModelMessagesTypeAdapter.dump_json([self.response]))
+        layout, signed = [], False
+        for part in row["parts"]:
+            if part["part_kind"] == "thinking":
+                layout.append(part)
+                signed = True
+            elif slot := _SLOTS.get(part["part_kind"]):
+                details = part.get("provider_details") or {}
+                signatures = {name: value for name, value in details.items() if "signature" in name}
+                fields = {"id": part.get("id"), "provider_name": part.get("provider_name")}
+                fields["provider_details"] = signatures or None
+                layout.append({"slot": slot, "fields": fields})
+                signed = signed or bool(signatures)
+        return {"origin": origin, "layout": layout} if signed else None
