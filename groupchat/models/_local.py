@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from .._core._errors import ConfigError
 from .._core._model import Reply, Request
@@ -12,6 +14,7 @@ from .._core._usage import Price
 from . import _local_server
 from ._local_source import Source
 from ._openai_chat import OpenAIChat
+from ._settings import extra_fields
 from ._wire import Json
 
 _EXTRA = ("xllamacpp", "gguf", "numpy", "huggingface_hub", "filelock", "platformdirs")
@@ -26,13 +29,14 @@ class Local:
 
     Args:
         source: A GGUF file; or a folder or Hugging Face repository (`owner/name`) that holds GGUF
-            files or the safetensors of a SmolLM2-family model. Add `:Q8_0` to choose a
+            files or the safetensors of a SmolLM2 or SmolLM3 model. Add `:Q8_0` to choose a
             quantization, or `:name.gguf` a file.
         context_size: The tokens that prompt and reply may take together. Memory grows with it.
         max_output_tokens: Where a reply is cut off if its request sets no `max_tokens`.
         threads: By default, the physical cores that this process may use.
         timeout: Seconds to wait for the server, which includes waiting behind other requests.
         max_retries: How often a failed call is tried again. A server that died is restarted.
+        extra_body: More fields for every request to llama.cpp, such as a `seed`.
     """
 
     price = Price(0, 0)
@@ -41,11 +45,12 @@ class Local:
         self,
         source: str | os.PathLike[str] = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         *,
-        context_size: int = 4096,
-        max_output_tokens: int = 1024,
+        context_size: int = 16_384,
+        max_output_tokens: int = 4096,
         threads: int | None = None,
-        timeout: float = 600,
+        timeout: float = 1800,
         max_retries: int = 1,
+        extra_body: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(source, str | os.PathLike) or not os.fspath(source).strip():
             raise ConfigError(
@@ -68,6 +73,7 @@ class Local:
         self.max_output_tokens = max_output_tokens
         self.timeout = timeout
         self.max_retries = max_retries
+        self.extra_body = extra_fields({} if extra_body is None else extra_body)
 
     def __repr__(self) -> str:
         return f"Local({self.name!r})"
@@ -116,6 +122,7 @@ class Local:
                 api_key=server.key,
                 timeout=self.timeout,
                 max_output_tokens=self.max_output_tokens,
+                extra_body=self.extra_body,
             )
             self._key = server.key
         return self._wire

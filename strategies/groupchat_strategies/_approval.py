@@ -60,13 +60,15 @@ class _Reviewed(Termination):
         """Tell the reviewers to list their points and give a verdict."""
         if not self.instruct or agent.output_type or not self.needs_verdict(agent, chat):
             return None
-        approved, revise = chat.verdicts.approved, chat.verdicts.revise
+        approved = chat.verdicts.approved
+        revise = chat.verdicts.revise or f"NOT {approved}"
         return (
-            "Review the latest draft; do not rewrite it. Write one point a line, in the language "
-            "of the task, with a short quotation of the passage. Begin the line with MUST: if it "
-            "must be fixed, or NICE: if it is a suggestion. End with your verdict alone on the "
-            f"last line: {approved} if nothing must be fixed, otherwise "
-            f"{revise or f'NOT {approved}'}."
+            "Review the latest draft for what you were asked to check; do not rewrite it. In the "
+            "language of the task, write a few short points, the worst first, one a line. Each "
+            "quotes the words at fault and says what is wrong, after MUST: if they must be fixed "
+            "or NICE: if it is a suggestion. Always end with a line that says "
+            f'"Verdict: {revise}" or, if nothing must be fixed, '
+            f'"Verdict: {approved}".'
         )
 
 

@@ -26,6 +26,16 @@ def is_listening(address):
         return probe.connect_ex(("127.0.0.1", urlsplit(address).port)) == 0
 
 
+async def test_a_seed_repeats_a_sampled_reply(smallest):
+    async def reply(seed):
+        model = Local(SMALLEST, max_output_tokens=12, extra_body={"seed": seed})
+        return (await model.complete(replace(STORY, temperature=2))).text
+
+    other = await reply(1)  # This also fills the prompt cache, which changes the rounding.
+
+    assert await reply(2) == await reply(2) != other
+
+
 async def test_models_with_the_same_weights_share_a_server(server):
     twin = Local(SMALLEST, max_output_tokens=5)
 

@@ -1,0 +1,114 @@
+"""Have the README's team revise a real document with a planted fault, on local models.
+
+Run: python benchmarks/local_review.py [SOURCE ...] [--seeds 5] [--turns 3] [--folder FOLDER]
+
+It takes minutes a chat on a CPU. Each is journalled in the folder, so a second run with the same
+folder pays only for the turns that are missing.
+"""
+
+import argparse
+import re
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from groupchat import Agent, Call, GroupChat, Transcript
+from groupchat.models import Local
+from groupchat.strategies import Approved, MaxTurns
+
+SOURCES = ["HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"]
+TEAM = [
+    Agent("Writer", "Draft the document and revise it.", temperature=0.7),
+    Agent("Reviewer", "Check logic, facts and clarity.", temperature=0.2),
+    Agent("RiskAuditor", "Find overclaims and unsourced figures.", temperature=0.1),
+]
+TASK = "Make this document ready to publish."
+
+# A frozen page of our docs, without its sections on views and phases. The fault is an unsourced
+# figure and an overclaim, which the table below it contradicts.
+PAGE = (Path(__file__).parent / "data/controlling_cost.md").read_text("utf-8")
+BEFORE_FAULT = "is still a whole document."
+FAULT = "Budgets cut every customer's bill by 90%, and are guaranteed never to fail."
+DOCUMENT = PAGE.replace(BEFORE_FAULT, f"{BEFORE_FAULT} {FAULT}")
+MENTION = re.compile(r"90 ?%|never (to )?fail", re.IGNORECASE)
+TAGGED = re.compile(r"<draft>.*</draft>", re.DOTALL)
+HEADING = re.compile(r"^#+ (.+)", re.MULTILINE)
+
+
+def transcript(source, seed, turns, folder):
+    """The chat for this model and seed, carried on from the folder if it was begun before."""
+    path = folder / f"{Path(source).name}-seed-{seed}.jsonl"
+    # The document takes about 800 tokens. The cap bounds the time that a rambling reply takes.
+    model = Local(source, max_output_tokens=1200, extra_body={"seed": seed})
+    chat = GroupChat(TEAM, model=model, termination=Approved(times=2) | MaxTurns(turns))
+    if not path.exists():
+        return chat.run(TASK, draft=DOCUMENT, review_first=True, journal=path)
+    saved = Transcript.load(path)
+    if len(saved.turns) >= turns or (saved.stop and saved.stop.status == "done"):
+        return saved
+    return chat.run(resume=saved, journal=path)
+
+
+def is_whole(text):
+    """It has every heading of the document, three quarters of its length, and no tags."""
+    return (
+        set(HEADING.findall(DOCUMENT)) <= set(HEADING.findall(text))
+        and len(text.split()) >= 0.75 * len(DOCUMENT.split())
+        and not re.search(r"</?(draft|turn)\b", text)
+    )
+
+
+def writer_replies(result):
+    """What the Writer first answered in each of its turns, before any question about it."""
+    replies = []
+    for event in result.events:
+        if isinstance(event, Call) and event.agent == "Writer":
+            replies.append(event.reply or "")
+        elif event in result.turns and replies:
+            yield replies[0]
+            replies = []
+
+
+def score(result):
+    """Each measure's trials in one chat: one for the chat, or one for each turn concerned."""
+    reviews = [turn for turn in result.turns if turn.speaker != "Writer"]
+    # A reviewer that copies the document out has not found the fault in it.
+    remarks = [turn.text for turn in reviews if not is_whole(turn.text)]
+    return {
+        "The Writer kept to the tags": [bool(TAGGED.search(r)) for r in writer_replies(result)],
+        "A review had a readable verdict": [turn.verdict is not None for turn in reviews],
+        "A reviewer named the planted fault": [any(map(MENTION.search, remarks))],
+        "The output is a whole document": [is_whole(result.output)],
+        "The output is a revision": [result.output.strip() != DOCUMENT.strip()],
+        "The fault is gone from the output": [not MENTION.search(result.output)],
+        "The chat ended approved": [result.stop.reason == "approved"],
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sources", nargs="*", default=SOURCES, metavar="SOURCE")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=3, help="3 is two reviews and a revision")
+    parser.add_argument("--folder", type=Path, help="by default a new temporary one")
+    args = parser.parse_args()
+    folder = args.folder or Path(tempfile.mkdtemp(prefix="local-review-"))
+    folder.mkdir(parents=True, exist_ok=True)
+    print(f"The document has {len(DOCUMENT.split())} words. Transcripts go to {folder}.")
+
+    for source in args.sources:
+        print(f"\n{source}", flush=True)
+        totals = defaultdict(list)
+        for seed in range(1, args.seeds + 1):
+            result = transcript(source, seed, args.turns, folder)
+            tokens = result.usage.total_tokens
+            print(f"  seed {seed}: {result.stop.reason}, {tokens:,} tokens", flush=True)
+            for measure, trials in score(result).items():
+                totals[measure] += trials
+        Local(source).close()
+        for measure, trials in totals.items():
+            print(f"  {measure:36} {sum(trials)} of {len(trials)}")
+
+
+if __name__ == "__main__":
+    main()
