@@ -11,7 +11,7 @@ from .._config._agent import Human
 from .._config._chat_config import ChatConfig
 from .._core._errors import ConfigError
 from .._core._model import Model
-from .._core._model_info import ModelInfo, check_setup, members_of
+from .._core._model_info import ModelInfo, check_setup, members_of, model_name
 from .._engine._models import subagent_chat, subagents_of
 from ..testing import ModelReport, check_model
 from ..testing._model_checks import LARGEST_CALLS
@@ -26,13 +26,7 @@ def check_live(chat: ChatConfig, unused: Collection[str]) -> Exit:
     Args:
         unused: The checks of features that the team does not use, whose failure is only shown.
     """
-    ready, lacking = [], []
-    for model in {id(one): one for one in _all_models(chat)}.values():
-        try:
-            check_setup(model)
-            ready.append(ModelInfo.of(model))
-        except ConfigError as error:
-            lacking.append(f"{_title(ModelInfo.of(model))}\n  Not called. {error}")
+    ready, lacking = _sort_out(_all_models(chat))
     if ready:
         say(_forecast(ready))
     outcomes = asyncio.run(_check_all(ready))
@@ -54,6 +48,27 @@ def _all_models(chat: ChatConfig) -> list[Model]:
     for subagent in subagents_of(chat):
         models += _all_models(subagent_chat(subagent, chat))
     return models
+
+
+def _sort_out(models: list[Model]) -> tuple[list[ModelInfo], list[str]]:
+    """The models that can be called, once each, and what each of the others lacks."""
+    ready, lacking = {}, []
+    for model in models:
+        try:
+            check_setup(model)
+            ready[_identity(model)] = ModelInfo.of(model)
+        except ConfigError as error:
+            lacking.append(f"{model_name(model)}\n  Not called. {error}")
+    return [*ready.values()], [*dict.fromkeys(lacking)]
+
+
+def _identity(model: Model) -> object:
+    """Equal for two of our models that were made alike, as from one string in two places."""
+    if not type(model).__module__.startswith("groupchat.models"):
+        return id(model)
+    values = [getattr(model, name, None) for name in ("extra_body", "_key", "_api_version")]
+    objects = [id(getattr(model, name, None)) for name in ("_given", "_token_provider", "_wire")]
+    return repr([model, values, objects])
 
 
 async def _check_all(models: list[ModelInfo]) -> list[ModelReport | str]:

@@ -113,7 +113,7 @@ class PydanticAI:
         self._price, self._context_size = price, context_size
         self._gate = Gate(max_concurrency or _MAX_CALLS)
         self._caps = Caps(False)
-        self._refused: set[str] = set()
+        self._refused: dict[object, set[str]] = {}  # By `_sampling`.
         self._refused_schemas: list[Mapping[str, Any] | None] = []
 
     def __repr__(self) -> str:
@@ -190,9 +190,9 @@ class PydanticAI:
         from ._pydantic_ai_wire import write
 
         request, lowered_by = replace(asked, max_tokens=self._caps.fit(asked)), None
-        refused = self._refused | (
-            {"schema"} if asked.output_schema in self._refused_schemas else set()
-        )
+        refused = set(self._refused.get(_sampling(asked), ()))
+        if asked.output_schema in self._refused_schemas:
+            refused.add("schema")
         origin = digest(f"{self.base_url} {self.provider}:{self.name}", 16)
         extra = {"timeout": self.timeout, **self.extra_body}
         for _ in range(_MAX_FORMS):
@@ -219,7 +219,7 @@ class PydanticAI:
             self._refused_schemas[:] = [request.output_schema, *self._refused_schemas[:31]]
         elif feature in ("temperature", "top_p", "cache", "stream"):
             # A stale signature, or an effort too high for one cap, says nothing about the next.
-            self._refused.add(feature)
+            self._refused.setdefault(_sampling(request), set()).add(feature)
 
     async def _send(self, request: Request, written: Written, model: Model, origin: str) -> Reply:
         """One exchange. Whatever ends it early is told the `output_tokens` that may be billed."""
@@ -270,12 +270,12 @@ class PydanticAI:
 
     def _explain(self, error: Exception, request: Request, model: Model, began: bool) -> Exception:
         """Our error for the library's, which becomes its cause. Neither holds a key."""
-        from ._pydantic_ai_failures import complaint_in, failure_of
+        from ._pydantic_ai_failures import failure_of, refusal_in
 
         hide_keys_of(model)
         hide_key(error, self._key or "")
         failure = failure_of(error, f"{self.name!r} at {self._where()}", request, self._key_hint())
-        complaint = complaint_in(error)
+        complaint = refusal_in(error)
         hide_in(error)
         failure.__cause__, failure.billed = error, failure.billed or began
         return _Refused(complaint, failure) if complaint and not failure.billed else failure
@@ -316,6 +316,11 @@ class PydanticAI:
 
     def _listing(self) -> _catalog.Listing | None:
         return _catalog.listing(self.name, self._vendor, self.base_url)
+
+
+def _sampling(request: Request) -> object:
+    """What a refusal may depend on: a temperature can be taken alone, and not beside an effort."""
+    return request.temperature, request.top_p, request.effort
 
 
 def _identify(model: object) -> tuple[str, str]:

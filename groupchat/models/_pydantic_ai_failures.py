@@ -22,12 +22,20 @@ _STATUS = {
     errors.ModelServerError: 500,
     errors.ModelUnavailableError: 503,
 }
+_UNSUPPORTED = 415
 _NEVER_SENT = {"ConnectError", "ConnectTimeout", "ConnectTimeoutError", "EndpointConnectionError"}
 _MISUSE = {"ParamValidationError", "InvalidEndpointConfigurationError"}
 _NO_CREDENTIALS = {"NoCredentialsError", "DefaultCredentialsError", "RefreshError"}
 
 
-def complaint_in(error: Exception) -> Complaint | None:
+def refusal_in(error: Exception) -> Complaint | None:
+    """Why the request was refused: by the server, or by pydantic-ai before it was sent."""
+    if isinstance(error, errors.ModelFeatureUnsupportedError):
+        return _complaint_in(error) or Complaint(_UNSUPPORTED, str(error), {})
+    return _complaint_in(error)
+
+
+def _complaint_in(error: Exception) -> Complaint | None:
     """What the server said, if `error` is its answer, in words that `Complaint` knows."""
     if isinstance(error, errors.ModelHTTPError):
         status, headers = error.status_code, error.headers or {}
@@ -49,8 +57,11 @@ def complaint_in(error: Exception) -> Complaint | None:
 def refused_features(complaint: Complaint) -> list[str]:
     """The features that `complaint` may be refusing. The first that a request uses is dropped."""
     features = complaint.features()
-    if complaint.status in (400, 422) and complaint.says(r"thinking|reasoning"):
-        features.insert(len(features) if complaint.says("signature") else 0, "effort")
+    if complaint.status in (400, 422, _UNSUPPORTED):
+        if complaint.says(r"thinking|reasoning"):
+            features.append("effort")
+        if complaint.says(r"image|multi-?modal"):
+            features.append("tool_files")
     return features
 
 
@@ -60,7 +71,7 @@ def failure_of(error: Exception, who: str, request: Request, key_hint: str) -> M
     causes = _names_of_causes(error)
     if causes & _NO_CREDENTIALS:
         return ModelError(f"{who} has no valid credentials. {key_hint}")
-    if complaint := complaint_in(error):
+    if complaint := _complaint_in(error):
         failure = complaint.error(who, request, key_hint)
         if failure.kind == "fatal" and isinstance(error, errors.ModelContextWindowExceededError):
             remedy = "Shorten the prompt, or use a model with a larger context."

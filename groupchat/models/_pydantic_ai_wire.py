@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from pydantic_ai import messages as parts
@@ -67,21 +68,32 @@ def write(request: Request, model: Model, target: Target, extra: Mapping[str, An
         if value is not None and name not in refused
     }
     parameters = _parameters(request, model, "schema" not in refused)
+    left_out = [name for name in asked if name in refused]
+    if "tool_files" in refused:
+        request = replace(request, messages=[*map(_without_tool_files, request.messages)])
+        left_out.append("the files in tools' results")
     uses = {
+        "tool_files": any(one.files for one in request.messages if one.role == "tool"),
         "schema": parameters.output_object,
         "carry": any(map(target.carry, request.messages)),
         "stream": request.on_text and "stream" not in refused,
     }
     features = frozenset([*settings, *(name for name, used in uses.items() if used)])
     if effort := settings.pop("effort", None):
-        settings.setdefault("thinking", effort != "none" and effort)
+        settings["thinking"] = effort != "none" and effort
     return Written(
         _messages(request, model, target),
         cast(ModelSettings, settings),
         parameters,
         features,
-        tuple(name for name in asked if name in refused),
+        tuple(left_out),
     )
+
+
+def _without_tool_files(message: RequestMessage) -> RequestMessage:
+    if message.role != "tool" or not message.files:
+        return message
+    return replace(message, text=f"{message.text}\n[Its files cannot be shown to you.]", files=())
 
 
 def _never_takes(model: Model) -> frozenset[str]:

@@ -201,6 +201,23 @@ async def test_a_tools_image_and_a_pdf_are_sent_while_no_tool_is_on_offer(server
     assert all(words in sent(server) for words in ("JVBERi0xLjcg", "UElDVFVS", "Shelf"))
 
 
+async def test_a_model_that_takes_no_images_gets_a_tools_text_alone(server):
+    image = File("a", "image/png", b"PICTUR")
+    messages = [
+        *ask().messages,
+        RequestMessage("assistant", "", tool_calls=LOOKUP.tool_calls),
+        RequestMessage("tool", "Shelf", (image,), call_id="call12345"),
+    ]
+    model = server.model("cohere")
+
+    assert (await model.complete(Request("", messages))).left_out == (
+        "the files in tools' results",
+    )
+    assert "Shelf" in sent(server) and "cannot be shown" in sent(server)
+    with pytest.raises(ModelError, match="cannot take this request"):  # The task's own.
+        await model.complete(ask(image))
+
+
 @EVERY
 async def test_a_streamed_tool_call_arrives_whole(server, provider):
     server.script, pieces = [LOOKUP], []
@@ -315,14 +332,15 @@ async def test_settings_that_a_model_does_not_take_are_left_out_and_named(server
     assert (await strict.complete(ask(temperature=0.3))).left_out == ("temperature",)
 
 
-async def test_a_refused_temperature_is_remembered(server):
-    server.script = [ServerAnswer("temperature is not supported.", status=400), "One.", "Two."]
+async def test_a_temperature_that_is_refused_beside_an_effort_is_still_sent_alone(server):
+    refusal = ServerAnswer("`temperature` may only be 1 when thinking is enabled.", status=400)
+    server.script = [refusal, "One.", "Two.", "Three."]
     model = server.model("bedrock")
 
-    replies = [await model.complete(ask(temperature=0.3)) for _ in range(2)]
+    replies = [await model.complete(ask(temperature=0.3, effort=e)) for e in ("low", "low", None)]
 
-    assert [reply.left_out for reply in replies] == [("temperature",)] * 2
-    assert ["temperature" in config(request) for request in server.requests] == [True, False, False]
+    assert [reply.left_out for reply in replies] == [("temperature",), ("temperature",), ()]
+    assert [config(one).get("temperature") for one in server.requests] == [0.3, None, None, 0.3]
 
 
 @BOTH
