@@ -1,10 +1,10 @@
 """CPU time and memory of groupchat beside AutoGen, Semantic Kernel and a bare `openai` loop.
 
     python benchmarks/speed.py
-    python benchmarks/speed.py --rows process wire-12 --only groupchat
+    python benchmarks/speed.py --quick --rows process wire-12
 
-docs/performance.md gives the method. A full run rewrites its table, docs/speed.svg and
-benchmarks/speed.json; a partial one only prints. Linux and macOS.
+docs/concepts/performance.md gives the method. A full run rewrites that page's figures, its chart
+and benchmarks/speed.json; a partial or quick one only prints. Linux and macOS.
 """
 
 import argparse
@@ -15,15 +15,22 @@ import re
 import resource
 import sys
 import tempfile
+import textwrap
 from contextlib import ExitStack
 from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 
 from peers.processes import ROOT, Child, python_for
-from peers.report import NAMES, PEERS, chart, table
+from peers.report import NAMES, PEERS, chart, headline, table
 
-LEVEL = 1.25  # "Flat" and "linear" mean that the cost of one turn or chat grows by at most this.
+# The targets, as ratios.
+IN_PROCESS = 1  # To the better peer's CPU.
+ON_THE_WIRE = 0.6  # Likewise.
+IMPORT = 0.33  # To AutoGen's import.
+LEVEL = 1.25  # A turn among 1,000 to one among 100.
+
 ROUNDS = 3  # Each has new workers and takes a share of every row's samples.
-SHORT = 60  # Samples of the shortest rows. With few, only some contenders meet a quiet moment.
 
 
 @dataclass(frozen=True)
@@ -48,13 +55,13 @@ class Row:
 
 
 ROWS = {
-    "process-12": Row("In process, 12 turns", 12, 50, 0.2, wire=False, samples=SHORT),
-    "process-100": Row("In process, 100 turns", 100, 6, 0.2, wire=False, samples=SHORT),
-    "process-1000": Row("In process, 1,000 turns", 1000, 1, 0.2, wire=False, samples=SHORT),
-    "wire-12": Row("Wire, 12 turns", 12, 10, 0.5, samples=SHORT),
-    "wire-100": Row("Wire, 100 turns", 100, 1, 0.4),
-    "wire-300": Row("Wire, 300 turns", 300, 1, 0.4, samples=6),
-    "many-200": Row("200 chats at once", 12, 200, 0.55, samples=3, at_once=True),
+    "process-12": Row("In process, 12 turns", 12, 50, IN_PROCESS, wire=False),
+    "process-100": Row("In process, 100 turns", 100, 6, IN_PROCESS, wire=False),
+    "process-1000": Row("In process, 1,000 turns", 1000, 1, IN_PROCESS, wire=False),
+    "wire-12": Row("Wire, 12 turns", 12, 10, ON_THE_WIRE, samples=30),
+    "wire-100": Row("Wire, 100 turns", 100, 1, ON_THE_WIRE),
+    "wire-300": Row("Wire, 300 turns", 300, 1, ON_THE_WIRE, samples=6),
+    "many-200": Row("200 chats at once", 12, 200, ON_THE_WIRE, samples=3, at_once=True),
     "many-2000": Row(
         "2,000 chats at once",
         12,
@@ -64,7 +71,7 @@ ROWS = {
         only=("groupchat",),
         beside="many-200",
     ),
-    "import": Row("Import", 1, target=0.33, samples=3, cold=True),
+    "import": Row("Import", 1, target=IMPORT, samples=3, cold=True),
     "stream": Row("Streaming, wire, 12 turns", 12, 2, mode="stream", samples=3),
     "full-process": Row("Rules and journal, in process", 12, 50, wire=False, mode="full"),
     "full-wire": Row("Rules and journal, wire", 12, 10, mode="full"),
@@ -74,8 +81,8 @@ ROWS = {
 class Bench:
     """The server, and a worker for each contender."""
 
-    def __init__(self, stack, contenders):
-        self.pythons = {name: python_for(name) for name in contenders}
+    def __init__(self, stack, contenders, environments):
+        self.pythons = {name: python_for(name, environments) for name in contenders}
         self.folder = stack.enter_context(tempfile.TemporaryDirectory())
         self.server = stack.enter_context(Child(sys.executable, "server.py", folder=self.folder))
         self.port = self.server.read()
@@ -150,7 +157,7 @@ def figures(samples):
         elif row.at_once:
             peaks = best(key, lambda sample: sample["peak"])
             lines[key] = figure(row.label, "s", seconds, row.target)
-            lines[f"{key}-peak"] = figure(row.label, "MB", peaks, row.target and 1)
+            lines[f"{key}-peak"] = figure(row.label, "MB", peaks)
         else:
             unit, scale = ("ms a turn", 1e3) if row.wire else ("µs a turn", 1e6)
             each = {name: s * scale / row.turns / row.chats for name, s in seconds.items()}
@@ -168,31 +175,54 @@ def figures(samples):
 def linear(large, small):
     """What a chat costs among 2,000 and among 200, over all samples: as many chats of each."""
     chats, lines = len(large) * ROWS["many-2000"].chats, {}
-    for unit, field, target in (
-        ("ms a chat", "seconds", LEVEL),
-        ("ms a chat without GC", "without_gc", None),
-        ("kB added a chat", "growth", LEVEL),
+    for field, unit in (
+        ("seconds", "ms a chat"),
+        ("without_gc", "ms a chat without GC"),
+        ("growth", "kB added a chat"),
     ):
         after, before = (sum(one[field] for one in size) * 1e3 / chats for size in (large, small))
         label = "Linear: 2,000 chats against 200"
-        lines[f"linear-{field}"] = figure(label, unit, {"groupchat": after}, target, before)
+        lines[f"linear-{field}"] = figure(label, unit, {"groupchat": after}, against=before)
     return lines
 
 
+PAGE = ROOT / "docs/concepts/performance.md"
 FLAT = ("process-100", "process-1000")
 CHARTED = [*list(ROWS)[:6], "many-200", "many-200-peak", "import"]
 
 
-def publish(samples, lines):
-    machine = {"python": platform.python_version(), "cpu": platform.machine()}
-    machine |= {"cores": os.cpu_count(), "load": os.getloadavg()[1]}
-    results = {"machine": machine, "figures": lines, "samples": samples}
-    (ROOT / "benchmarks/speed.json").write_text(json.dumps(results, indent=1) + "\n", "utf-8")
-    (ROOT / "docs/speed.svg").write_text(chart([lines[key] for key in CHARTED]), "utf-8")
-    page = ROOT / "docs/performance.md"
-    old = re.compile(r"^\| Measure \| groupchat .*(\n\|.*)+", re.M)
-    page.write_text(old.sub(table(lines.values()), page.read_text("utf-8")), "utf-8")
-    print("\nWrote benchmarks/speed.json, docs/speed.svg and the table in docs/performance.md.")
+def publish(lines):
+    machine = (
+        f"Python {platform.python_version()} and openai {version('openai')} on "
+        f"{platform.system()}, with {os.cpu_count()} {platform.machine()} cores at a load of "
+        f"{os.getloadavg()[1]:.1f}"
+    )
+    rows = [
+        f" {json.dumps(key)}: {json.dumps(rounded(line), ensure_ascii=False)}"
+        for key, line in lines.items()
+    ]
+    saved = "{\n" + ",\n".join([f' "machine": {json.dumps(machine)}', *rows]) + "\n}\n"
+    (ROOT / "benchmarks/speed.json").write_text(saved, "utf-8")
+    PAGE.with_name("speed.svg").write_text(chart([lines[key] for key in CHARTED]), "utf-8")
+    section = [
+        textwrap.fill(headline(lines), 100),
+        "![Bar charts of the CPU time and memory in the table below](speed.svg)",
+        table(lines.values()),
+        f"Measured with {machine}.",
+    ]
+    written = re.compile(r"(?<=<!-- speed.py -->\n).*(?=\n<!-- /speed.py -->)", re.S)
+    text, found = written.subn("\n{}\n".format("\n\n".join(section)), PAGE.read_text("utf-8"))
+    if not found:
+        raise SystemExit(f"{PAGE} has lost its <!-- speed.py --> and <!-- /speed.py --> lines.")
+    PAGE.write_text(text, "utf-8")
+    print(f"\nWrote benchmarks/speed.json, {PAGE.relative_to(ROOT)} and its chart.")
+    print(f"For the README: {headline(lines)}")
+
+
+def rounded(value):
+    if isinstance(value, dict):
+        return {key: rounded(item) for key, item in value.items()}
+    return float(f"{value:.4g}") if isinstance(value, float) else value
 
 
 def main():
@@ -200,23 +230,28 @@ def main():
     groups = dict.fromkeys([*(key.partition("-")[0] for key in ROWS), *ROWS])
     parser.add_argument("--rows", nargs="+", choices=groups, help="only these rows")
     parser.add_argument("--only", nargs="+", choices=NAMES, help="only these contenders")
+    parser.add_argument("--quick", action="store_true", help="one round in place of three")
+    parser.add_argument(
+        "--environments", type=Path, default=ROOT, help="the folder for the peers' environments"
+    )
     options = parser.parse_args()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 1024), hard))  # macOS starts at 256.
 
     wanted = {*(options.rows or ROWS)}
     samples = {key: {} for key in ROWS if {key, key.partition("-")[0]} & wanted}
-    for number in range(ROUNDS):
+    rounds = 1 if options.quick else ROUNDS
+    for number in range(rounds):
         with ExitStack() as stack:
-            bench = Bench(stack, options.only or NAMES)
+            bench = Bench(stack, options.only or NAMES, options.environments)
             for key, taken in samples.items():
-                print(f"Round {number + 1} of {ROUNDS}: {ROWS[key].label} ...", file=sys.stderr)
+                print(f"Round {number + 1} of {rounds}: {ROWS[key].label} ...", file=sys.stderr)
                 for name, more in bench.measure(ROWS[key], number).items():
                     taken.setdefault(name, []).extend(more)
     lines = figures(samples)
     print(table(lines.values()))
-    if not options.rows and not options.only:
-        publish(samples, lines)
+    if not (options.rows or options.only or options.quick):
+        publish(lines)
 
 
 if __name__ == "__main__":

@@ -10,15 +10,15 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
 
-def python_for(contender):
+def python_for(contender, folder):
     """The contender's interpreter. A peer's environment is made on first use, from its pins."""
     pins = HERE / f"{contender}.txt"
     if not pins.exists():
         return sys.executable
-    home = ROOT / f".venv-{contender}"
+    home = folder.resolve() / f".venv-{contender}"
     python, installed = home / "bin" / "python", home / pins.name
     if not installed.exists() or installed.read_text() != pins.read_text():
-        print(f"Installing {' '.join(pins.read_text().split())} in {home.name}", file=sys.stderr)
+        print(f"Installing {' '.join(pins.read_text().split())} in {home}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", pins], check=True)
         installed.write_text(pins.read_text())

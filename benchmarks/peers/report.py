@@ -29,6 +29,22 @@ def table(figures):
     return "\n".join(lines)
 
 
+def headline(figures):
+    """The ratios that the README and the performance page quote."""
+
+    def span(*keys):
+        low, *_, high = sorted(f"{figures[key]['ratio']:.2f}" for key in keys)
+        return low if low == high else f"{low} to {high}"
+
+    return (
+        "Against the better of AutoGen and Semantic Kernel, a turn takes "
+        f"{span('process-12', 'process-100', 'process-1000')} of the CPU in process and "
+        f"{span('wire-12', 'wire-100', 'wire-300')} over HTTP. 200 chats at once take "
+        f"{figures['many-200']['ratio']:.2f} of the CPU and "
+        f"{figures['many-200-peak']['ratio']:.2f} of the memory."
+    )
+
+
 def chart(figures, columns=3, width=290, height=128):
     """A small bar chart for each figure, on its own scale from zero."""
     size = (columns * width, -(-len(figures) // columns) * height + 24)
