@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 from .._core._checks import did_you_mean, require_int
@@ -89,6 +90,28 @@ class Tool:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._function(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What is read from the function cannot be pickled, so it is read again.
+        state = {name: value for name, value in vars(self).items() if name != "_bind"}
+        if self._subagent:
+            return _restored, (vars(self).copy(),)
+        # `@tool` has taken the function's name in its module, where pickle would look for it.
+        where = [getattr(self._function, name, "") for name in ("__module__", "__qualname__")]
+        named = getattr(sys.modules.get(where[0]), where[1], None)
+        if isinstance(named, Tool) and named._function is self._function:
+            state["_function"] = ":".join(where)
+        return _restored, (state,)
+
+
+def _restored(state: dict[str, Any]) -> Tool:
+    if state["_subagent"]:
+        return Tool(**state)
+    if isinstance(state["_function"], str):
+        from pkgutil import resolve_name
+
+        state["_function"] = resolve_name(state["_function"])._function
+    return replace(tool(state["_function"], name=state["spec"].name), **state)
 
 
 def check_timeout(what: str, timeout: object) -> None:

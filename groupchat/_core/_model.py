@@ -44,10 +44,13 @@ class RequestMessage:
     """One message of a request. Who said what is in `text`, so no wire needs a name field.
 
     Attributes:
+        files: On a `user` or `tool` message: its images and PDFs.
         tool_calls: On an `assistant` message: the tools that it called.
         carry: On an `assistant` message: the `Reply.carry` that came with those calls.
         call_id: On a `tool` message: the call that it answers.
         is_error: On a `tool` message: the call failed.
+        cache_at: Later requests repeat this one up to this offset in `text`, and no further than
+            the last such mark. At most two messages have one.
     """
 
     role: Literal["user", "assistant", "tool"]
@@ -58,6 +61,7 @@ class RequestMessage:
     carry: Mapping[str, Any] | None = None
     call_id: str = ""
     is_error: bool = False
+    cache_at: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,14 @@ class CutTooSoon(Reply):
     """A reply cut off by a lower cap than was asked for. The model's next call has a higher one."""
 
 
+class Paused(Reply):
+    """A reply that the server has paused, as in a long web search.
+
+    The next request ends on an `assistant` message with this text and carry, and its reply is
+    the whole answer, from the start.
+    """
+
+
 class Model(Protocol):
     """Any object with `complete`. It makes one attempt; the chat retries and keeps the budget.
 
@@ -152,6 +164,8 @@ class ModelError(Worded):
         retry_after: The seconds that the server asked us to wait.
         billed: The server may have charged for the call, as after a cut stream or a timeout.
         usage: What it charged, if it said.
+        feedback: For a `transient` error that is the model's own mistake, such as a tool call
+            that the server cannot read: what the next attempt tells the model.
     """
 
     def __init__(
@@ -162,9 +176,11 @@ class ModelError(Worded):
         retry_after: float | None = None,
         billed: bool = False,
         usage: Usage | None = None,
+        feedback: str = "",
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
         self.billed = billed or usage is not None
         self.usage = usage
+        self.feedback = feedback

@@ -26,7 +26,6 @@ class ModelInfo:
     model: Model
     name: str
     price: Callable[[Usage], float] | None
-    context_size: int | None
     max_output_tokens: int | None
     max_retries: int
     extra_body: Mapping[str, Any] | None
@@ -41,13 +40,17 @@ class ModelInfo:
             model,
             model_name(model),
             getattr(model, "price", None),
-            getattr(model, "context_size", None),
             getattr(model, "max_output_tokens", None),
             getattr(model, "max_retries", 2),
             getattr(model, "extra_body", None),
             str(getattr(model, "base_url", None) or "").rstrip("/"),
             tuple(map(cls.of, members_of(model))) if is_fallback else (),
         )
+
+    @property
+    def context_size(self) -> int | None:
+        """The window. It is read anew each time, since a model may learn it from its server."""
+        return getattr(self.model, "context_size", None)
 
     @property
     def server(self) -> str:

@@ -6,12 +6,12 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._core._errors import describe
 from .._core._events import BLOCKED, Call, Notice
-from .._core._model import CutTooSoon, ModelError, Reply
+from .._core._model import CutTooSoon, ModelError, Paused, Reply
 from .._core._model_info import ModelInfo
 from .._core._record import Record
 from .._core._tokens import LONGEST_OUTPUT, PACE, smaller_cap
@@ -20,14 +20,46 @@ from .._reading._replies import Streamer, spoken
 from ._budget import MIN_OUTPUT_TOKENS, Budget
 from ._call_spec import CallSpec
 from ._controls import Controls
+from ._follow_ups import AnswerRoom, continued, with_feedback
 from ._prompt import Prompt
 from ._replay import ReplayCache
 from ._retries import final_failure, refuses_output_cap, retry_delay
 from ._sizer import PromptSizer, billed_usage
 
+_MAX_PAUSES = 10  # Of one reply.
+
 
 class _NeedlessCut(ModelError):
     """A reply was cut off by a cap that the next attempt can do without. The model did not fail."""
+
+
+class _NoAnswer(ModelError):
+    """A reply reached its cap before its first word."""
+
+
+class _Pause(ModelError):
+    """The server has paused a reply, which the next attempt carries on."""
+
+    def __init__(self, reply: Reply, usage: Usage) -> None:
+        super().__init__("The server paused the reply.", usage=usage)
+        self.reply = reply
+
+
+@dataclass
+class _Attempts:
+    """What the attempts at one call have led to so far.
+
+    Attributes:
+        step: The remedies of `AnswerRoom` that are applied.
+        alone: Take all that parallel calls leave of the budget, rather than a share.
+    """
+
+    step: int
+    failures: int = 0
+    alone: bool = False
+    feedback: str = ""
+    paused: Reply | None = None
+    pauses: int = 0
 
 
 class ModelCaller:
@@ -52,6 +84,7 @@ class ModelCaller:
         self.under_way: set[Callable[[], tuple[int, Call]]] = outer.under_way if outer else set()
         self._top_record: Record = outer._top_record if outer else record
         self._left_out: set[tuple[str, str]] = outer._left_out if outer else set()
+        self._room: AnswerRoom = outer._room if outer else AnswerRoom()
 
     async def call(self, model: ModelInfo, spec: CallSpec) -> Call:
         """Get an answer and log it.
@@ -67,25 +100,45 @@ class ModelCaller:
             return await self._call_each(model, spec)
         if self.budget.metered:
             await self.sizer.prepare(model)
-        failures, alone = 0, False
+        tried = _Attempts(self._room.step(model, spec))
         while True:
             await self.controls.gate()
-            count, cap = await self._limits(model, spec, alone)
-            outcome = await self._attempt(model, spec, count, cap)
+            sent = self._room.apply(spec, tried.step)
+            sent = with_feedback(sent, tried.feedback) if tried.feedback else sent
+            sent = continued(sent, tried.paused) if tried.paused else sent
+            count, cap = await self._limits(model, sent, tried.alone)
+            outcome = await self._attempt(model, sent, count, cap)
             if isinstance(outcome, Call):
                 return outcome
-            wait: float | None = 0.0
-            if isinstance(outcome, _NeedlessCut):
-                alone = True
-            elif not self._learn_cap(model, outcome, cap):
-                failures += 1
-                wait = retry_delay(outcome, failures, model.max_retries)
-            if wait is None:
-                raise final_failure(f"{spec.who} model {model.name!r}", outcome, failures)
-            why = describe(outcome).removesuffix(" Try again.")
-            detail = f"{model.name}: {why} Trying again in {wait:.1f} s."
-            self.record.add(Notice("retry", detail, spec.agent, failures))
+            wait, plan = self._next_attempt(model, spec, tried, outcome, cap)
+            detail = f"{model.name}: {describe(outcome).removesuffix(' Try again.')} {plan}"
+            self.record.add(Notice("retry", detail, spec.agent, tried.failures))
             await asyncio.sleep(wait)
+
+    def _next_attempt(
+        self, model: ModelInfo, spec: CallSpec, tried: _Attempts, error: Exception, cap: int | None
+    ) -> tuple[float, str]:
+        """Note in `tried` what `error` calls for. Returns the wait, and the plan in words."""
+        wait: float | None = 0.0
+        if isinstance(error, _Pause) and tried.pauses < _MAX_PAUSES:
+            tried.paused, tried.pauses = error.reply, tried.pauses + 1
+            return 0.0, "Carrying it on."
+        if isinstance(error, _Pause):
+            error = ModelError(f"It paused its reply {_MAX_PAUSES + 1} times. Narrow the task.")
+        if isinstance(error, _NoAnswer):
+            if remedy := self._room.advance(model, spec, tried.step):
+                tried.step += 1
+                return 0.0, f"Trying again with {remedy}, as will its later calls."
+            error = ModelError(f"{error} Raise max_tokens, or use a model that reasons less.")
+        if isinstance(error, _NeedlessCut):
+            tried.alone = True
+        elif not self._learn_cap(model, error, cap):
+            tried.failures += 1
+            wait = retry_delay(error, tried.failures, model.max_retries)
+        if wait is None:
+            raise final_failure(f"{spec.who} model {model.name!r}", error, tried.failures)
+        tried.feedback = getattr(error, "feedback", "") or tried.feedback
+        return wait, f"Trying again in {wait:.1f} s."
 
     async def _call_each(self, model: ModelInfo, spec: CallSpec) -> Call:
         """Let a `Fallback` try its models, each with its own retries, price and cap."""
@@ -127,7 +180,7 @@ class ModelCaller:
                 reply = _checked(await model.model.complete(request))
             self._note_left_out(model, spec.agent, reply)
             if reply.truncated:
-                self._refuse_needless_cut(model, prompt, reply, count, cap)
+                self._refuse_unfinished(model, spec, reply, count, cap)
         except BaseException as error:
             self._log_loss(model, spec, cap, error, "".join(streamer.raw) if streamer else "")
             if not isinstance(error, Exception):
@@ -174,6 +227,19 @@ class ModelCaller:
             yield
         finally:
             self.under_way.discard(so_far)
+
+    def _refuse_unfinished(
+        self, model: ModelInfo, spec: CallSpec, reply: Reply, count: int, cap: int | None
+    ) -> None:
+        """Raise if a reply that was cut off calls for another attempt."""
+        usage = billed_usage(model, spec.prompt, cap, reply)
+        if isinstance(reply, Paused):
+            raise _Pause(reply, usage)
+        self._refuse_needless_cut(model, spec.prompt, reply, count, cap)
+        if not (reply.tool_calls or spoken(reply.text or "", spec.agent)):
+            if usage.estimated:  # Reasoning that nobody sees has taken the whole cap.
+                usage = billed_usage(model, spec.prompt, cap, reply, cap or 0)
+            raise _NoAnswer("It used up its output cap before it began to answer.", usage=usage)
 
     def _refuse_needless_cut(
         self, model: ModelInfo, prompt: Prompt, reply: Reply, count: int, cap: int | None

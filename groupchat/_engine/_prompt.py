@@ -27,6 +27,11 @@ class Prompt:
     key: str
     extends: str
 
+    def grown(self, messages: Sequence[RequestMessage], added: RequestMessage) -> Prompt:
+        """This prompt with other `messages`, which are longer by `added`. The key stays."""
+        size = _add(added, self.size, hashlib.sha256())
+        return replace(self, request=replace(self.request, messages=messages), size=size)
+
 
 class Thread:
     """A request's messages. They only grow, so each is measured once."""

@@ -8,7 +8,7 @@ from .._core._backoff import backoff
 from .._core._errors import ModelFailure, TooLong, describe
 from .._core._model import ModelError
 
-LONGEST_WAIT = 60.0  # A server that asks for more than this is not waited for.
+LONGEST_WAIT = 120.0  # A server that asks for more than this is not waited for.
 
 
 def retry_delay(error: Exception, failures: int, max_retries: int) -> float | None:
@@ -16,7 +16,7 @@ def retry_delay(error: Exception, failures: int, max_retries: int) -> float | No
     if not isinstance(error, ModelError) or error.kind != "transient" or failures > max_retries:
         return None
     if error.retry_after is None:
-        return backoff(failures)
+        return 0.0 if error.feedback else backoff(failures)
     return max(0.0, error.retry_after) if error.retry_after <= LONGEST_WAIT else None
 
 

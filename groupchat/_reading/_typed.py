@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, Field, RootModel, ValidationError, field_validator, model_validator
 
 from .._core._errors import ConfigError, ModelFailure
 from .._core._events import Event, Message, Verdict
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _HEDGE = re.compile(r"(?i)n['’]t\b|\b(?:not|cannot|never|if|once|when|unless|until|would|will)\b")
 _OPENING = re.compile(r'\{\s*"')
 _EMPTY = re.compile(r"\{\s*\}")
+_BRACKET = re.compile(r"[\[{]")
+_JSON = (dict, list, str, int, float)
 _MAX_TRIES = 50  # Each try may read the whole reply, so their number must not grow with it.
 
 
@@ -83,7 +85,8 @@ def schema_of(kind: object) -> dict[str, Any]:
 def describe_schema(schema: dict[str, Any]) -> str:
     """The schema as an instruction. Some servers enforce one without showing it to the model."""
     shown = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
-    return f"Reply with one JSON object, and nothing else, that follows this JSON Schema:\n{shown}"
+    what = "object" if schema.get("type") == "object" or "$ref" in schema else "value"
+    return f"Reply with one JSON {what}, and nothing else, that follows this JSON Schema:\n{shown}"
 
 
 def parse(kind: type[BaseModel], text: str) -> BaseModel:
@@ -92,8 +95,9 @@ def parse(kind: type[BaseModel], text: str) -> BaseModel:
     Raises:
         ValueError: There is none, or it is unclear which is meant. The message is for the model.
     """
-    why, found = "it holds no complete JSON object", []
-    for start, end in _objects(text):
+    any_value = issubclass(kind, RootModel)  # It may be an array, a string or a number.
+    why, found = f"it holds no complete JSON {'value' if any_value else 'object'}", []
+    for start, end in _values(text) if any_value else _objects(text):
         try:
             data = kind.model_validate_json(text[start:end])
         except ValidationError as error:
@@ -110,9 +114,23 @@ def parse(kind: type[BaseModel], text: str) -> BaseModel:
     return found[0]
 
 
+def _values(text: str) -> Iterable[tuple[int, int]]:
+    """The whole of `text` if it is JSON, bare or fenced, or else the arrays and objects in it."""
+    fenced = re.fullmatch(r"\s*```\w*\n(.*)```\s*", text, re.S)
+    start, end = fenced.span(1) if fenced else (0, len(text))
+    try:
+        json.loads(text[start:end])
+    except (RecursionError, ValueError):
+        return _pieces(text, _BRACKET)
+    return [(start, end)]
+
+
 def _objects(text: str) -> Iterator[tuple[int, int]]:
+    return _pieces(text, _OPENING if _OPENING.search(text) else _EMPTY)  # A type may need no field.
+
+
+def _pieces(text: str, opening: re.Pattern[str]) -> Iterator[tuple[int, int]]:
     decoder, at = json.JSONDecoder(), 0
-    opening = _OPENING if _OPENING.search(text) else _EMPTY  # A type may require no field.
     for _ in range(_MAX_TRIES):
         if not (found := opening.search(text, at)):
             return
@@ -181,7 +199,7 @@ def spoken(data: BaseModel, verdicts: Verdicts) -> tuple[str, Verdict | None]:
 def with_typed_data(events: Iterable[Event], kinds: Mapping[str, Any]) -> Iterator[Event]:
     """`events`, with data that was loaded as plain JSON in its agent's type again."""
     for event in events:
-        if isinstance(event, Message) and isinstance(event.data, dict) and event.speaker in kinds:
+        if isinstance(event, Message) and isinstance(event.data, _JSON) and event.speaker in kinds:
             with suppress(ValidationError):
                 data = kinds[event.speaker].model_validate_json(
                     json.dumps(event.data), by_name=True

@@ -84,7 +84,7 @@ class OpenAIEmbeddings:
             hide_key(error, key)
             if isinstance(error, openai.APIConnectionError):
                 raise connection_error(who, error, account.timeout) from error
-            status, said, _ = Complaint.of(error)
+            status, said, *_ = Complaint.of(error)
             remedy = "Check the model's name and the server's address."
             if status in (401, 403):
                 remedy = account._key_hint()

@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 
-from .._core._model import File, Reply, Request, RequestMessage
+from .._core._model import File, Paused, Reply, Request, RequestMessage
+from .._core._usage import Usage
+from ._effort import anthropic_efforts
 from ._provider import Provider
+from ._schemas import tool_fields
 from ._wire import (
     Json,
     Reader,
@@ -31,6 +34,12 @@ _DELTAS = {
     "thinking_delta": "thinking",
     "input_json_delta": "partial_json",
 }
+_COUNTS = (
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "output_tokens",
+)
 
 
 def _write(request: Request, target: Target) -> Json:
@@ -39,10 +48,7 @@ def _write(request: Request, target: Target) -> Json:
     if request.system.strip():
         body["system"] = request.system
     if request.tools:
-        body["tools"] = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in request.tools
-        ]
+        body["tools"] = [tool_fields(tool, "input_schema") for tool in request.tools]
         if not request.tools_allowed:
             body["tool_choice"] = {"type": "none"}
     if "schema" not in target.refused and (schema := _schema(request)):
@@ -75,6 +81,8 @@ def _messages(request: Request, target: Target) -> list[Json]:
             continue
         if message.tool_calls:
             rows.append({"role": "assistant", "content": _calling(message, target)})
+        elif paused := target.carry(message).get("paused"):
+            rows.append({"role": "assistant", "content": paused})
         elif message.role == "user" and results is not None:
             results += _blocks(message.text, message.files)
         elif message.files:
@@ -131,10 +139,15 @@ class _MessagesReader(Reader):
         self.counts: Json = {}
         self.blocks: dict[int, Json] = {}
         self.pieces: dict[tuple[int, str], list[str]] = {}
+        # The blocks of a paused reply, which this one carries on.
+        last = sent["messages"][-1] if sent["messages"] else {}
+        resumes = last.get("role") == "assistant" and isinstance(last["content"], list)
+        self.earlier: list[Json] = last["content"] if resumes else []
 
     def load(self, data: Json) -> None:
         self.blocks = dict(enumerate(data["content"]))
         self.stop, self.counts, self.ended = data, data.get("usage") or {}, True
+        self.note_response(data)
 
     def feed(self, event: Json) -> str:
         kind = event.get("type")
@@ -151,6 +164,8 @@ class _MessagesReader(Reader):
         elif kind == "message_start":
             # Its output count is a placeholder, which must not pass for the real one.
             self.counts = {**(event["message"].get("usage") or {}), "output_tokens": None}
+            self.note_response(event["message"])
+            return _text_of(self.earlier)
         elif kind == "message_delta":
             self.stop |= {name: value for name, value in event["delta"].items() if value}
             self.counts |= {k: n for k, n in (event.get("usage") or {}).items() if n is not None}
@@ -164,10 +179,7 @@ class _MessagesReader(Reader):
     def reply(self, origin: str) -> Reply:
         if not self.ended:
             raise self.ended_early()
-        read = count(self.counts.get("cache_read_input_tokens"))
-        written = count(self.counts.get("cache_creation_input_tokens"))
-        prompt = count(self.counts.get("input_tokens")) + read + written
-        self.usage = usage_of(prompt, self.counts.get("output_tokens"), read, written)
+        self._add_usage()
         self.note_tier(self.counts)
         self.searches = count((self.counts.get("server_tool_use") or {}).get("web_search_requests"))
         reason = self.stop.get("stop_reason")
@@ -175,12 +187,15 @@ class _MessagesReader(Reader):
             details = self.stop.get("stop_details") or {}
             why = details.get("explanation") or details.get("category") or "a refusal"
             raise self.declined(why.rstrip("."))
-        blocks = list(self.blocks.values())
-        text = fix_surrogates("".join(block["text"] for block in blocks if block["type"] == "text"))
+        blocks = [*self.earlier, *map(_as_sent_back, self.blocks.values())]
+        text = fix_surrogates(_text_of(blocks))
+        if reason == "pause_turn":
+            paused = [one for one in blocks if one["type"] != "text" or one["text"].strip()]
+            return Paused(text, self.usage, True, carry={"origin": origin, "paused": paused})
         truncated = self.is_cut_off([reason])
         found = [block for block in blocks if block["type"] == "tool_use"]
         if reason == "tool_use" and not found:
-            raise self.gave_up("its tool call is missing")
+            raise self.bad_call("its tool call is missing")
         if truncated or not found:
             return Reply(text, self.usage, truncated)
         calls = tool_calls(
@@ -191,15 +206,42 @@ class _MessagesReader(Reader):
         carry = {"origin": origin, "layout": layout} if any("type" in e for e in layout) else None
         return Reply(text, self.usage, tool_calls=calls, carry=carry)
 
+    def _add_usage(self) -> None:
+        """The totals leave out some `iterations`: a compaction, an advisor, a declined attempt."""
+        steps = self.counts.get("iterations") or ()
+        sums = {name: sum(count(step.get(name)) for step in steps) for name in _COUNTS}
+        higher = {name: n for name, n in sums.items() if n > count(self.counts.get(name))}
+        self.usage = _usage(self.counts | higher)
+        for step in steps:
+            if step.get("model") and (usage := _usage(step)):
+                self.others.append((str(step["model"]), usage))
+
+
+def _usage(counts: Json) -> Usage | None:
+    plain, read, written, _ = (count(counts.get(name)) for name in _COUNTS)
+    return usage_of(plain + read + written, counts.get("output_tokens"), read, written)
+
+
+def _text_of(blocks: Iterable[Json]) -> str:
+    return "".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+def _as_sent_back(block: Json) -> Json:
+    """A block of a tool that the server runs, with the input that came in pieces."""
+    if block["type"] == "tool_use" or "partial_json" not in block:
+        return block
+    rest = {name: value for name, value in block.items() if name != "partial_json"}
+    return {**rest, "input": json.loads(block["partial_json"] or "{}")}
+
 
 class Anthropic(Provider):
-    """A Claude model. The API takes no `temperature` or `top_p`, so they are left out.
+    """A Claude model. Anthropic's own server takes no `temperature` or `top_p`.
 
     Without `base_url` it reads `ANTHROPIC_BASE_URL`, and `ANTHROPIC_API_KEY` or else
     `ANTHROPIC_AUTH_TOKEN`.
     """
 
-    _wire = Wire("anthropic", "/v1/messages", _write, _MessagesReader)
+    _wire = Wire("anthropic", "/v1/messages", _write, _MessagesReader, anthropic_efforts)
     _vendor = "anthropic"
     _home = "https://api.anthropic.com"
     _url_variable = "ANTHROPIC_BASE_URL"

@@ -145,7 +145,7 @@ class Azure(Provider):
         version = (version or "").strip()
         if version in ("", "v1"):
             return f"/openai/v1{self._wire.path}"
-        deployment = f"/deployments/{quote(self.name, safe='')}" if self._wire is CHAT else ""
+        deployment = f"/deployments/{quote(self.name, safe='')}" if self._wire == CHAT else ""
         return f"/openai{deployment}{self._wire.path}?{urlencode({'api-version': version})}"
 
     def _listing(self) -> _catalog.Listing | None:

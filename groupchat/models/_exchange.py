@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -12,6 +15,8 @@ from ._clients import Server, borrow
 from ._wire import LONGEST_REPLY, ErrorInReply, Json, Reader, encode, fix_surrogates
 
 T = TypeVar("T")
+
+_DONE = re.compile(rb"[\r\n]data: ?\[DONE\]")
 
 
 class Exchange:
@@ -58,13 +63,17 @@ class Exchange:
         reply = self._read(self._reader.reply, origin)
         if self._on_text and reply.text and not self._spoke:
             self._on_text(reply.text)
-        return reply
+        about = self._reader.about
+        return replace(
+            reply, response_model=about.get("model", ""), response_id=about.get("id", "")
+        )
 
     async def _take_stream(self, stream: Any) -> None:
         kind = stream.response.headers.get("content-type", "")
         if kind.startswith(("application/json", "text/html")):  # No stream after all.
             self._take_whole(await stream.response.aread())
             return
+        self._watch_for_done(stream.response)
         while True:
             try:
                 event = await anext(stream)
@@ -77,6 +86,21 @@ class Exchange:
             if text and self._on_text:
                 self._spoke = True
                 self._on_text(fix_surrogates(text))
+
+    def _watch_for_done(self, response: Any) -> None:
+        """The SDK ends a stream in the same way whether `[DONE]` came or it was cut."""
+        read = response.aiter_bytes
+
+        async def watched(*args: Any, **options: Any) -> AsyncIterator[bytes]:
+            tail = b""
+            async with aclosing(read(*args, **options)) as chunks:
+                async for chunk in chunks:
+                    tail = tail[-16:] + chunk
+                    if _DONE.search(tail):
+                        self._reader.closed = True
+                    yield chunk
+
+        response.aiter_bytes = watched
 
     def _take_whole(self, content: bytes) -> None:
         if content.lstrip().startswith(b"<"):

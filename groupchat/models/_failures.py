@@ -22,16 +22,20 @@ _UNKNOWN = (
 
 # What a request can do without, or say in another way, and the words that ask for that.
 FEATURES = {
+    "top_p": r"\btop_?p\b",  # First: where only one of the two is taken, temperature stays.
     "temperature": r"\btemperature\b",
-    "top_p": r"\btop_?p\b",
     "stream_options": r"stream_options|include_usage",
     "stream": r"\bstream(ing)?\b",
     "cap_field": rf"\A(?=.*({_CAP}))(?=.*({_UNKNOWN}))",
     "breakpoints": r"prompt_cache_(breakpoint|options)",
     "cache": r"prompt_cache_key|cache_control",
-    "schema": r"response_format|json_schema|text\.format|output_config|schema|grammar",
     "reasoning_with_tools": r"\A(?=.*reasoning_effort)(?=.*tools)",
     "absent_reasoning": r"\A(?=.*reasoning_content)(?=.*(must|missing|required))",
+    "effort": (
+        r"\A(?!.*(reasoning_content|signature|encrypted|conversation|messages\.\d|\bitem\b))"
+        r".*(effort|\bthink|\breasoning\b|\Aoutput_config: extra)"
+    ),
+    "schema": r"response_format|json_schema|text\.format|output_config|schema|grammar",
     "include": r"\binclude\b",
     "phase": r"\bphase\b",
     "long_ids": r"tool.call.id.{0,200}length of 9",
@@ -57,6 +61,15 @@ _BAD_IMAGE = (
     r"\bimage_(too|parse|file)|(invalid|base64|unsupported|empty|download)_image|image\.source"
     r"|\bimage (exceeds|dimensions|is too)|(process|decode|load) (the )?image"
 )
+_NO_IMAGES = (
+    r"image input|multimodal|mmproj|image_url|input_image|\bvision\b"
+    r"|support.{0,20}\bimages?\b|\bimages?\b.{0,30}not supported"
+)
+# The server has read what the model wrote, and could make nothing of it.
+_MODELS_MISTAKE = (
+    r"tool_use_failed|output_parse_failed|json_validate_failed|(pars\w+|invalid) tool call"
+    r"(?=: raw| arguments as json)"
+)
 _TOO_HIGH = (
     r"too (large|high|big)|at most|less than|valid range|above.max|exceed|maximum|<=|\d > \d"
     r"|between \d|range (is|of|should)|(greater|larger|more) than|fewer"
@@ -73,13 +86,16 @@ class Complaint(NamedTuple):
     status: int
     text: str
     headers: Mapping[str, str]
+    generation: str = ""  # What the model wrote, where that is the fault. It is never logged.
 
     @classmethod
     def of(cls, error: Exception) -> Complaint:
         """Read an SDK's `APIError`, or an `ErrorInReply`."""
         headers = getattr(getattr(error, "response", None), "headers", {})
-        text = " ".join(" ".join(_words(getattr(error, "body", None))).split())
-        return cls(getattr(error, "status_code", 200), text[:2000], headers)
+        body = getattr(error, "body", None)
+        text = " ".join(" ".join(_words(body)).split())
+        wrote = str(body.get("failed_generation") or "") if isinstance(body, dict) else ""
+        return cls(getattr(error, "status_code", 200), text[:2000], headers, wrote[:1000])
 
     def says(self, pattern: str) -> bool:
         """Whether `pattern` occurs in the server's words, in any case."""
@@ -87,7 +103,9 @@ class Complaint(NamedTuple):
 
     def features(self) -> list[str]:
         """The features that it may be refusing, if it is a refusal of the request's form."""
-        other_causes = f"{_NO_MONEY}|{_FILTERED}|{_BAD_IMAGE}|{_CONTEXT}"
+        if self._is_about_bytes() or self.says(f"{_NO_IMAGES}|{_BAD_IMAGE}"):
+            return ["tool_files"]
+        other_causes = f"{_NO_MONEY}|{_FILTERED}|{_CONTEXT}"
         if self.status not in (400, 422) or self.says(other_causes):
             return []
         named = [feature for feature, words in FEATURES.items() if self.says(words)]
@@ -108,7 +126,7 @@ class Complaint(NamedTuple):
             return fatal(key_hint)
         if status == 429 and self.says("request too large for"):  # No wait is long enough.
             return fatal("Lower max_tokens, shorten the prompt, or raise the account's rate limit.")
-        if status != 429 and (error := self._about_the_request(said)):
+        if status != 429 and (error := self._about_the_request(said, request)):
             return error  # Rate limits speak of tokens and maximums too.
         files = ", ".join(repr(f.name) for message in request.messages for f in message.files)
         no_files = f"If this model cannot take {files}, use one that can, or pass the text instead."
@@ -125,17 +143,32 @@ class Complaint(NamedTuple):
             return fatal("Its tools need OpenAIResponses, or Azure(..., api='responses').")
         return fatal(no_files if files else "Check the model's settings.")
 
-    def _about_the_request(self, said: str) -> ModelError | None:
+    def _about_the_request(self, said: str, request: Request) -> ModelError | None:
+        if self.says(_MODELS_MISTAKE):
+            wrote = f" You wrote: {self.generation}" if self.generation else ""
+            feedback = f"Your last reply was rejected: {self.text[:500]}{wrote}\nCorrect it."
+            remedy = "That is the model's mistake. If it goes on, use a stronger model."
+            return ModelError(f"{said} {remedy}", "transient", billed=True, feedback=feedback)
         if self.says(_FILTERED):
             return ModelError(f"{said} Reword the task.", "refused")
         if self.says(_BAD_IMAGE):
             return ModelError(f"{said} Send a smaller or another image, or leave it out.")
         if self.cap_is_too_high():
             return ModelError(f"{said} Lower max_tokens.", "output_cap")
+        if self._is_about_bytes():
+            size = sum(len(file.data) for message in request.messages for file in message.files)
+            said += " The request has more bytes than the server takes."
+            if size * 4 // 3 > sum(len(message.text) for message in request.messages):
+                sent = f"Its files take {size * 4 / 3e6:.1f} MB as they are sent."
+                return ModelError(f"{said} {sent} Send fewer or smaller files.")
+            return ModelError(f"{said} Shorten the prompt.", "context")
         if self.status == 413 or self.says(_CONTEXT):
             remedy = "Shorten the prompt, or use a model with a larger context."
             return ModelError(f"{said} {remedy}", "context")
         return None
+
+    def _is_about_bytes(self) -> bool:
+        return self.status == 413 and not self.says(f"token|{_CONTEXT}")
 
     def cap_is_too_high(self) -> bool:
         """Whether it says that a lower output cap is the cure."""
@@ -147,7 +180,7 @@ class Complaint(NamedTuple):
 
     def may_be_about_the_cap(self, untried: bool) -> bool:
         """Whether a high cap may be the cause, although the words do not say so."""
-        if self.status not in (400, 413, 422):
+        if self.status not in (400, 413, 422) or self._is_about_bytes():
             return False
         if self.says(f"{_NO_MONEY}|{_FILTERED}|{_BAD_IMAGE}|{_PROMPT_ALONE}"):
             return False

@@ -17,7 +17,7 @@ from .._core._model_info import (
     prepare,
     require_model,
 )
-from ._resolve import resolve
+from ._resolve import as_model
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class Fallback:
             raise ConfigError(f"Fallback's cooldown is {cooldown!r}. Give seconds, 0 or more.")
         flat: list[Model] = []
         for model in models:
-            model = resolve(model) if isinstance(model, str) else model
+            model = as_model(model)
             require_model("One of Fallback's models", model)
             flat += members_of(model)
         self.models, self.cooldown = tuple(flat), cooldown

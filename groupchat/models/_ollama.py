@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from .._core._model_info import is_on_this_computer
 from .._core._usage import Price, Usage
 from . import _settings
+from ._ollama_window import is_ollama_cloud
 from ._openai_chat import CHAT
 from ._provider import Provider
 
@@ -17,11 +18,12 @@ from ._provider import Provider
 class Ollama(Provider):
     """A model served by Ollama; free if it runs on this computer.
 
-    Without `base_url` it reads `OLLAMA_HOST` and `OLLAMA_API_KEY`. Ollama cuts an overlong prompt
-    in silence, so give the `context_size` that the server is set to.
+    Without `base_url` it reads `OLLAMA_HOST` and `OLLAMA_API_KEY`. The window is learnt from the
+    server, and a reply to a prompt that Ollama has cut is never used.
     """
 
     _wire = CHAT
+    _is_ollama = True
     _vendor = "ollama"
     _url_variable = "OLLAMA_HOST"
     _key_variables = ("OLLAMA_API_KEY",)
@@ -35,8 +37,8 @@ class Ollama(Provider):
     @cached_property
     def price(self) -> Callable[[Usage], float] | None:
         """Zero on this computer, and otherwise unknown unless it was given."""
-        # A local server passes the calls for a "cloud" model on to a paid service.
-        free = is_on_this_computer(self.base_url) and not self.name.endswith((":cloud", "-cloud"))
+        url = self.base_url
+        free = is_on_this_computer(url) and not is_ollama_cloud(self.name, url)
         return self._price or (Price(0, 0) if free else None)
 
     def _host_from_environment(self) -> str:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 
 from .._core._model import File, Reply, Request, RequestMessage
+from ._chat_pieces import CallPieces, whole_details
+from ._effort import chat_efforts
 from ._openai_shared import (
     BREAKPOINT,
     OpenAIProvider,
@@ -15,6 +17,7 @@ from ._openai_shared import (
     result_text,
     schema_format,
 )
+from ._schemas import tool_fields
 from ._wire import (
     Json,
     Reader,
@@ -32,6 +35,8 @@ from ._wire import (
 
 _ID = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
+_CACHED = ("prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens")
+_FROM_TOOLS = "[These files are part of the tool results above.]"
 
 
 def _write(request: Request, target: Target) -> Json:
@@ -44,11 +49,9 @@ def _write(request: Request, target: Target) -> Json:
     if request.on_text and "stream_options" not in target.refused:
         body["stream_options"] = {"include_usage": True}
     if request.tools:
-        body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+        body["tools"] = [{"type": "function", "function": tool_fields(t)} for t in request.tools]
         if not request.tools_allowed:
             body["tool_choice"] = "none"
-        if "reasoning_with_tools" in target.refused:
-            body["reasoning_effort"] = "none"
     # Other servers enforce a schema with a grammar, which leaves no way to call a tool.
     tools_on_offer = request.tools and request.tools_allowed
     if (target.first_party or not tools_on_offer) and (format := schema_format(request, target)):
@@ -65,7 +68,7 @@ def _messages(request: Request, target: Target) -> list[Json]:
     from_tools: list[File] = []
     for message in request.messages:
         if from_tools and message.role != "tool":
-            rows.append({"role": "user", "content": _parts("", from_tools)})
+            rows.append({"role": "user", "content": _parts(_FROM_TOOLS, from_tools)})
             from_tools = []
         if message.role == "tool":
             id = call_id(message.call_id, ids)
@@ -81,7 +84,7 @@ def _messages(request: Request, target: Target) -> list[Json]:
         else:
             rows.append({"role": message.role, "content": message.text})
     if from_tools:
-        rows.append({"role": "user", "content": _parts("", from_tools)})
+        rows.append({"role": "user", "content": _parts(_FROM_TOOLS, from_tools)})
     if "absent_reasoning" in target.refused:
         for row in rows:
             if row["role"] == "assistant":
@@ -126,23 +129,22 @@ class _ChatReader(Reader):
         self.refusal: list[str] = []
         self.reasoning: dict[str, list[str]] = {}
         self.signed: Json = {}
-        self.calls: list[Json] = []
-        self.by_index: dict[object, Json] = {}
+        self.details: list[Json] = []
+        self.pieces = CallPieces()
 
     def load(self, data: Json) -> None:
         choice = data["choices"][0]
-        self.finish = choice.get("finish_reason") or "stop"
+        self.finish, self.closed = choice.get("finish_reason"), True
         self.marks = _marks(data, choice)
-        message = choice["message"] if self.finish == "stop" else choice.get("message") or {}
+        is_plain = (self.finish or "stop") == "stop"
+        message = choice["message"] if is_plain else choice.get("message") or {}
         calls = [{**call, "index": n} for n, call in enumerate(message.get("tool_calls") or ())]
         self._add({**message, "tool_calls": calls})
-        self._add_usage(data.get("usage"))
-        self.note_tier(data)
+        self._note(data, choice)
 
     def feed(self, event: Json) -> str:
-        self._add_usage(event.get("usage"))
-        self.note_tier(event)
         choice = (event.get("choices") or [{}])[0]
+        self._note(event, choice)
         self.marks += _marks(event, choice)
         self.finish = choice.get("finish_reason") or self.finish
         return self._add(choice.get("delta") or {})
@@ -157,29 +159,18 @@ class _ChatReader(Reader):
         for name in ("reasoning_content", "reasoning"):
             if isinstance(delta.get(name), str):
                 self.reasoning.setdefault(name, []).append(self.counted(delta[name]))
-        if delta.get("reasoning_details"):
-            self.signed.setdefault("reasoning_details", []).extend(delta["reasoning_details"])
+        self.details += delta.get("reasoning_details") or ()
         if delta.get("extra_content"):
             self.signed["extra_content"] = delta["extra_content"]
         for piece in delta.get("tool_calls") or ():
-            self._add_call(piece)
+            self.counted(self.pieces.add(piece))
         return text
 
-    def _add_call(self, piece: Json) -> None:
-        function = piece.get("function") or {}
-        index, id, name = piece.get("index"), piece.get("id"), function.get("name")
-        call = self.by_index.get(index)
-        # Gemini gives no index, or the same for all. Then a new id or a name starts a new call.
-        if call is None or (name and call["name"] and (id != call["id"] if id else index is None)):
-            call = self.by_index[index] = {"id": None, "name": None, "arguments": [], "extra": {}}
-            self.calls.append(call)
-        call["id"] = call["id"] or id
-        call["name"] = call["name"] or name
-        arguments = function.get("arguments") or ""
-        text = arguments if isinstance(arguments, str) else encode(arguments).decode()
-        call["arguments"].append(self.counted(text))
-        if piece.get("extra_content"):
-            call["extra"] = {"extra_content": piece["extra_content"]}
+    def _note(self, data: Json, choice: Json) -> None:
+        self.note_response(data)
+        # In a stream, Groq and Moonshot each have a place of their own for usage.
+        for part in (data.get("x_groq"), choice, data):
+            self._add_usage(part.get("usage") if isinstance(part, dict) else None)
 
     def _add_usage(self, usage: object) -> None:
         if not isinstance(usage, dict):
@@ -189,27 +180,35 @@ class _ChatReader(Reader):
         if (rest := count(usage.get("total_tokens")) - count(prompt)) > count(output):
             output = rest
         details = usage.get("prompt_tokens_details") or {}
-        cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+        cached = details.get("cached_tokens") or max(count(usage.get(name)) for name in _CACHED)
         written = details.get("cache_write_tokens")
         self.usage = usage_of(prompt, output, cached, written) or self.usage
 
     def reply(self, origin: str) -> Reply:
-        if self.finish is None:
+        if not (self.finish or self.closed):
             raise self.ended_early()
         if self.refusal:
             raise self.declined("".join(self.refusal).rstrip("."))
-        text, truncated = fix_surrogates("".join(self.text)), self.is_cut_off(self.marks)
-        if self.finish == "tool_calls" and self.sent.get("tools") and not self.calls:
-            raise self.gave_up("its tool call is missing")
-        if truncated or not self.calls:
+        text, found = fix_surrogates("".join(self.text)), self.pieces.calls
+        truncated = self.is_cut_off(self.marks) or (not self.finish and self._is_at_cap())
+        if not (self.finish or self.size or found or self.usage) and self.sent.get("stream"):
+            raise self.ended_early()
+        if self.finish == "tool_calls" and self.sent.get("tools") and not found:
+            raise self.bad_call("its tool call is missing")
+        if truncated or not found:
             return Reply(text, self.usage, truncated)
-        calls = tool_calls((c["id"], c["name"], "".join(c["arguments"])) for c in self.calls)
+        calls = tool_calls((call.id, call.name, "".join(call.arguments)) for call in found)
         fields = {name: "".join(pieces) for name, pieces in self.reasoning.items()} | self.signed
-        extras = {
-            call.id: c["extra"] for call, c in zip(calls, self.calls, strict=True) if c["extra"]
-        }
+        if self.details:
+            streamed = self.sent.get("stream")
+            fields["reasoning_details"] = whole_details(self.details) if streamed else self.details
+        extras = {call.id: one.extra for call, one in zip(calls, found, strict=True) if one.extra}
         carry = {"origin": origin, "message": fields, "calls": extras} if fields or extras else None
         return Reply(text, self.usage, tool_calls=calls, carry=carry)
+
+    def _is_at_cap(self) -> bool:
+        cap = self.sent.get("max_completion_tokens") or self.sent.get("max_tokens")
+        return bool(cap and self.usage and self.usage.output_tokens >= cap)
 
 
 def _marks(data: Json, choice: Json) -> list[object]:
@@ -226,7 +225,7 @@ def _marks(data: Json, choice: Json) -> list[object]:
     return [mark for mark in marks if mark]
 
 
-CHAT = Wire("openai", "/chat/completions", _write, _ChatReader)
+CHAT = Wire("openai", "/chat/completions", _write, _ChatReader, chat_efforts)
 
 
 class OpenAIChat(OpenAIProvider):

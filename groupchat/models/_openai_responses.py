@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from .._core._model import File, Reply, Request, RequestMessage
 from .._core._usage import Usage
+from ._effort import responses_efforts
 from ._openai_shared import (
     BREAKPOINT,
     OpenAIProvider,
@@ -16,6 +17,7 @@ from ._openai_shared import (
     result_text,
     schema_format,
 )
+from ._schemas import tool_fields
 from ._wire import (
     ErrorInReply,
     Json,
@@ -41,7 +43,9 @@ def _write(request: Request, target: Target) -> Json:
         body["max_output_tokens"] = max(request.max_tokens, _LEAST_CAP)
     if request.tools:
         # Left unsaid, `strict` may be on, and optional parameters then become required.
-        body["tools"] = [{"type": "function", **vars(t), "strict": False} for t in request.tools]
+        body["tools"] = [
+            {"type": "function", **tool_fields(t), "strict": False} for t in request.tools
+        ]
         if not request.tools_allowed:
             body["tool_choice"] = "none"
         if "include" not in target.refused:
@@ -155,7 +159,7 @@ class _ResponsesReader(Reader):
 
     def _end(self, response: Json, status: str) -> None:
         self.usage = self.usage_in(response)
-        self.note_tier(response)
+        self.note_response(response)
         if "failed" in (status, response.get("status")) or response.get("error"):
             raise ErrorInReply(response.get("error"), self.usage)
         self.status = status
@@ -209,7 +213,7 @@ def _joined(messages: Iterable[Json], field: str) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-RESPONSES = Wire("openai", "/responses", _write, _ResponsesReader)
+RESPONSES = Wire("openai", "/responses", _write, _ResponsesReader, responses_efforts)
 
 
 class OpenAIResponses(OpenAIProvider):

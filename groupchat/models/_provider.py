@@ -22,11 +22,13 @@ from .._core._model import ModelError, Reply, Request
 from .._core._tokens import LONGEST_OUTPUT, PACE
 from .._core._usage import Price, Usage
 from . import _catalog, _settings
+from ._body import refusal_name, write_body
 from ._caps import Caps
 from ._clients import Server, stagger
 from ._exchange import Exchange
 from ._failures import Complaint, connection_error, hide_key
 from ._gate import Gate
+from ._ollama_window import OllamaWindow, is_ollama_cloud, loaded_window
 from ._wire import ErrorInReply, Json, Reader, Target, Wire, digest
 
 # Each call holds a socket, and a process often may open only 1,024 files.
@@ -49,8 +51,9 @@ class Provider:
     _home: ClassVar[str]
     _url_variable: ClassVar[str]
     _key_variables: ClassVar[tuple[str, ...]]
-    _never_takes: ClassVar[frozenset[str]] = frozenset()
+    _never_takes: ClassVar[frozenset[str]] = frozenset()  # On the provider's own server.
     _needs_cap: ClassVar[bool] = False
+    _is_ollama = False
     _streams_above: float = math.inf  # A call with a higher cap is streamed, even if nobody reads.
 
     def __init__(
@@ -80,7 +83,7 @@ class Provider:
             context_size: Likewise, the tokens that prompt and reply may take together.
             max_output_tokens: The output cap of a request that sets none. By default the
                 server's own limit, which is learnt from its refusal of a higher one.
-            extra_body: More fields for every request, such as a reasoning effort.
+            extra_body: More fields for every request, such as a service tier.
 
         Raises:
             ConfigError: An argument is invalid.
@@ -109,7 +112,8 @@ class Provider:
         self._context_size = context_size
         self._caps: dict[str, Caps] = {}
         self._gate = Gate(max_concurrency or _MAX_CALLS)
-        self._refused = set(self._never_takes)
+        self._refused: set[str] = set()
+        self._windows: dict[str, OllamaWindow] = {}
         self._refused_schemas: list[Mapping[str, Any] | None] = []
         self._warned: dict[str, object] = {}
 
@@ -120,6 +124,15 @@ class Provider:
     def __deepcopy__(self, memo: object) -> Self:
         # Copies must share the limit on calls, and what the server has refused.
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A key from the environment is never kept. Each process has its own limit on calls.
+        return {name: value for name, value in vars(self).items() if name != "_gate"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _gate=Gate(state["max_concurrency"] or _MAX_CALLS))
+        if self._key:
+            _settings.clean_key("api_key", self._key)
 
     @property
     def base_url(self) -> str:
@@ -163,7 +176,26 @@ class Provider:
             request = replace(request, max_tokens=self.max_output_tokens)
         url = self.base_url
         async with self._gate:
-            return await self._negotiate(request, url, *await self._authorize(url))
+            key, headers = await self._authorize(url)
+            reply = await self._negotiate(request, url, key, headers)
+            if self._is_ollama and not is_ollama_cloud(self.name, url):
+                await self._check_window(request, reply, url, key, headers)
+            return reply
+
+    async def _check_window(
+        self, request: Request, reply: Reply, url: str, key: str, headers: Json
+    ) -> None:
+        window = self._windows.setdefault(url, OllamaWindow())
+        try:
+            await window.check(
+                request,
+                reply,
+                lambda: loaded_window(self._server(url), self.name, key, headers),
+                lambda again: self._negotiate(again, url, key, headers),
+            )
+        finally:
+            if window.size:
+                self.context_size = min(window.size, self._context_size or window.size)
 
     async def _negotiate(self, asked: Request, url: str, key: str, headers: Json) -> Reply:
         """Send the request, in a simpler form or with a lower cap each time that it is refused."""
@@ -189,18 +221,20 @@ class Provider:
         raise failure
 
     def _target(self, url: str, request: Request) -> Target:
-        refused = frozenset(self._refused)
+        first_party = self._is_first_party(url)
+        refused = frozenset(self._refused) | (self._never_takes if first_party else frozenset())
         if request.output_schema in self._refused_schemas:
             refused |= {"schema"}
         origin = digest(f"{url}{self._wire.path} {self.name}", 16)
-        return Target(self.name, origin, self._is_first_party(url), refused)
+        return Target(self.name, origin, first_party, refused)
 
     def _simpler(self, complaint: Complaint, request: Request, target: Target) -> Target | None:
         """The target without a feature that the request uses and the server has refused."""
         for feature in complaint.features():
-            simpler = target._replace(refused=target.refused | {feature})
-            if self._write(request, simpler) != self._write(request, target):
-                self._remember(feature, request)
+            name = refusal_name(feature, self._wire, request, target)
+            simpler = target._replace(refused=target.refused | {name})
+            if self._write(request, simpler)[0] != self._write(request, target)[0]:
+                self._remember(name, request)
                 return simpler
         return None
 
@@ -208,31 +242,39 @@ class Provider:
         self, request: Request, target: Target, url: str, key: str, headers: Json
     ) -> Reply:
         """One exchange. Whatever ends it early is told the `output_tokens` that may be billed."""
-        body, began = self._write(request, target), time.monotonic()
+        (body, left_out), began = self._write(request, target), time.monotonic()
         reader = self._wire.reader(body)
         exchange = Exchange(f"{self.name!r} at {url}", reader, request.on_text)
         try:
             with self._explained(exchange, request, key):
                 server = self._server(url)
                 await exchange.run(server, self._path(), body, key, headers, self.timeout)
-                return self._priced(exchange.reply(target.origin), reader)
+                reply = self._priced(exchange.reply(target.origin), reader)
         except BaseException as error:
             unseen = 0 if body.get("stream") else (time.monotonic() - began) * PACE
             written = min(max(reader.size / 3.6, unseen), request.max_tokens or LONGEST_OUTPUT)
             failure = error.failure if isinstance(error, _Refused) else error
             vars(failure)["output_tokens"] = int(written)
             raise
+        if reader.about.get("system_fingerprint") == "fp_ollama":
+            self._is_ollama = True
+        return replace(reply, left_out=left_out) if left_out else reply
 
     def _priced(self, reply: Reply, reader: Reader) -> Reply:
         """`reply` with its cost, where that depends on more than its tokens."""
-        if not (reply.usage and (reader.tier or reader.searches)):
+        if not (reply.usage and (reader.tier or reader.searches or reader.others)):
             return reply
         if not isinstance(self.price, _catalog.Listing):
             return reply
         served = self.price.under(reader.tier)
         if served(reply.usage) > self.price(reply.usage):
             self.price = served  # An account may be on a dearer tier, which budgets must expect.
-        return replace(reply, usage=replace(reply.usage, cost=served(reply.usage, reader.searches)))
+        cost = served(reply.usage, reader.searches)
+        for name, part in reader.others:
+            other = _catalog.listing(name, self._vendor, self.base_url)
+            if other and other.name != served.name:
+                cost += other(part) - served(part)
+        return replace(reply, usage=replace(reply.usage, cost=cost))
 
     @contextmanager
     def _explained(self, exchange: Exchange, request: Request, key: str) -> Iterator[None]:
@@ -253,42 +295,21 @@ class Provider:
             complaint = Complaint.of(error)
             failure = complaint.error(exchange.who, request, self._key_hint())
             failure.usage, failure.__cause__ = getattr(error, "usage", None), error
-            failure.billed = exchange.began or failure.usage is not None
+            failure.billed |= exchange.began or failure.usage is not None
             raise _Refused(complaint, failure) from None
 
-    def _write(self, request: Request, target: Target) -> Json:
+    def _write(self, request: Request, target: Target) -> tuple[Json, tuple[str, ...]]:
         if (request.max_tokens or 0) > self._streams_above and "stream" not in target.refused:
             request = replace(request, on_text=request.on_text or (lambda text: None))
-        body = self._wire.write(request, target)
-        for name in ("temperature", "top_p"):
-            if getattr(request, name) is not None and name not in target.refused:
-                body[name] = getattr(request, name)
-        if request.on_text:
-            body["stream"] = True
-        for name, extra in self.extra_body.items():
-            own = body.get(name)
-            if isinstance(own, dict) and isinstance(extra, dict):
-                body[name] = {**own, **extra}
-            elif name == "tools" and own:
-                body[name] = [*own, *extra]
-            else:
-                body[name] = extra
-        return body
+        return write_body(self._wire, request, target, self.extra_body)
 
     def _remember(self, feature: str, request: Request) -> None:
         if feature == "schema":  # The fault may lie with this one schema.
             self._refused_schemas[:] = [request.output_schema, *self._refused_schemas[:31]]
-        elif feature != "carry":  # A stale signature says nothing about the next.
+        elif feature not in ("carry", "tool_files"):  # One of these says nothing about the next.
             self._refused.add(feature)
 
     def _warn(self, request: Request, target: Target) -> None:
-        sampling = [name for name in ("temperature", "top_p") if getattr(request, name) is not None]
-        if dropped := [name for name in sampling if name in target.refused]:
-            self._warn_once(
-                "sampling",
-                f"{self.name!r} does not take {' or '.join(dropped)}. "
-                "The sampling settings that it refuses are left out.",
-            )
         if request.tools and "reasoning_with_tools" in target.refused:
             self._warn_once(
                 "reasoning",

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from .._core._model import File, ModelError, Reply, Request, RequestMessage, ToolCall
+from .._core._model import Effort, File, ModelError, Reply, Request, RequestMessage, ToolCall
 from .._core._usage import Usage
 
 Json = dict[str, Any]
@@ -64,6 +64,9 @@ class Reader(ABC):
         self.tier: dict[str, str] = {}  # The prices that the server says it has applied.
         self.searches = 0  # Of the web, made by the server and billed apart.
         self.size = 0  # The characters that have arrived.
+        self.others: list[tuple[str, Usage]] = []  # The parts of `usage` that other models took.
+        self.about: dict[str, str] = {}  # What the server says of the response itself.
+        self.closed = False  # The stream ended with `[DONE]`.
 
     @abstractmethod
     def load(self, data: Json) -> None:
@@ -84,6 +87,13 @@ class Reader(ABC):
     def note_tier(self, data: Json) -> None:
         """Keep what `data` says of the tier, which may differ from the one that was asked for."""
         self.tier |= {k: data[k] for k in ("service_tier", "speed") if isinstance(data.get(k), str)}
+
+    def note_response(self, data: Json) -> None:
+        """Keep the response's id, model and tier, and what marks its server."""
+        self.note_tier(data)
+        for name in ("id", "model", "system_fingerprint"):
+            if (value := data.get(name)) and isinstance(value, str):
+                self.about[name] = value[:200]
 
     def counted(self, piece: str) -> str:
         """`piece`, once it is counted toward the longest reply. A stream may never end."""
@@ -114,13 +124,20 @@ class Reader(ABC):
                 raise self.declined(f"a content filter stopped it ({mark})")
         for mark in odd:
             if not re.search(_CUT, mark, re.I):
-                raise self.gave_up(mark)
+                is_call = re.search("(function|tool)_call", mark, re.I)
+                raise self.bad_call(mark) if is_call else self.gave_up(mark)
         return bool(odd)
 
     def gave_up(self, why: str) -> ModelError:
         """The error for a reply that went wrong in a way that the next attempt may not."""
         message = f"The server gave up on the reply ({why}). Try again."
         return ModelError(message, "transient", billed=True, usage=self.usage)
+
+    def bad_call(self, why: str) -> ModelError:
+        """The error for a tool call that the server could not read. The model is told."""
+        error = self.gave_up(why)
+        error.feedback = "Your last tool call could not be read. Make a valid one, or answer."
+        return error
 
     def declined(self, why: str) -> ModelError:
         """The error for a refusal or a content filter."""
@@ -145,6 +162,7 @@ class Wire:
     path: str
     write: Callable[[Request, Target], Json]
     reader: Callable[[Json], Reader]  # From the request's body.
+    efforts: Callable[[Effort], list[Json]]  # The ways to ask for an effort, best first.
 
 
 def encode(value: object) -> bytes:

@@ -18,31 +18,28 @@ def refusing(*fields):
     return script
 
 
-@pytest.mark.parametrize("wire", ["chat", "responses"])
 async def test_sampling_settings_are_sent_even_when_zero(server, wire):
     await ask(server.model(wire), temperature=0, top_p=0.5)
 
     assert (server.requests[0].body["temperature"], server.requests[0].body["top_p"]) == (0, 0.5)
 
 
-async def test_refused_sampling_is_dropped_for_good_with_one_warning(server, wire, on_text):
+async def test_refused_sampling_is_dropped_for_good_and_the_reply_says_so(server, wire, on_text):
     server.script = refusing("temperature", "top_p")
     model = server.model(wire)
     options = {"temperature": 0.7, "top_p": 0.9, "on_text": on_text}
 
-    with pytest.warns(UserWarning, match="temperature or top_p") as warned:
-        await asyncio.gather(ask(model, **options), ask(model, **options))
+    await asyncio.gather(ask(model, **options), ask(model, **options))
     server.requests.clear()
-    await ask(model, **options)
+    reply = await ask(model, **options)
 
-    assert (len(warned), len(server.requests)) == (1, 1)
+    assert (reply.left_out, len(server.requests)) == (("temperature", "top_p"), 1)
 
 
 async def test_only_the_refused_setting_is_dropped(server):
     server.script = refusing("top_p")
 
-    with pytest.warns(UserWarning, match="top_p"):
-        await ask(server.model(), temperature=0.7, top_p=0.9)
+    await ask(server.model(), temperature=0.7, top_p=0.9)
 
     assert server.requests[-1].body["temperature"] == 0.7
 

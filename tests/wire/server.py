@@ -177,6 +177,9 @@ class FakeServer:
 
     async def _answer(self, request, reader, writer):
         """Play the next step, and say whether the connection stays open."""
+        if request is None:
+            writer.write(_whole({}, 404))
+            return True
         self.requests.append(request)
         if callable(self.script):
             step = self.script(request)
@@ -225,6 +228,8 @@ class FakeServer:
 
 async def _receive(reader, connection):
     first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
+    if first.startswith("GET "):  # Ollama's adapter asks which models are loaded.
+        return None
     headers = {name.lower(): value.strip() for name, value in (x.split(":", 1) for x in lines)}
     body = json.loads(await reader.readexactly(int(headers["content-length"])))
     path = first.split()[1]
