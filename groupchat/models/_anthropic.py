@@ -23,7 +23,9 @@ from ._wire import (
     encode,
     fix_surrogates,
     has_open_object,
+    last_cache_mark,
     restore_reasoning,
+    split_at_mark,
     tool_calls,
     usage_of,
 )
@@ -34,6 +36,7 @@ _DELTAS = {
     "thinking_delta": "thinking",
     "input_json_delta": "partial_json",
 }
+_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 _COUNTS = (
     "input_tokens",
     "cache_read_input_tokens",
@@ -43,7 +46,9 @@ _COUNTS = (
 
 
 def _write(request: Request, target: Target) -> Json:
-    messages = _messages(request, target)
+    cached = bool(request.cache_key) and "cache" not in target.refused
+    marked = cached and last_cache_mark(request) is not None
+    messages = _messages(request, target, marked)
     body: Json = {"model": target.name, "max_tokens": request.max_tokens, "messages": messages}
     if request.system.strip():
         body["system"] = request.system
@@ -53,8 +58,8 @@ def _write(request: Request, target: Target) -> Json:
             body["tool_choice"] = {"type": "none"}
     if "schema" not in target.refused and (schema := _schema(request)):
         body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-    if request.cache_key and "cache" not in target.refused:
-        body["cache_control"] = {"type": "ephemeral"}
+    if cached and not marked:
+        body |= _BREAKPOINT
     return body
 
 
@@ -69,28 +74,50 @@ def _schema(request: Request) -> Json | None:
         return None
 
 
-def _messages(request: Request, target: Target) -> list[Json]:
+def _messages(request: Request, target: Target, marked: bool) -> list[Json]:
     rows: list[Json] = []
-    results: list[Json] | None = None  # The user message that the latest tool results opened.
+    after_result = False  # Then the last row is the user message that tool results opened.
     for message in request.messages if request.tools else map(_as_text, request.messages):
-        if message.role == "tool":
-            if results is None:
-                results = []
-                rows.append({"role": "user", "content": results})
-            results.append(_result(message))
-            continue
-        if message.tool_calls:
-            rows.append({"role": "assistant", "content": _calling(message, target)})
-        elif paused := target.carry(message).get("paused"):
-            rows.append({"role": "assistant", "content": paused})
-        elif message.role == "user" and results is not None:
-            results += _blocks(message.text, message.files)
-        elif message.files:
-            rows.append({"role": message.role, "content": _blocks(message.text, message.files)})
-        elif message.text and not message.text.isspace():
-            rows.append({"role": message.role, "content": message.text})
-        results = None
+        role = "assistant" if message.role == "assistant" else "user"
+        content = _content(message, target)
+        if marked and message.cache_at is not None:
+            content = _with_breakpoint(message, _listed(content), rows)
+        if after_result and role == "user":
+            rows[-1]["content"] += _listed(content)
+        elif content:
+            rows.append({"role": role, "content": content})
+        after_result = message.role == "tool"
     return rows
+
+
+def _content(message: RequestMessage, target: Target) -> str | list[Json]:
+    if message.role == "tool":
+        return [_result(message)]
+    if message.tool_calls:
+        return _calling(message, target)
+    if paused := target.carry(message).get("paused"):
+        return list(paused)
+    if message.files:
+        return _blocks(message.text, message.files)
+    return "" if message.text.isspace() else message.text
+
+
+def _listed(content: str | list[Json]) -> list[Json]:
+    return _blocks(content, ()) if isinstance(content, str) else content
+
+
+def _with_breakpoint(message: RequestMessage, blocks: list[Json], rows: list[Json]) -> list[Json]:
+    """`blocks` with a breakpoint at the message's mark. One at its very start goes on `rows`."""
+    kept, rest = split_at_mark(message)
+    later = []
+    if rest and message.role != "tool" and not message.tool_calls:
+        blocks, later = _blocks(kept, message.files), _blocks(rest, ())
+    if blocks:
+        blocks[-1] = blocks[-1] | _BREAKPOINT
+    elif rows:
+        *earlier, last = _listed(rows[-1]["content"])
+        rows[-1]["content"] = [*earlier, last | _BREAKPOINT]
+    return blocks + later
 
 
 def _as_text(message: RequestMessage) -> RequestMessage:

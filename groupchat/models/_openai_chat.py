@@ -9,13 +9,13 @@ from .._core._model import File, Reply, Request, RequestMessage
 from ._chat_pieces import CallPieces, whole_details
 from ._effort import chat_efforts
 from ._openai_shared import (
-    BREAKPOINT,
     OpenAIProvider,
+    breakpoints_end,
     cache_fields,
     data_url,
-    has_breakpoints,
     result_text,
     schema_format,
+    with_breakpoint,
 )
 from ._schemas import tool_fields
 from ._wire import (
@@ -63,10 +63,10 @@ def _write(request: Request, target: Target) -> Json:
 
 def _messages(request: Request, target: Target) -> list[Json]:
     rows: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
-    marked = request.cache_key and has_breakpoints(target)
+    cached = breakpoints_end(request, target)
     ids = _SHORT_ID if "long_ids" in target.refused else _ID
     from_tools: list[File] = []
-    for message in request.messages:
+    for at, message in enumerate(request.messages):
         if from_tools and message.role != "tool":
             rows.append({"role": "user", "content": _parts(_FROM_TOOLS, from_tools)})
             from_tools = []
@@ -76,10 +76,12 @@ def _messages(request: Request, target: Target) -> list[Json]:
             from_tools += message.files  # A tool message can hold only text.
         elif message.tool_calls:
             rows.append(_calling(message, target, ids))
-        elif message.role == "user" and (message.files or marked):
-            parts = _parts(message.text, message.files)
-            if marked and parts:
-                parts[-1] |= BREAKPOINT
+        elif message.role == "user" and (message.files or at < cached):
+            parts = (
+                with_breakpoint(message, _parts)
+                if at < cached
+                else _parts(message.text, message.files)
+            )
             rows.append({"role": "user", "content": parts})
         else:
             rows.append({"role": message.role, "content": message.text})

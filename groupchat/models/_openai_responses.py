@@ -8,14 +8,14 @@ from .._core._model import File, Reply, Request, RequestMessage
 from .._core._usage import Usage
 from ._effort import responses_efforts
 from ._openai_shared import (
-    BREAKPOINT,
     OpenAIProvider,
+    breakpoints_end,
     cache_fields,
     data_url,
-    has_breakpoints,
     is_gpt_from,
     result_text,
     schema_format,
+    with_breakpoint,
 )
 from ._schemas import tool_fields
 from ._wire import (
@@ -58,10 +58,10 @@ def _write(request: Request, target: Target) -> Json:
 def _items(request: Request, target: Target) -> list[Json]:
     # Some models leave `instructions` out of the prompt cache.
     items: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
-    marked = request.cache_key and has_breakpoints(target)
+    cached = breakpoints_end(request, target)
     # Models that mark their messages with a phase do worse on a history that has none.
     phased = "phase" not in target.refused and is_gpt_from(target, (5, 4))
-    for message in request.messages:
+    for at, message in enumerate(request.messages):
         if message.role == "tool":
             text = result_text(message)
             output = _parts(text, message.files) if message.files else text
@@ -69,10 +69,12 @@ def _items(request: Request, target: Target) -> list[Json]:
             items.append({"type": "function_call_output", "call_id": id, "output": output})
         elif message.tool_calls:
             items += _calling(message, target)
-        elif message.role == "user" and (message.files or marked):
-            parts = _parts(message.text, message.files)
-            if marked and parts:
-                parts[-1] |= BREAKPOINT
+        elif message.role == "user" and (message.files or at < cached):
+            parts = (
+                with_breakpoint(message, _parts)
+                if at < cached
+                else _parts(message.text, message.files)
+            )
             items.append({"role": "user", "content": parts})
         elif message.role == "user":
             items.append({"role": "user", "content": message.text})

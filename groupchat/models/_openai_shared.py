@@ -4,11 +4,21 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._core._model import File, Request, RequestMessage
 from ._provider import Provider
-from ._wire import Json, Target, base64_of, digest, encode, has_open_object
+from ._wire import (
+    Json,
+    Target,
+    base64_of,
+    digest,
+    encode,
+    has_open_object,
+    last_cache_mark,
+    split_at_mark,
+)
 
 BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
@@ -69,7 +79,30 @@ def cache_fields(request: Request, target: Target) -> Json:
         return {"prompt_cache_options": {"mode": "explicit"}} if has_breakpoints(target) else {}
     if "cache" in target.refused:
         return {}
-    return {"prompt_cache_key": key if key.isascii() and len(key) <= 64 else digest(key, 64)}
+    fields: Json = {
+        "prompt_cache_key": key if key.isascii() and len(key) <= 64 else digest(key, 64)
+    }
+    if has_breakpoints(target) and last_cache_mark(request) is not None:
+        fields["prompt_cache_options"] = {"mode": "explicit"}  # Or its end is written as well.
+    return fields
+
+
+def breakpoints_end(request: Request, target: Target) -> int:
+    """How many of the messages, from the first, are in the part that gets cache breakpoints."""
+    if not (request.cache_key and has_breakpoints(target)):
+        return 0
+    last = last_cache_mark(request)
+    return len(request.messages) if last is None else last + 1
+
+
+def with_breakpoint(
+    message: RequestMessage, parts: Callable[[str, Iterable[File]], list[Json]]
+) -> list[Json]:
+    """A user's message as `parts`, with a breakpoint at its mark or else at its end."""
+    kept, rest = split_at_mark(message)
+    if cached := parts(kept, message.files):
+        cached[-1] |= BREAKPOINT
+    return cached + parts(rest, ())
 
 
 def data_url(file: File) -> str:

@@ -202,6 +202,21 @@ def call_arguments(call: ToolCall) -> Mapping[str, Any]:
     return {"invalid_json": call.arguments} if isinstance(call.arguments, str) else call.arguments
 
 
+def last_cache_mark(request: Request) -> int | None:
+    """The index of the last message with a `cache_at`, in a request that is to be cached."""
+    messages = request.messages if request.cache_key else ()
+    marked = (at for at in reversed(range(len(messages))) if messages[at].cache_at is not None)
+    return next(marked, None)
+
+
+def split_at_mark(message: RequestMessage) -> tuple[str, str]:
+    """The text that later requests repeat, and the rest. Neither is only white space."""
+    kept, rest = message.text[: message.cache_at], message.text[message.cache_at :]
+    if message.cache_at is None or not rest.strip():
+        return message.text, ""
+    return (kept, rest) if kept.strip() else ("", message.text)
+
+
 def base64_of(file: File) -> str:
     """The file's bytes in base64."""
     return base64.b64encode(file.data).decode()
