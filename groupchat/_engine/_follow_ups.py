@@ -68,5 +68,6 @@ def _remedies(request: Request) -> list[tuple[dict[str, Any], str]]:
         cap = request.max_tokens + ROOM_TO_REASON
         remedies.append(({"max_tokens": cap}, f"a cap of {cap:,} tokens"))
     if request.effort != "none":
-        remedies.insert(len(remedies) if request.effort else 0, ({"effort": "none"}, "no effort"))
+        at = len(remedies) if request.effort else 0
+        remedies.insert(at, ({"effort": "none"}, "effort='none'"))
     return remedies

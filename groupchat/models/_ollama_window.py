@@ -51,10 +51,10 @@ class OllamaWindow:
         window = self.size or _LOWEST_DEFAULT
         if usage is None:
             if self.size and likely > window:
-                raise self._cut(reply)
+                raise self._cut()
             return
         if self.size and usage.total_tokens > window + _NEAR:  # The start made way for the reply.
-            raise self._cut(reply)
+            raise self._cut()
         read = usage.input_tokens
         # One message that is too long is cut to the window or, by newer servers, to half of it.
         suspect = min(abs(read - window), abs(read - window // 2)) <= _NEAR
@@ -63,17 +63,15 @@ class OllamaWindow:
             padded = [replace(first, text=_PADDING + first.text), *rest]
             again = await send(replace(request, messages=padded, max_tokens=1, on_text=None))
             if not again.usage or again.usage.input_tokens <= read:
-                raise self._cut(reply)
+                raise self._cut()
         self._whole = Call("turn", "", "", usage, size=size)
 
-    def _cut(self, reply: Reply) -> ModelError:
+    def _cut(self) -> ModelError:
         window = f"window of {self.size:,} tokens" if self.size else "window"
         return ModelError(
             f"Ollama dropped the start of the prompt to fit its {window}, so the reply is not "
             "used. Start the server with a larger OLLAMA_CONTEXT_LENGTH.",
             "context",
-            billed=True,
-            usage=reply.usage,
         )
 
 

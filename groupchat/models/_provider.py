@@ -193,6 +193,9 @@ class Provider:
                 lambda: loaded_window(self._server(url), self.name, key, headers),
                 lambda again: self._negotiate(again, url, key, headers),
             )
+        except ModelError as error:  # Whatever went wrong, the first call was made.
+            error.billed, error.usage = True, reply.usage
+            raise
         finally:
             if window.size:
                 self.context_size = min(window.size, self._context_size or window.size)
