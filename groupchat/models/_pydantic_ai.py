@@ -227,7 +227,7 @@ class PydanticAI:
 
         streams, began = "stream" in written.features, time.monotonic()
         # A model with no server, such as pydantic-ai's test models, names no finish reason.
-        reader = ResponseReader(needs_ending=streams and bool(model.base_url))
+        reader = ResponseReader(streams and bool(model.base_url), self.provider in SERVICES)
         try:
             await self._exchange(request, written, model, reader)
             reply = reader.reply(origin)

@@ -60,7 +60,7 @@ def refused_features(complaint: Complaint) -> list[str]:
     if complaint.status in (400, 422, _UNSUPPORTED):
         if complaint.says(r"thinking|reasoning"):
             features.append("effort")
-        if complaint.says(r"image|multi-?modal"):
+        if complaint.says(r"image|multi-?modal|\bfiles\b"):
             features.append("tool_files")
     return features
 
@@ -84,7 +84,8 @@ def failure_of(error: Exception, who: str, request: Request, key_hint: str) -> M
     if isinstance(error, errors.ContentFilterError):
         return ModelError(f"{who} declined: {said}. Reword the task.", "refused", billed=True)
     if isinstance(error, errors.UserError | NotImplementedError) or causes & _MISUSE:
-        return ModelError(f"{who} cannot take this request: {said}. Change it or the model.")
+        why = hide(str(error))[:500].rstrip(".")
+        return ModelError(f"{who} cannot take this request: {why}. Change it or the model.")
     if isinstance(error, errors.ModelTimeoutError):
         message = f"{who} timed out. Try again, or raise its timeout."
     else:  # The clients raise anything at all for a reply that is broken off or malformed.

@@ -6,7 +6,6 @@ The table lets a team be read and checked without importing pydantic-ai, which t
 from __future__ import annotations
 
 import asyncio
-import inspect
 import os
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
@@ -92,7 +91,9 @@ SERVICES = {
     "fireworks": Service(
         "fireworks", "https://api.fireworks.ai/inference/v1", ("FIREWORKS_API_KEY",)
     ),
-    "moonshotai": Service("moonshotai", "https://api.moonshot.ai/v1", ("MOONSHOTAI_API_KEY",)),
+    "moonshotai": Service(
+        "moonshotai", "https://api.moonshot.ai/v1", ("MOONSHOTAI_API_KEY",), "MOONSHOTAI_BASE_URL"
+    ),
     "openrouter": Service("openrouter", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",)),
     "together": Service("together", "https://api.together.xyz/v1", ("TOGETHER_API_KEY",)),
 }
@@ -155,10 +156,6 @@ def _build(connection: Connection) -> Model:
     spec = f"{connection.provider}:{connection.name}"
     make = infer_provider_class(connection.provider)
     options: dict[str, Any] = {"api_key": connection.key, "base_url": connection.url}
-    if connection.url and "base_url" not in inspect.signature(make).parameters:
-        raise ConfigError(
-            f"{spec!r} takes no base_url. Use OpenAIChat({connection.name!r}, base_url=...)."
-        )
     if connection.provider == "bedrock":
         options["aws_read_timeout"] = connection.timeout
         options["region_name"] = os.environ.get("AWS_REGION", "").strip()

@@ -81,6 +81,7 @@ def write(request: Request, model: Model, target: Target, extra: Mapping[str, An
     features = frozenset([*settings, *(name for name, used in uses.items() if used)])
     if effort := settings.pop("effort", None):
         settings["thinking"] = effort != "none" and effort
+    left_out += _dropped_in_silence(model, cast(ModelSettings, settings))
     return Written(
         _messages(request, model, target),
         cast(ModelSettings, settings),
@@ -103,6 +104,13 @@ def _never_takes(model: Model) -> frozenset[str]:
     if any(model.profile.get(f"{a}_disallows_sampling_settings") for a in ("anthropic", "bedrock")):
         dropped |= {"temperature", "top_p"}
     return frozenset(dropped - {"max_tokens"})
+
+
+def _dropped_in_silence(model: Model, settings: ModelSettings) -> list[str]:
+    """The sampling settings that pydantic-ai will drop because of the others."""
+    sampling = [name for name in ("temperature", "top_p") if name in settings]
+    kept = sampling and model.prepare_request(settings, ModelRequestParameters())[0]
+    return [name for name in sampling if name not in (kept or ())]
 
 
 def _parameters(request: Request, model: Model, with_schema: bool) -> ModelRequestParameters:
@@ -180,10 +188,16 @@ class ResponseReader(Reader):
 
     response: parts.ModelResponse
 
-    def __init__(self, needs_ending: bool) -> None:
-        """With `needs_ending`, a response that names no finish reason was cut short."""
+    def __init__(self, may_be_cut: bool, names_its_ending: bool) -> None:
+        """Prepare for one response.
+
+        Args:
+            may_be_cut: It is a stream from a server.
+            names_its_ending: That server is known to send a finish reason. Of any other, the
+                token counts, which come last, are proof enough of the end.
+        """
         super().__init__({})
-        self._needs_ending = needs_ending
+        self._may_be_cut, self._names_its_ending = may_be_cut, names_its_ending
 
     def feed(self, event: Any) -> str:
         if isinstance(event, parts.PartStartEvent):
@@ -228,7 +242,9 @@ class ResponseReader(Reader):
             raise self.declined(f"a content filter stopped it ({said})")
         if self.is_cut_off([said, reason]):
             return True
-        if reason is None and self._needs_ending:
+        # Where a Chat Completions stream named no reason, pydantic-ai makes one up.
+        proof = details.get("finish_reason") or (self.usage and not self._names_its_ending)
+        if self._may_be_cut and not (reason and proof):
             raise self.ended_early()
         return False
 

@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from wire.bridged import NAMES, BridgedServer
+from wire.bridged import NAMES, OTHERS, BridgedServer
 from wire.server import KEY, Answer, Error, FakeServer, Fault
 
 from groupchat import ConfigError, ModelError, Price, Reply, Usage
@@ -45,15 +45,28 @@ async def test_each_adapter_conforms(adapter):
     assert [finding.outcome for finding in report.findings] == ["ok"] * 13, str(report)
 
 
-@pytest.mark.parametrize("provider", NAMES)
+@pytest.mark.parametrize("provider", [*NAMES, *OTHERS])
 async def test_each_client_beneath_pydantic_ai_conforms(provider):
-    skip = ["files"] if provider == "cohere" else []  # pydantic-ai sends it none.
+    # pydantic-ai sends Cohere no files, and does not read Cerebras's cached tokens.
+    skip = {"cohere": ["files"], "cerebras": ["cached tokens"]}.get(provider, [])
     script = ServerScript(KEY)
     with BridgedServer(script) as server:
         report = await check_model(server.model(provider), script, skip=skip)
 
     passed = [finding for finding in report.findings if finding.outcome == "ok"]
     assert len(passed) == 13 - len(skip), str(report)
+
+
+async def test_a_model_object_on_a_server_that_we_do_not_know_conforms():
+    openai = pytest.importorskip("pydantic_ai.models.openai")
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    script = ServerScript(KEY)
+    with BridgedServer(script) as server:
+        provider = OpenAIProvider(base_url=server.url, api_key=KEY)
+        report = await check_model(openai.OpenAIChatModel("own", provider=provider), script)
+
+    assert report.failed == [], str(report)
 
 
 class Faulty:

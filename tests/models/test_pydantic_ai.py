@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pydantic import BaseModel
-from wire.bridged import NAMES, SIGNATURE, BridgedServer, need
+from wire.bridged import NAMES, OTHERS, SIGNATURE, BridgedServer, need
 from wire.server import KEY
 
 from groupchat import (
@@ -330,12 +330,14 @@ async def test_settings_that_a_model_does_not_take_are_left_out_and_named(server
     assert server.requests[-1].body["temperature"] == 0.3
     assert (await plain.complete(ask(effort="none"))).left_out == ()
     assert (await strict.complete(ask(temperature=0.3))).left_out == ("temperature",)
+    thinking = await server.model("bedrock").complete(ask(temperature=0.3, effort="low"))
+    assert (thinking.left_out, "temperature" in sent(server)) == (("temperature",), False)
 
 
 async def test_a_temperature_that_is_refused_beside_an_effort_is_still_sent_alone(server):
     refusal = ServerAnswer("`temperature` may only be 1 when thinking is enabled.", status=400)
     server.script = [refusal, "One.", "Two.", "Three."]
-    model = server.model("bedrock")
+    model = server.model("google", "gemini-3.1-pro-preview")
 
     replies = [await model.complete(ask(temperature=0.3, effort=e)) for e in ("low", "low", None)]
 
@@ -422,13 +424,11 @@ def test_a_mistaken_string_gets_a_suggestion(given, meant):
         Agent("Clerk", model=given)
 
 
-@pytest.mark.parametrize(
-    "provider",
-    ["groq", "cerebras", "deepseek", "fireworks", "moonshotai", "openrouter", "together"],
-)
+@pytest.mark.parametrize("provider", OTHERS)
 def test_the_other_providers_keys_are_read_from_where_pydantic_ai_reads_them(provider, monkeypatch):
-    providers = pytest.importorskip("pydantic_ai.providers")
-    pytest.importorskip("groq")
+    need(provider)
+    from pydantic_ai import providers
+
     (variable, *_) = providers.infer_provider_class(provider).credential_env_vars
     monkeypatch.delenv(variable, raising=False)
 

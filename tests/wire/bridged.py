@@ -8,6 +8,7 @@ import os
 import struct
 import threading
 import zlib
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -30,7 +31,9 @@ NAMES = {
     "mistral": "mistral-large-latest",
     "cohere": "command-a-03-2025",
 }
-_SDKS = {"bedrock": "boto3", "mistral": "mistralai", "cohere": "cohere"}
+OTHERS = ("groq", "cerebras", "deepseek", "fireworks", "moonshotai", "openrouter", "together")
+_SDKS = dict.fromkeys(OTHERS, "openai")
+_SDKS |= {"bedrock": "boto3", "mistral": "mistralai", "cohere": "cohere", "groq": "groq"}
 
 
 def need(provider):
@@ -93,7 +96,9 @@ class BridgedServer:
         need(provider)
         if provider != "bedrock":  # AWS's client sends such a key over HTTPS only.
             options = {"base_url": self.url, "api_key": KEY, **options}
-        return PydanticAI(f"{provider}:{name or NAMES[provider]}", **options)
+        return PydanticAI(
+            f"{provider}:{name or NAMES.get(provider, 'maker/some-model')}", **options
+        )
 
     def answer(self, body):
         answer = self.script(body) if callable(self.script) else self.script.pop(0)
@@ -219,14 +224,15 @@ def _bedrock(answer, streams):
     return events, [{"messageStop": stop}, {"metadata": {"usage": usage}}]
 
 
-def _mistral(answer, streams):
+def _chat(answer, streams, is_mistral=False):
     if answer.status != 200:
         return {"object": "error", "message": answer.text}
     whole = formats.chat(Answer(answer.text, tool_calls=answer.tool_calls), answer.usage)
-    whole |= {"id": "reply-1", "object": "chat.completion", "created": 1, "model": "mistral-test"}
-    whole["usage"]["num_cached_tokens"] = whole["usage"].pop("prompt_tokens_details")[
-        "cached_tokens"
-    ]
+    whole |= {"id": "reply-1", "object": "chat.completion", "created": 1, "model": "test"}
+    whole["provider"] = "Maker"  # OpenRouter's.
+    if is_mistral:
+        details = whole["usage"].pop("prompt_tokens_details")
+        whole["usage"]["num_cached_tokens"] = details["cached_tokens"]
     (choice,) = whole["choices"]
     if answer.ending != "end":
         choice["finish_reason"] = {"filtered": "content_filter"}.get(answer.ending, answer.ending)
@@ -235,10 +241,12 @@ def _mistral(answer, streams):
 
     def chunk(delta, finish=None, **more):
         choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
-        return {"id": "reply-1", "model": "mistral-test", "choices": choices, **more}
+        about = {name: whole[name] for name in ("id", "model", "created", "provider")}
+        return {**about, "object": "chat.completion.chunk", "choices": choices, **more}
 
     last = {"tool_calls": choice["message"].get("tool_calls"), "content": ""}
-    ending = [chunk(last, choice["finish_reason"], usage=whole["usage"]), "[DONE]"]
+    used = {"usage": whole["usage"]}
+    ending = [chunk(last, choice["finish_reason"], **used, x_groq=used), "[DONE]"]
     return [chunk({"content": piece}) for piece in pieces(answer.text)], ending
 
 
@@ -279,6 +287,8 @@ def _cohere(answer, streams):
 _WRITERS = {
     "generatecontent": _google,
     "/converse": _bedrock,
-    "/chat/completions": _mistral,
+    "/openai/v1/chat/completions": _chat,
+    "/v1/chat/completions": partial(_chat, is_mistral=True),
+    "/chat/completions": _chat,
     "/v2/chat": _cohere,
 }
