@@ -5,6 +5,7 @@ Run: python benchmarks/verdicts.py
 
 import time
 import timeit
+from functools import partial
 
 from groupchat import Verdicts
 
@@ -60,7 +61,8 @@ def seconds(text: str) -> float:
 def main() -> None:
     read = Verdicts().read
     for name, text in ORDINARY.items():
-        timer = timeit.Timer(lambda t=text: read(t, speaker="Reviewer", others=("Writer", "Legal")))
+        once = partial(read, text, speaker="Reviewer", others=("Writer", "Legal"))
+        timer = timeit.Timer(once, timer=time.process_time)
         print(f"{name:22} {min(timer.repeat(15, 50)) / 50 * 1e6:6.1f} µs")
 
     rows = []
