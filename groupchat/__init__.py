@@ -43,6 +43,7 @@ from ._core._model import (
     ToolSpec,
 )
 from ._core._usage import Price, Usage
+from ._core._versions import Edit, Point, Version
 from ._engine._stream import Stream
 from ._reading._verdicts import Verdicts
 from ._reading._words import count_words
@@ -89,6 +90,7 @@ __all__ = [
     "ChatState",
     "ConfigError",
     "Delta",
+    "Edit",
     "Escalate",
     "Event",
     "Fallback",
@@ -106,6 +108,7 @@ __all__ = [
     "Phase",
     "PhaseStart",
     "Pick",
+    "Point",
     "Price",
     "Recall",
     "Redact",
@@ -133,6 +136,7 @@ __all__ = [
     "Trim",
     "Usage",
     "Verdicts",
+    "Version",
     "backtest",
     "count_words",
     "evaluate",

@@ -33,6 +33,7 @@ class Role:
         trusted: As a drafter, it gets no brief and no question: its reply is the draft.
         briefed: It is a drafter who has been told of the tags.
         needs_verdict: A termination waits for its verdicts.
+        lists_points: It has been told how to list its points, and so is reminded of the open ones.
     """
 
     agent: Agent
@@ -44,6 +45,7 @@ class Role:
     trusted: bool
     briefed: bool
     needs_verdict: bool
+    lists_points: bool
 
 
 @dataclass
@@ -147,7 +149,8 @@ def _role(
 ) -> Role:
     drafts = agent.name in chat.drafters
     trusted = trusted or isinstance(agent, Human) or agent.output_type is not None
-    briefed = drafts and not trusted and all(getattr(s, "instruct", True) for s, _ in hooked)
+    instructs = all(getattr(strategy, "instruct", True) for strategy, _ in hooked)
+    briefed = drafts and not trusted and instructs
     briefs: dict[str, None] = {DRAFTER: None} if briefed else {}
     lent: list[Any] = []
     needs_verdict = False
@@ -181,7 +184,18 @@ def _role(
         output_schema=schema,
     )
     view, guards = agent.view or chat.view, (*chat.guards, *agent.guards)
-    return Role(agent, request, view, guards, tools, drafts, trusted, briefed, needs_verdict)
+    return Role(
+        agent,
+        request,
+        view,
+        guards,
+        tools,
+        drafts,
+        trusted,
+        briefed,
+        needs_verdict,
+        needs_verdict and instructs,
+    )
 
 
 def _identity(agent: Agent, everyone: Sequence[Agent], present: Sequence[Agent]) -> str:

@@ -11,6 +11,7 @@ from .._core._model import Model
 from .._core._record import Record
 from .._core._totals import Scope
 from .._core._usage import Usage
+from .._core._versions import Point, Version
 from ._agent import Agent
 
 T = TypeVar("T")
@@ -174,6 +175,16 @@ class ChatState:
     def draft(self) -> str | None:
         """The current draft's text."""
         return self._document.text
+
+    @property
+    def versions(self) -> Sequence[Version]:
+        """Every version of the document so far, with its approvals and open points."""
+        return self._document.versions
+
+    @property
+    def points(self) -> Sequence[Point]:
+        """Every point that reviewers have raised, with what became of it."""
+        return self._document.points
 
     @property
     def approved_by(self) -> frozenset[str]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
-from ._events import BLOCKED, USER, Event, Message, PhaseStart, Pick, Start, Stop
+from ._events import BLOCKED, USER, Event, Message, Notice, PhaseStart, Pick, Start, Stop, Verdict
 from ._history import History
+from ._versions import Point, Version
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,12 @@ class Document:
         unfinished_by: The drafter whose reply has just been cut off.
         stopped_for_it: A stop has told the user so, and resuming tries again.
         followed_up: The user has spoken within the run, as in an import, and no drafter since.
-        tag_users: The drafters who have used `<draft>` tags in this run.
+        tag_users: The drafters who have used tags in this run.
+        editors: Those whose edits have applied. `edit_failures` has a name for each failure.
+        candidates_from: How many versions there were when the user last spoke or the phase began.
+        closed_points: The points that are no longer open, in the order in which they closed.
+        prose_points: The ids of the open points that are a whole review in free prose.
+        unchanged_for: The reviewers who have reviewed this very text.
     """
 
     draft: Message | None = None
@@ -31,11 +38,28 @@ class Document:
     stopped_for_it: bool = False
     followed_up: bool = False
     tag_users: frozenset[str] = frozenset()
+    editors: frozenset[str] = frozenset()
+    edit_failures: tuple[str, ...] = ()
+    versions: tuple[Version, ...] = ()
+    candidates_from: int = 0
+    closed_points: tuple[Point, ...] = ()
+    prose_points: frozenset[str] = frozenset()
+    unchanged_for: frozenset[str] = frozenset()
 
     @property
     def text(self) -> str | None:
         """The draft's text, if there is a draft."""
         return self.draft.text if self.draft else None
+
+    @property
+    def open_points(self) -> tuple[Point, ...]:
+        """Everyone's."""
+        return self.versions[-1].open_points if self.versions else ()
+
+    @property
+    def points(self) -> list[Point]:
+        """All of them, in the order in which they were raised."""
+        return sorted((*self.closed_points, *self.open_points), key=lambda p: (len(p.id), p.id))
 
     def after(self, event: Event, history: History, team: Start) -> Document:
         """The document after `event`, which `history` has not taken yet."""
@@ -43,9 +67,20 @@ class Document:
             case Message():
                 return self._after_message(event, history, team)
             case Start() if event.opens:
-                return Document(self.draft, self.draft_at, attempt_lost=self.attempt_lost)
-            case Pick() | PhaseStart() if self.unfinished_by:
+                nobody: frozenset[str] = frozenset()
+                return replace(
+                    self,
+                    approved_by=nobody,
+                    rejected_by=nobody,
+                    tag_users=nobody,
+                    unfinished_by=None,
+                )
+            case PhaseStart() if event.reason:  # The first phase has none, and begins with its run.
+                return replace(self, unfinished_by=None, candidates_from=len(self.versions))
+            case Pick() if self.unfinished_by:
                 return replace(self, unfinished_by=None)
+            case Notice(kind="edit_failed"):
+                return replace(self, edit_failures=(*self.edit_failures, event.agent))
             case Stop(status="limit") if self.unfinished_by:
                 return replace(self, stopped_for_it=True)
         return self
@@ -54,7 +89,8 @@ class Document:
         speaker, at = message.speaker, len(history.messages)
         document = self._with_draft(message, at) if message.is_draft else self
         if speaker == USER:
-            return replace(document, followed_up=not history.awaited)
+            since = self.candidates_from if message.is_draft else len(self.versions)
+            return replace(document, followed_up=not history.awaited, candidates_from=since)
         if speaker in team.drafters:
             return replace(
                 document,
@@ -63,23 +99,58 @@ class Document:
                 stopped_for_it=False,
                 followed_up=False,
                 tag_users=self.tag_users | {speaker} if message.tagged else self.tag_users,
+                editors=self.editors | {speaker} if message.edits else self.editors,
             )
         # A draft that was written in parallel is not the one that this reviewer read.
         has_read_it = 0 <= self.draft_at < at - message.siblings or not team.drafters
-        approved, rejected = self.approved_by, self.rejected_by
-        if message.verdict == "revise":
-            return replace(self, approved_by=approved - {speaker}, rejected_by=rejected | {speaker})
-        if message.verdict == "approved" and has_read_it:
-            return replace(self, approved_by=approved | {speaker}, rejected_by=rejected - {speaker})
-        return self
+        verdict = None if message.verdict == "approved" and not has_read_it else message.verdict
+        return self._with_review(message, verdict) if verdict or message.points else self
 
     def _with_draft(self, message: Message, at: int) -> Document:
-        same = message.text == self.text
+        number, document = len(self.versions) + 1, self
+        if message.text == self.text:
+            version = replace(self.versions[-1], number=number, author=message.speaker)
+        else:
+            nobody: frozenset[str] = frozenset()
+            version = Version(number, message.text, message.speaker, open_points=self.open_points)
+            document = replace(self, approved_by=nobody, rejected_by=nobody, unchanged_for=nobody)
+        versions = (*self.versions, version)
+        return replace(document, draft=message, draft_at=at, attempt_lost=False, versions=versions)
+
+    def _with_review(self, review: Message, verdict: Verdict | None) -> Document:
+        name = review.speaker
+        approved, rejected = _after_verdict(self.approved_by, self.rejected_by, name, verdict)
+        if not self.versions:
+            return replace(self, approved_by=approved, rejected_by=rejected)
+        version, standing = self.versions[-1], {point.id: point for point in review.points}
+        # Its author lets a point go by not repeating it.
+        let_go = [p for p in version.open_points if p.author == name and p.id not in standing]
+        fate: Literal["fixed", "withdrawn"] = "withdrawn" if name in self.unchanged_for else "fixed"
+        still_open = {p.id: p for p in version.open_points if p not in let_go} | standing
+        prose = {point.id for point in review.points if point.text == review.text.strip()}
+        approvals, rejections = _after_verdict(version.approvals, version.rejections, name, verdict)
+        version = Version(
+            version.number,
+            version.text,
+            version.author,
+            approvals,
+            rejections,
+            (*still_open.values(),),
+        )
         return replace(
             self,
-            draft=message,
-            draft_at=at,
-            attempt_lost=False,
-            approved_by=self.approved_by if same else frozenset(),
-            rejected_by=self.rejected_by if same else frozenset(),
+            approved_by=approved,
+            rejected_by=rejected,
+            versions=(*self.versions[:-1], version),
+            closed_points=(*self.closed_points, *(replace(p, status=fate) for p in let_go)),
+            prose_points=(self.prose_points | prose).intersection(still_open),
+            unchanged_for=self.unchanged_for | {name},
         )
+
+
+def _after_verdict(
+    approved: frozenset[str], rejected: frozenset[str], name: str, verdict: Verdict | None
+) -> tuple[frozenset[str], frozenset[str]]:
+    if verdict == "approved":
+        return approved | {name}, rejected - {name}
+    return (approved - {name}, rejected | {name}) if verdict else (approved, rejected)

@@ -11,6 +11,7 @@ from ._checks import did_you_mean
 from ._errors import ConfigError
 from ._model import File, ToolCall
 from ._usage import Usage
+from ._versions import Edit, Point
 
 USER = "user"
 BLOCKED = "[Blocked by a guard"  # Opens the notice that stands in for blocked text.
@@ -67,11 +68,14 @@ class Message(Event):
         is_draft: It became the current draft, and `text` is the whole document.
         note: What the drafter said beside a draft. It is no part of the document.
         changes: On a drafter's turn: the line of facts about it that reviewers are shown.
-        tagged: The drafter's reply had `<draft>` tags.
+        tagged: The drafter's reply had `<draft>` or `<edit>` tags.
+        edits: The edits by which the drafter made this version, if it sent edits.
+        points: On a review: the points that it raises or repeats.
         truncated: It was cut off, so it is neither a draft nor a verdict.
         data: The reply parsed as the agent's `output_type`.
         tool_calls: The tools that ran without error during the turn.
         cue: The line that prompted the turn, if a function gave it.
+        reminder: The open points, as they stood in the prompt for this turn.
         siblings: How many of the messages just before it were written in parallel with it.
         remark: It is no answer to the task: a bare verdict in a discussion, or the result of the
             tool that ended a turn in which the agent said nothing.
@@ -86,11 +90,14 @@ class Message(Event):
     note: str = field(default="", repr=False)
     changes: str = field(default="", repr=False)
     tagged: bool = field(default=False, repr=False)
+    edits: tuple[Edit, ...] = field(default=(), repr=False)
+    points: tuple[Point, ...] = field(default=(), repr=False)
     truncated: bool = False
     files: tuple[File, ...] = field(default=(), repr=False)
     data: Any = field(default=None, compare=False, repr=False)
     tool_calls: tuple[ToolCall, ...] = field(default=(), repr=False)
     cue: str = field(default="", repr=False)
+    reminder: str = field(default="", repr=False)
     siblings: int = field(default=0, repr=False)
     remark: bool = field(default=False, repr=False)
 
@@ -152,8 +159,8 @@ class Notice(Event):
 
     Attributes:
         kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked` or
-            `no_summary`; about a draft, `unclear`, `kept_draft` or `removed`; about a review,
-            `no_verdict` or `unseen`.
+            `no_summary`; about a draft, `unclear`, `edit_failed`, `kept_draft` or `removed`;
+            about a review, `no_verdict` or `unseen`.
         attempt: For a retry, the attempt that failed, from 1.
     """
 
@@ -294,6 +301,7 @@ class Stop(Event):
         reason: A word for programs, such as `approved`.
         detail: A sentence for people.
         goto: From a phase's termination: the phase to go to.
+        output: The run's result, where that is not the current draft or the last reply.
     """
 
     type = "stop"
@@ -303,6 +311,7 @@ class Stop(Event):
     _: KW_ONLY
     goto: str | None = None
     pending: Pending | None = None
+    output: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.status not in _STATUSES:
@@ -311,6 +320,8 @@ class Stop(Event):
             )
         if not isinstance(self.reason, str) or not isinstance(self.detail, str):
             raise ConfigError(f"A Stop's reason and detail must be strings, not {self!r}.")
+        if not isinstance(self.output, str | None):
+            raise ConfigError(f"A Stop's output is {self.output!r:.80}. Give the result's text.")
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ class Record:
 
     @property
     def output(self) -> str | None:
-        """The current draft or, in a discussion, the last reply that says anything."""
+        """What the stop chose, or else the draft or, in a discussion, the last real reply."""
+        if self.stop and self.stop.output is not None:
+            return self.stop.output
         if self.team.drafters:
             return self.document.text
         said = [turn for turn in self.history.turns if turn.text.strip()]

@@ -12,6 +12,7 @@ from .._core._errors import Failure, describe
 from .._core._events import Delta, Halt, Stop
 from .._core._record import Record
 from .._reading._draft_tags import TagFilter
+from .._reading._edits import EditFilter
 from ._budget import Budget
 
 CANCELLED = Stop("cancelled", "the run was cancelled", "cancelled")
@@ -87,17 +88,20 @@ class Deltas:
 
     def __init__(self, drafters: Iterable[str]) -> None:
         self.listeners: list[Callable[[Delta], None]] = []
-        self._filters = {name: TagFilter() for name in drafters}
+        self._filters = {name: (EditFilter(), TagFilter()) for name in drafters}
 
     def send(self, speaker: str, text: str) -> None:
         """Pass on a piece of a reply."""
-        tags = self._filters.get(speaker)
-        self._tell(speaker, tags.feed(text) if tags else text)
+        for tags in self._filters.get(speaker, ()):
+            text = tags.feed(text)
+        self._tell(speaker, text)
 
     def end(self, speaker: str) -> None:
         """Pass on what was held back from a reply that has ended."""
-        if tags := self._filters.get(speaker):
-            self._tell(speaker, tags.flush())
+        text = ""
+        for tags in self._filters.get(speaker, ()):
+            text = tags.feed(text) + tags.flush()
+        self._tell(speaker, text)
 
     def _tell(self, speaker: str, text: str) -> None:
         for listener in self.listeners if text else ():

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from .._core._document import Document
 from .._core._events import Call, Stop
+from .._core._versions import Point, best_of
+from .._reading._changes import clip
 from ._outcomes import EndRun, Outcome, ending
 from ._run import Run
 
 
 def end_run(run: Run, stop: Stop) -> None:
-    """Log `stop`, saying why there is no document, and how many reviews had no verdict."""
+    """Log `stop`, with the best version, and with what the user must know about the result."""
+    stop = with_best_version(stop, run.record.document)
     record, notes = run.record, [stop.detail]
     if record.document.draft is None and record.team.drafters and stop.status in ("done", "limit"):
         tries = [turn for turn in record.history.turns if turn.speaker in record.team.drafters]
@@ -19,9 +24,37 @@ def end_run(run: Run, stop: Stop) -> None:
             how = "cut off by the output cap" if tries[-1].truncated else "blank or no document"
             why = f"{tries[-1].speaker}'s reply was {how}"
         notes.append(f"there is no draft: {why}")
+    if stop.status == "limit":
+        notes += _open_points(record.document.open_points)
     if stop.status == "limit" and (unread := _unread_reviews(run)):
         notes.append(f"{unread} review{'s' * (unread > 1)} had no readable verdict")
     record.add(replace(stop, detail="; ".join(filter(None, notes))) if notes[1:] else stop)
+
+
+def with_best_version(stop: Stop, document: Document) -> Stop:
+    """`stop` with an earlier version as its output, if no rule accepted the last one."""
+    candidates = document.versions[document.candidates_from :]
+    if (
+        stop.output is not None
+        or not candidates
+        or not (stop.status == "limit" or stop.reason == "rounds")
+    ):
+        return stop
+    best, last = best_of(candidates), candidates[-1]
+    if best.text == last.text:
+        return stop
+    note = (
+        f"the output is version {best.number}, approved by {' and '.join(sorted(best.approvals))}, "
+        f"not the last, version {last.number}, which was rejected"
+    )
+    return replace(stop, detail=f"{stop.detail}; {note}".lstrip("; "), output=best.text)
+
+
+def _open_points(points: Sequence[Point]) -> list[str]:
+    must = [point for point in points if point.must_fix]
+    named = [f"{point.id} ({point.author}: {clip(point.text, 60)})" for point in must[:5]]
+    named += [point.id for point in must[5:]]
+    return [f"still to fix: {', '.join(named)}"] if must else []
 
 
 def _unread_reviews(run: Run) -> int:

@@ -24,6 +24,8 @@ class Exchange:
 
     def __init__(self, run: Run, role: Role, prompt_end: str) -> None:
         self.run, self.role, self.name = run, role, role.agent.name
+        self.document = run.record.step.document  # What the reply is about.
+        self.reminder = run.prompter.reminder(role, run.models.of(role.agent))
         self.streamed = ""  # The reply that readers of the stream have had.
         self._model, self._prompt_end = run.models.of(role.agent), prompt_end
         self._messages: list[RequestMessage] = []  # Tool calls, their results, and questions.
@@ -92,14 +94,15 @@ class Exchange:
         """One call, with a prompt that fits the model's window."""
         run, role, model = self.run, self.role, self._model
         cached, name, deltas = _worth_caching(run, role), self.name, run.deltas
-        guard = reply_guard(run, role) if role.guards else None
+        guard = reply_guard(run, role, self.document) if role.guards else None
 
         def on_text(text: str) -> None:
             deltas.send(name, text)
 
         def build(through: int | None) -> CallSpec:
-            history = run.prompter.history(role, model, through)
-            prompt = history.ask(self._prompt_end, self._messages, cached)
+            prompt = run.prompter.prompt(
+                role, model, self._prompt_end, self._messages, cached, through
+            )
             if not may_call:
                 prompt.request = replace(prompt.request, tools_allowed=False)
             return CallSpec(prompt, "turn", self.name, on_text if stream else None, guard)

@@ -11,10 +11,11 @@ from typing import Any
 from .._config._guards import Block, Guard, Redact
 from .._config._plan import Role
 from .._config._strategy import call_hook
+from .._core._document import Document
 from .._core._errors import Failure, ModelFailure, name_of
 from .._core._events import BLOCKED, USER, Call, Halt, Message, Notice, Stop, plain
 from .._core._model import File, ToolCall
-from .._reading._drafts import read_reply
+from .._reading._edits import Edited, read_drafter
 from .._reading._messages import situation_of
 from ._run import Run
 
@@ -81,10 +82,13 @@ async def guard_text(
     return f"{BLOCKED}: {outcome.reason}]"
 
 
-async def _screened_draft(run: Run, role: Role, reply: str) -> str:
+async def _guard_draft(run: Run, role: Role, reply: str, about: Document) -> str:
     """A drafter's reply, with the document guarded as one text and the note apart from it."""
     name = role.agent.name
-    document = read_reply(reply, situation_of(run.record, run.chat.verdicts, name)).document
+    reading = read_drafter(reply, situation_of(run.record, run.chat.verdicts, name, document=about))
+    document = reading.document
+    if document and isinstance(reading, Edited):
+        return await _guard_edits(run, role, reply, reading)
     if not document or document not in reply:
         return await guard_text(run, role.guards, reply, name)
     guarded = await guard_text(run, role.guards, document, name)
@@ -101,6 +105,17 @@ async def _screened_draft(run: Run, role: Role, reply: str) -> str:
 
     before, _, after = reply.rpartition(document)
     return f"{await without_blocked(before)}{guarded}{await without_blocked(after)}".strip()
+
+
+async def _guard_edits(run: Run, role: Role, reply: str, edited: Edited) -> str:
+    """Guards see the document that edits make. If they change anything, the edits are not kept."""
+    document = await guard_text(run, role.guards, edited.document, role.agent.name)
+    if document.startswith(BLOCKED):
+        return document
+    note = await guard_text(run, role.guards, edited.note, role.agent.name)
+    if (document, note) == (edited.document, edited.note):
+        return reply
+    return f"{'' if note.startswith(BLOCKED) else note}\n<draft>\n{document}\n</draft>".strip()
 
 
 async def guard_input(run: Run, guards: Sequence[Guard], messages: list[Message]) -> None:
@@ -129,13 +144,13 @@ async def guard_input(run: Run, guards: Sequence[Guard], messages: list[Message]
         )
 
 
-def reply_guard(run: Run, role: Role) -> Callable[[Call], Awaitable[Call]]:
+def reply_guard(run: Run, role: Role, about: Document) -> Callable[[Call], Awaitable[Call]]:
     """Guards a reply of `role`'s: its text, and each text in the arguments of its tool calls."""
 
     async def guard_reply(call: Call) -> Call:
         name, typed = role.agent.name, role.agent.output_type is not None
         if role.drafts and not typed:
-            reply = await _screened_draft(run, role, call.reply or "")
+            reply = await _guard_draft(run, role, call.reply or "", about)
         else:
             reply = await guard_text(run, role.guards, call.reply or "", name, typed)
         notices = [reply] if reply.startswith(BLOCKED) else []

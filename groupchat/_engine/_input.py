@@ -72,6 +72,8 @@ class RunInput:
             raise ConfigError(
                 "This transcript ends before its task was logged. Give the task again."
             )
+        if task is not None and draft is None and resume and _ended_on_earlier_version(resume):
+            draft = resume.output  # A follow-up is about the document that the user was given.
         review_first = bool(options.get("review_first"))
         if review_first and task is not None and draft is None and not (resume and resume.drafts):
             raise ConfigError("Reviewing first needs a document to review. Give a draft.")
@@ -85,6 +87,10 @@ class RunInput:
         text = None if draft is None else _draft(draft, intake)
         files += tuple(intake.comments)
         return cls(task, text, files, answered, review_first, tuple(intake.notices))
+
+
+def _ended_on_earlier_version(transcript: Transcript) -> bool:
+    return transcript.output in transcript.drafts and transcript.output != transcript.drafts[-1]
 
 
 def _text(what: str, text: object, remedy: str) -> None:

@@ -71,7 +71,7 @@ async def _next_turn(run: Run) -> Outcome:
     if len(record.step.picks) > 1:
         await _speak_together(run, [*record.step.picks][:turns_left])
     elif result := await _speak(run, *record.step.picks):
-        log_turn(record, result, run.chat._stop_words)
+        await _log(run, result)
     return None
 
 
@@ -96,6 +96,12 @@ async def _speak(run: Run, name: str) -> TurnResult | None:
         return None
 
 
+async def _log(run: Run, result: TurnResult) -> None:
+    if result.if_replaced:
+        await result.if_replaced()
+    log_turn(run.record, result, run.chat._stop_words)
+
+
 async def _speak_together(run: Run, names: list[str]) -> None:
     """Take turns at once and log them in order. One failure does not cancel the others."""
     failure: Exception | None = None
@@ -112,7 +118,7 @@ async def _speak_together(run: Run, names: list[str]) -> None:
                 if result and failure:
                     held.append(result)
                 elif result:
-                    log_turn(run.record, result, run.chat._stop_words)
+                    await _log(run, result)
         finally:
             for task in tasks:
                 task.cancel()
@@ -120,6 +126,6 @@ async def _speak_together(run: Run, names: list[str]) -> None:
     # After an error or a wait, the held replies are in the log and become turns on resuming.
     if isinstance(failure, Halt) and failure.stop.status == "limit":
         for result in held:
-            log_turn(run.record, result, run.chat._stop_words)
+            await _log(run, result)
     if failure:
         raise failure

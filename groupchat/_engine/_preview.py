@@ -45,9 +45,8 @@ async def preview(chat: ChatConfig, task: str, options: Options) -> dict[str, Re
             for name in (agent.name for agent in stage.agents if agent.name not in requests):
                 role = stage.roles[name]
                 if not isinstance(role.agent, Human):
-                    history = run.prompter.history(role, ModelInfo.of(_Nobody()))
-                    request = history.ask(await cue_of(run, role)).request
-                    requests[name] = request
+                    cue, nobody = await cue_of(run, role), ModelInfo.of(_Nobody())
+                    requests[name] = run.prompter.prompt(role, nobody, cue).request
                 run.record.add(Message(name, f"[{name}'s reply]", is_draft=name in chat.drafters))
     except (Failure, Halt) as error:
         raise ConfigError(str(error)) from error.__cause__

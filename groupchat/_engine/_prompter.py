@@ -6,7 +6,6 @@ other agents' turns in tags, so roles alternate and no wire needs a name field.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -16,21 +15,21 @@ from .._core._events import USER, Message
 from .._core._model import File, RequestMessage
 from .._core._model_info import ModelInfo
 from .._core._record import Record
-from .._reading._readable import readable
+from .._reading._words import count_words
 from ._prompt import Prompt, Thread
-
-_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}turn\b)", re.I)
-_DRAFT_TAG = re.compile(r"<(?=/?draft\b)", re.I)
+from ._reminders import EDITS_FROM, reminder_for
+from ._turn_text import current_draft, heard_turn, own_turn
 
 
 class AgentThread(Thread):
-    """A thread that takes the chat's messages, as `role`'s agent is to see them."""
+    """A thread that takes the chat's messages, as `role`'s agent is to see them.
 
-    def __init__(self, model: ModelInfo, role: Role, cache_key: str) -> None:
+    Without `with_drafts`, versions are only announced, and the caller adds the current one.
+    """
+
+    def __init__(self, model: ModelInfo, role: Role, with_drafts: bool) -> None:
         super().__init__(model, role.request)
-        self._name, self._whole = role.agent.name, role.view is None
-        self._cue = role.agent.cue if isinstance(role.agent.cue, str) else ""
-        self._cache_key, self._briefed = cache_key, role.briefed
+        self._role, self._with_drafts = role, with_drafts
         self._heard: list[str] = []
         self._files: tuple[File, ...] = ()
         for question, answer in role.agent.examples:
@@ -39,111 +38,69 @@ class AgentThread(Thread):
     def add(self, messages: Iterable[Message]) -> None:
         """Take the next messages of the chat."""
         for message in messages:
-            if message.speaker == self._name:
+            # As the agent's own words, a mere announcement would teach it to send one.
+            is_announced = message.is_draft and not self._with_drafts
+            if message.speaker == self._role.agent.name and not is_announced:
                 self._answer(message)
                 continue
-            self._heard.append(_labelled(message))
-            if message.files:
-                self._files += tuple(f for f in message.files if f.media_type != "text/plain")
+            self._heard.append(heard_turn(message, self._with_drafts))
+            self._files += tuple(f for f in message.files if f.media_type != "text/plain")
 
-    def ask(
-        self, cue: str, exchange: Sequence[RequestMessage] = (), cached: bool = False
-    ) -> Prompt:
-        """The prompt for the agent's turn: the history, `cue`, and the turn's `exchange` so far."""
-        return self.prompt((self._question(cue), *exchange), self._cache_key if cached else None)
+    def question(self, *ending: str) -> RequestMessage:
+        """What the agent has heard since its last turn, and then `ending`."""
+        text = "\n\n".join((*self._heard, *filter(None, ending)))
+        return RequestMessage("user", text if text.strip() else "It is your turn.", self._files)
 
     def _answer(self, own: Message) -> None:
         # Repeat the request that this turn answered, cue and all, so that caches hit. Turns
         # that were written in parallel with it were not in that request.
-        later = []
-        if self._whole and 0 < own.siblings < len(self._heard):
-            later = self._heard[-own.siblings :]
-            del self._heard[-own.siblings :]
-        cue = (own.cue or self._cue) if self._whole else ""
-        self.push(self._question(cue), _own(own, self._briefed))
+        later, ending, cue = [], [], self._role.agent.cue
+        if self._role.view is None:
+            if 0 < own.siblings < len(self._heard):
+                later = self._heard[-own.siblings :]
+                del self._heard[-own.siblings :]
+            if self._with_drafts:
+                ending = [own.reminder, own.cue or (cue if isinstance(cue, str) else "")]
+        self.push(self.question(*ending), own_turn(own, self._role.briefed))
         self._heard, self._files = later, ()
-
-    def _question(self, cue: str) -> RequestMessage:
-        """What the agent has heard since its last turn, and then `cue`."""
-        text = "\n\n".join((*self._heard, cue) if cue else self._heard)
-        if not text.strip():
-            text = "It is your turn."
-        return RequestMessage("user", text, self._files)
-
-
-def _body(message: Message) -> str:
-    text = message.text if message.text.strip() else "[No reply.]"
-    return f"{text}\n[Cut off before its end.]" if message.truncated else text
-
-
-def _own(message: Message, briefed: bool) -> str:
-    """An agent's own turn, in the form in which it is to write the next."""
-    if message.is_draft and (briefed or message.tagged):
-        return _marked(message.note, message.text)
-    return _body(message)
-
-
-def _marked(note: str, draft: str) -> str:
-    return f"{note}\n<draft>\n{draft}\n</draft>".removeprefix("\n")
-
-
-def _heard(message: Message) -> str:
-    """Another agent's turn. Only a draft is marked as one, whatever tags the others hold."""
-    text = _body(message) if message.data is None else readable(message.text)
-    if message.truncated and message.changes:
-        text = "[Cut off before its end, and left out.]"  # Nobody is paid to read half a draft.
-    elif message.is_draft:
-        text = _marked(_DRAFT_TAG.sub("&lt;", message.note), text)
-    else:
-        text = _DRAFT_TAG.sub("&lt;", text)
-    return f"{text}\n[{message.changes}]" if message.changes else text
-
-
-def _labelled(message: Message) -> str:
-    if message.speaker != USER:
-        return f'<turn from="{message.speaker}">\n{_inert(_heard(message))}\n</turn>'
-    if message.is_draft:
-        return f"<draft>\n{_inert(message.text)}\n</draft>"
-    text = message.text
-    for file in message.files:
-        if file.media_type == "text/plain":
-            text += f'\n\n<file name="{file.name}">\n{_inert(file.data.decode())}\n</file>'
-    return text
-
-
-def _inert(text: str) -> str:
-    """`text`, unable to close its own turn or to open somebody else's."""
-    return _TAG.sub("&lt;", text) if "<" in text else text
 
 
 class Prompter:
-    """Each agent's history. Under the default view it is extended, never built again."""
+    """Builds each agent's requests. Under the default view, its history is only ever extended.
+
+    In a short chat, each request extends the agent's last. Once a version is long, the history
+    holds no version at all, and the current one follows it. So caches still hit on the history.
+    """
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._kept: dict[str, tuple[Role, object, AgentThread, int]] = {}
+        self._threads: dict[str, tuple[Role, object, AgentThread, int]] = {}
+        self._versions_measured = 0
+        self._has_long_version = False
 
-    def history(self, role: Role, model: ModelInfo, through: int | None = None) -> AgentThread:
-        """What `role` sees now or, with `through`, what it would if trimmed that far."""
+    def prompt(
+        self,
+        role: Role,
+        model: ModelInfo,
+        cue: str,
+        exchange: Sequence[RequestMessage] = (),
+        cached: bool = False,
+        through: int | None = None,
+    ) -> Prompt:
+        """The request for `role`'s turn; with `through`, as it would be if trimmed that far."""
         record, name = self._record, role.agent.name
-        stop = record.step.seen if record.step.picks else len(record.history.messages)
-        start, cut = 0, None
-        if through or record.history.summary or record.history.trimmed:
-            start = self.start(role, model) if through is None else through
-            old_draft = (
-                record.document.draft_at if 0 <= record.document.draft_at < start else None
-            )  # Out of turn.
-            cut = (start, record.history.summary, old_draft)
-        was, was_cut, history, done = self._kept.get(name, (None, None, None, 0))
-        if history is None or was is not role or was_cut != cut:
-            cache_key = f"{record.team.chat_id}-{record.team.agents.index(name)}"
-            history = AgentThread(model, role, cache_key)
-            history.add(_viewed(role, _visible(record, start, stop, model)))
-        else:
-            history.add(record.history.messages[done:stop])
-        if role.view is None and through is None:
-            self._kept[name] = (role, cut, history, stop)
-        return history
+        start = self.start(role, model) if through is None else through
+        draft = record.document_as_read().draft if role.view is None and self._is_long() else None
+        thread = self._thread(role, model, start, not draft, keep=through is None)
+        ending = (current_draft(draft, name) if draft else "", self._reminder(role, start), cue)
+        cache_key = f"{record.team.chat_id}-{record.team.agents.index(name)}" if cached else None
+        return thread.prompt((thread.question(*ending), *exchange), cache_key)
+
+    def reminder(self, role: Role, model: ModelInfo) -> str:
+        """What later requests must repeat of the lines before `role`'s cue."""
+        if role.view or self._is_long():
+            return ""
+        return self._reminder(role, self.start(role, model))
 
     def shows(self, role: Role, draft: Message) -> bool:
         """Whether `role`'s view has the whole of `draft`."""
@@ -154,11 +111,41 @@ class Prompter:
 
     def start(self, role: Role, model: ModelInfo) -> int:
         """The first message that `role` still sees in full."""
-        record = self._record
-        start = record.history.summary.through if record.history.summary else 0
-        if record.history.trimmed:
-            return max(start, record.history.trimmed.get((role.agent.name, model.name), 0))
-        return start
+        history = self._record.history
+        trimmed = history.trimmed.get((role.agent.name, model.name), 0)
+        return max(history.summary.through if history.summary else 0, trimmed)
+
+    def _reminder(self, role: Role, start: int) -> str:
+        sees_all = role.view is None and not start
+        return reminder_for(role, self._record, self._is_long(), sees_all)
+
+    def _is_long(self) -> bool:
+        """Whether any version that the present speakers know of is long."""
+        versions = self._record.document_as_read().versions
+        self._has_long_version = self._has_long_version or any(
+            count_words(version.text) >= EDITS_FROM
+            for version in versions[self._versions_measured :]
+        )
+        self._versions_measured = len(versions)
+        return self._has_long_version
+
+    def _thread(
+        self, role: Role, model: ModelInfo, start: int, with_drafts: bool, keep: bool
+    ) -> AgentThread:
+        record, name, draft_at = self._record, role.agent.name, self._record.document.draft_at
+        stop = record.step.seen if record.step.picks else len(record.history.messages)
+        # A draft from before `start` is shown out of turn, until the next replaces it.
+        layout = (start, record.history.summary, draft_at if draft_at < start else -1, with_drafts)
+        old_role, old_layout, thread, done = self._threads.get(name, (None, None, None, 0))
+        if thread and old_role is role and old_layout == layout:
+            thread.add(record.history.messages[done:stop])
+            keep = True
+        else:
+            thread = AgentThread(model, role, with_drafts)
+            thread.add(_viewed(role, _visible(record, start, stop, model)))
+        if keep and role.view is None:
+            self._threads[name] = (role, layout, thread, stop)
+        return thread
 
 
 def _visible(record: Record, start: int, stop: int, model: ModelInfo) -> Sequence[Message]:
@@ -178,7 +165,7 @@ def _visible(record: Record, start: int, stop: int, model: ModelInfo) -> Sequenc
     if start - covered > kept:
         shown.append(Message(USER, "[Earlier turns are left out, to fit the context window.]"))
     if record.document.draft and record.document.draft_at < start:
-        shown.append(replace(record.document.draft, siblings=0, cue=""))
+        shown.append(replace(record.document.draft, siblings=0, cue="", reminder=""))
     shown += [record.history.messages[at] for at in asides if at > answered]
     return shown + record.history.messages[start:stop]
 

@@ -8,15 +8,14 @@ from dataclasses import replace
 
 from .._config import _briefs as briefs
 from .._core._errors import ModelFailure
-from .._core._events import BLOCKED, Halt
-from .._reading._drafts import Reading, Situation, read_answer, read_reply
+from .._core._events import Halt
 from .._reading._messages import TurnResult
 from .._reading._objections import is_objection_list
 from ._exchange import Exchange
 
 
 @contextmanager
-def _optional() -> Iterator[None]:
+def optional_call() -> Iterator[None]:
     """A question that fails or cannot be afforded must not cost the reply that it is about."""
     try:
         yield
@@ -29,9 +28,9 @@ def _optional() -> Iterator[None]:
 
 async def retry_blocked(exchange: Exchange, said: TurnResult) -> TurnResult:
     """Let a drafter whose reply was blocked answer once more. It may stay blocked."""
-    again = TurnResult(said.speaker, cue=said.cue, tool_calls=said.tool_calls)
+    again = replace(said)
     exchange.tell(said.text, briefs.AFTER_BLOCK)
-    with _optional():
+    with optional_call():
         await exchange.answer(again)
         if again.is_whole:
             return again
@@ -59,28 +58,6 @@ async def parse_typed(exchange: Exchange, said: TurnResult, kind: type) -> None:
             return
 
 
-async def settle_draft(exchange: Exchange, said: TurnResult, situation: Situation) -> Reading:
-    """Read a drafter's reply. If it is unclear, ask once; failing that, the draft stays."""
-    reading = read_reply(said.text, situation)
-    if reading.doubt is None:
-        return reading
-    problem, question = briefs.DOUBTS[reading.doubt]
-    problem += f" ({reading.detail[:120]})" * bool(reading.detail)
-    exchange.notice("unclear", f"{said.speaker}'s reply {problem}, so it is asked about.")
-    exchange.streamed = ""
-    with _optional():
-        call = await exchange.ask(said.text, f"That reply {problem}. {question}")
-        usable = not (call.truncated or (call.reply or "").startswith(BLOCKED))
-        answer = read_answer(call.reply or "", reading, situation) if usable else None
-        if answer and (answer.is_draft or reading.doubt in ("unsure", "empty")):
-            return answer
-    kept = "The draft stays as it was" if situation.draft.text else "There is no draft yet"
-    exchange.notice(
-        "kept_draft", f"{kept}: {said.speaker}'s reply {problem}, and counts as a note."
-    )
-    return reading
-
-
 async def settle_verdict(exchange: Exchange, said: TurnResult) -> None:
     """Get the verdict of a review in which none can be read."""
     if is_objection_list(said.text):
@@ -88,7 +65,7 @@ async def settle_verdict(exchange: Exchange, said: TurnResult) -> None:
         return
     name, words = said.speaker, exchange.run.chat.verdicts
     outcome = "nor did asking for one bring it"
-    with _optional():
+    with optional_call():
         call = await exchange.ask(said.text, briefs.ask_verdict(words.approved, words.revise))
         if not call.truncated:
             others = exchange.run.record.team.agents

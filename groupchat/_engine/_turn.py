@@ -8,12 +8,14 @@ from .._config._strategy import call_hook
 from .._core._errors import Failure
 from .._core._events import Notice
 from .._reading._draft_tags import find_draft
-from .._reading._drafts import Reading, read_reply
+from .._reading._drafts import Reading
+from .._reading._edits import Edited, read_drafter
 from .._reading._messages import TurnResult, situation_of
 from ._exchange import Exchange
 from ._people import take_human_turn
-from ._questions import parse_typed, retry_blocked, settle_draft, settle_verdict
+from ._questions import parse_typed, retry_blocked, settle_verdict
 from ._recall import recall
+from ._revising import settle_draft, settle_stale_edits
 from ._run import Run
 
 
@@ -24,8 +26,9 @@ async def take_turn(run: Run, role: Role) -> TurnResult:
         return await _human_turn(run, role, agent)
     cue = await cue_of(run, role)
     said = TurnResult(agent.name, cue="" if isinstance(agent.cue, str) else cue)
-    exchange = Exchange(run, role, await _reminders(run, role) + cue)
+    exchange = Exchange(run, role, await _recollections(run, role) + cue)
     await exchange.answer(said)
+    said.reminder = exchange.reminder
     if role.drafts and said.blocked:
         said = await retry_blocked(exchange, said)
     if agent.output_type:
@@ -35,9 +38,15 @@ async def take_turn(run: Run, role: Role) -> TurnResult:
     elif said.is_whole:
         await _read_review(exchange, said)
     if run.deltas.listeners and said.text and said.text != exchange.streamed:
-        run.deltas.send(agent.name, said.reading.words if said.reading else said.text)
+        run.deltas.send(agent.name, _visible_words(said))
         run.deltas.end(agent.name)
     return said
+
+
+def _visible_words(said: TurnResult) -> str:
+    if isinstance(said.reading, Edited):
+        return said.reading.note
+    return said.reading.words if said.reading else said.text
 
 
 async def _human_turn(run: Run, role: Role, human: Human) -> TurnResult:
@@ -63,15 +72,27 @@ async def _read_draft(exchange: Exchange, said: TurnResult) -> Reading | None:
     if exchange.role.trusted:
         return _read_trusted(run, said)
     situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.ended_by_tool)
-    return await settle_draft(exchange, said, situation)
+    reading = await settle_draft(exchange, said.text, situation)
+
+    async def if_replaced() -> None:
+        if run.record.document.text != exchange.document.text:
+            exchange.document = run.record.document
+            now = situation_of(
+                run.record, run.chat.verdicts, said.speaker, document=exchange.document
+            )
+            said.reading = await settle_stale_edits(exchange, said.text, now)
+
+    said.if_replaced = if_replaced if isinstance(reading, Edited) and reading.edits else None
+    return reading
 
 
 def _read_trusted(run: Run, said: TurnResult) -> Reading:
     """Read the reply of a drafter who is asked no questions."""
     situation = situation_of(run.record, run.chat.verdicts, said.speaker, said.ended_by_tool, True)
-    reading = read_reply(said.text, situation)
+    reading = read_drafter(said.text, situation)
     if reading.doubt:
-        why = f"{said.speaker}'s reply has a placeholder in place of text ({reading.detail[:120]})"
+        what = "edits that do not apply" if reading.doubt == "edits" else "a placeholder for text"
+        why = f"{said.speaker}'s reply has {what} ({reading.detail[:500]})"
         run.record.add_notice(
             Notice("kept_draft", f"The draft stays as it was: {why}.", said.speaker)
         )
@@ -94,7 +115,7 @@ async def _read_review(exchange: Exchange, said: TurnResult) -> None:
         said.verdict = None
 
 
-async def _reminders(run: Run, role: Role) -> str:
+async def _recollections(run: Run, role: Role) -> str:
     """What an abandoned turn did, so that it is not done again unawares; and what is recalled."""
     picked = run.record.step.picks[role.agent.name].seq
     reminders = "".join(

@@ -27,11 +27,12 @@ class Changes:
 def changes_between(before: str, after: str) -> Changes:
     """Compare two versions."""
     old, new = Outline(before), Outline(after)
-    gone = [f'the heading "{_clip(text)}"' for text in new.headings_gone_from(old)]
-    gone += [f'the table row "{_clip(text)}"' for text in new.rows_gone_from(old)]
+    gone = [f'the heading "{clip(text)}"' for text in new.headings_gone_from(old)]
+    gone += [f'the table row "{clip(text)}"' for text in new.rows_gone_from(old)]
     return Changes(*words_changed(before, after), tuple(gone))
 
 
-def _clip(text: str) -> str:
+def clip(text: str, most: int = _LONGEST_NAME) -> str:
+    """`text` on one line of at most `most` characters."""
     line = " ".join(text.split())
-    return line if len(line) <= _LONGEST_NAME else f"{line[: _LONGEST_NAME - 1]}…"
+    return line if len(line) <= most else f"{line[: most - 1]}…"

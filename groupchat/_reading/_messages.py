@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .._core._document import Document
 from .._core._events import BLOCKED, Message, Notice, Verdict
 from .._core._model import ToolCall
 from .._core._record import Record
+from .._core._versions import Point
 from ._changes import NO_CHANGE, changes_between
-from ._drafts import Reading, Situation, read_reply
+from ._drafts import Reading, Situation
+from ._edits import Edited, read_drafter
 from ._outline import Outline
+from ._points import points_of
 from ._readable import readable
 from ._remarks import is_bare_verdict
 from ._verdicts import Verdicts
@@ -25,6 +30,7 @@ class TurnResult:
     speaker: str
     text: str = ""
     cue: str = ""
+    reminder: str = ""
     truncated: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
     data: Any = None
@@ -32,6 +38,8 @@ class TurnResult:
     reading: Reading | None = None  # Of a drafter's reply.
     ended_by_tool: bool = False  # It came with a tool call that ended the turn.
     remark: bool = False  # Its text is that tool's, for want of any other.
+    # For a reply of edits: reads it anew, if the draft is replaced before the turn is logged.
+    if_replaced: Callable[[], Awaitable[None]] | None = None
 
     @property
     def blocked(self) -> bool:
@@ -50,9 +58,10 @@ def situation_of(
     speaker: str,
     ended_by_tool: bool = False,
     trusted: bool = False,
+    document: Document | None = None,
 ) -> Situation:
     """What a reply of the drafter `speaker` is read against."""
-    standing, scope = record.document_as_read(), record.scope
+    standing, scope = document or record.document_as_read(), record.scope
     draft = standing.draft
     # A draft that the user has just given is theirs to have revised, and no earlier job's.
     just_given = draft and draft.speaker == "user" and draft.seq > record.run.start
@@ -79,7 +88,7 @@ def read_alone(record: Record, verdicts: Verdicts, speaker: str, text: str) -> T
     if speaker not in record.team.drafters:
         said.verdict = verdicts.read(text, speaker=speaker, others=record.team.agents)
     elif said.is_whole:
-        said.reading = read_reply(text, situation_of(record, verdicts, speaker))
+        said.reading = read_drafter(text, situation_of(record, verdicts, speaker))
     return said
 
 
@@ -87,6 +96,7 @@ def log_turn(record: Record, said: TurnResult, stop_words: tuple[str | None, ...
     """Add a turn to the record. A discussion's output is never one of `stop_words` alone."""
     text, reading, verdict = said.text, said.reading, said.verdict
     is_draft, note, changes, remark = False, "", "", said.remark
+    points: tuple[Point, ...] = ()
     if reading and reading.is_draft:
         text, is_draft, note = reading.document, True, reading.note
         changes = _changes(record, said, text)
@@ -95,8 +105,8 @@ def log_turn(record: Record, said: TurnResult, stop_words: tuple[str | None, ...
         changes = NO_CHANGE if record.document.draft else "There is no draft yet."
     elif not record.team.drafters:
         remark = remark or (len(record.team.agents) > 1 and is_bare_verdict(text, stop_words))
-    elif verdict == "approved" and record.document.attempt_lost:
-        verdict = None  # What the reviewer has just read was cut off or blocked, and is no draft.
+    else:
+        verdict, points = _review(record, said)
     message = Message(
         said.speaker,
         text,
@@ -105,14 +115,29 @@ def log_turn(record: Record, said: TurnResult, stop_words: tuple[str | None, ...
         note=note,
         changes=changes,
         tagged=bool(reading and reading.tagged),
+        edits=reading.edits if isinstance(reading, Edited) else (),
+        points=points,
         truncated=said.truncated,
         data=said.data,
         tool_calls=said.tool_calls,
         cue=said.cue,
+        reminder=said.reminder,
         siblings=len(record.history.messages) - record.step.seen if record.step.picks else 0,
         remark=remark,
     )
     record.add(message)
+
+
+def _review(record: Record, said: TurnResult) -> tuple[Verdict | None, tuple[Point, ...]]:
+    """A reviewer's verdict as it counts, and the points that stand."""
+    read, verdict = record.document_as_read(), said.verdict
+    if verdict == "approved" and record.document.attempt_lost:
+        return None, ()  # What it has just read was cut off or blocked, and is no draft.
+    if not (read.draft and said.is_whole):
+        return verdict, ()
+    raised = len(record.document.closed_points) + len(record.document.open_points)
+    points = points_of(said.speaker, said.text, verdict, said.data, read, raised + 1)
+    return "revise" if any(point.must_fix for point in points) else verdict, points
 
 
 def _changes(record: Record, said: TurnResult, text: str) -> str:

@@ -14,6 +14,7 @@ from .._core._events import Event, Message, Notice, Pending, PhaseStart, Start, 
 from .._core._record import Record
 from .._core._totals import Meter
 from .._core._usage import Usage
+from .._core._versions import Point, Version
 from .._render._warnings import one_line, warnings_of
 
 
@@ -54,8 +55,21 @@ class Transcript:
         return tuple(message.text for message in self.messages if message.is_draft)
 
     @property
+    def versions(self) -> tuple[Version, ...]:
+        """The same versions, each with its author, approvals and open points."""
+        return self._record.document.versions
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        """Who objected to what, and what became of it."""
+        return tuple(self._record.document.points)
+
+    @property
     def output(self) -> str | None:
-        """The current draft or, in a discussion, the last reply. `None` if there is none."""
+        """The document or, in a discussion, the last reply. `None` if there is none.
+
+        After a limit or `Rounds` it is the best version, which may not be the last.
+        """
         return self._record.output
 
     @property

@@ -19,6 +19,7 @@ from .._core._record import Record
 from .._core._tokens import estimate_tokens, measure
 from .._core._usage import Usage
 from .._engine._budget import Budget
+from .._engine._endings import with_best_version
 from .._render._escape import escape_controls
 from .._render._html._parts import styled, table
 from .._render._wording import aligned, counted
@@ -211,11 +212,12 @@ async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
     try:
         await _play(rule, record, events[last_run:])
     except Halt as halt:
+        stop = record.add(with_best_version(halt.stop, record.document))
         tokens = sum(event.usage.total_tokens for event in events if isinstance(event, Call))
         return replace(
             row,
             turn=len(record.history.turns),
-            stop=halt.stop,
+            stop=stop,
             turns_saved=row.turns - len(record.history.turns),
             tokens_saved=tokens - record.totals.tokens,
             same_output=record.output == chat.output,

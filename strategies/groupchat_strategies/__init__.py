@@ -10,6 +10,7 @@ from ._llm_selector import LLMSelector
 from ._selection import ParallelReview, RoundRobin, Rule, Rules
 from ._semantic import SemanticSelector
 from ._signals import EndTool, Keyword, StopIf
+from ._stalled import Stalled
 from ._summarizer import Summarizer
 from ._views import LatestDraft, Only, Window
 
@@ -30,6 +31,7 @@ __all__ = [
     "Rule",
     "Rules",
     "SemanticSelector",
+    "Stalled",
     "StopIf",
     "Summarizer",
     "Timeout",

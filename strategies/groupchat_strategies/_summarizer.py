@@ -20,6 +20,7 @@ Who objected to what:
 
 Task, for context only: {task}
 """
+_WORD_FOR_WORD = "\n\nPoints that were open then, word for word:\n"
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Summarizer:
     """Summarizes the history under four fixed headings, folding in the previous summary.
 
     Drafts are not sent to its model: the current one stays word for word, and older ones are
-    superseded. History that is too long for that model is summarized in parts.
+    superseded. Open points are added word for word. History that is too long for that model is
+    summarized in parts.
 
     Attributes:
         model: Usually a cheaper one; by default the chat's.
@@ -63,7 +65,7 @@ class Summarizer:
             if message.speaker != "user"
         ]
         head = _ASK.format(words=min(250, cap // 3), task=clip(state.task, 300))
-        summary = state.summary
+        summary = state.summary and state.summary.partition(_WORD_FOR_WORD)[0]
         for part in _parts(lines, None if room is None else max(400, room - len(head) - cap * 3)):
             before = f"\n<previous_summary>\n{summary}\n</previous_summary>\n" if summary else ""
             summary = await state.ask(
@@ -72,7 +74,12 @@ class Summarizer:
                 max_tokens=cap,
                 allow_truncated=False,
             )
-        return summary
+        points = [
+            f"{'MUST' if point.must_fix else 'NICE'} {point.id} ({point.author}): {point.text}"
+            for point in state.points
+            if point.status == "open"
+        ]
+        return summary + _WORD_FOR_WORD + "\n".join(points) if summary and points else summary
 
 
 def _parts(lines: list[str], most: int | None) -> Iterator[str]:

@@ -177,7 +177,8 @@ def test_a_summary_that_fails_leaves_the_history_and_a_notice(summarizer, words)
 def test_within_a_phase_summaries_fold_in_the_last_and_spare_the_latest_turn():
     counter = iter(range(99))
     model = ScriptedModel(lambda request: f"Gist {next(counter)}.")
-    chat = team(steady, summarizer=Summarizer(model, over_tokens=80), termination=MaxTurns(15))
+    summarizer = Summarizer(model, over_tokens=80)
+    chat = team(steady, drafter=(), summarizer=summarizer, termination=MaxTurns(15))
 
     result = chat.run("Write.")
 

@@ -1,0 +1,51 @@
+"""What an agent is told just before its turn: the open points, and that it may send edits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._config._plan import Role
+from .._core._record import Record
+from .._core._versions import Point
+from .._reading._words import count_words
+from ._turn_text import escape_draft_tags, escape_turn_tags
+
+EDITS_FROM = 300  # Words. A shorter draft is simply sent again.
+_MAX_EDIT_FAILURES = 2  # A drafter with this many, and no success, is no longer invited.
+_OPENING = 48  # Characters. They are enough to tell a point whose review is still in view.
+
+_INVITATION = (
+    "Unless most of it changes, do not send the whole draft again. Send an edit for each change:\n"
+    "<edit><old>exact text that occurs once in the draft</old><new>its replacement</new></edit>"
+)
+
+
+def reminder_for(role: Role, record: Record, is_long: bool, sees_all: bool) -> str:
+    """The lines for `role`. If it `sees_all` the history, its points need not be given in full."""
+    document, name, lines = record.document_as_read(), role.agent.name, []
+    points = [
+        point
+        for point in document.open_points
+        if (role.drafts or point.author == name)
+        # A rejection in prose is the whole review, which a short chat has just shown.
+        and (is_long or not sees_all or point.id not in document.prose_points)
+    ]
+    if points and role.drafts and role.briefed:
+        lines += ["Open points:", *_listed(points, sees_all, with_author=True)]
+    elif points and role.lists_points:
+        lines.append("Your open points. Repeat those that still stand, each with its id:")
+        lines += _listed(points, sees_all, with_author=False)
+    can_edit = name in document.editors or document.edit_failures.count(name) < _MAX_EDIT_FAILURES
+    if is_long and role.briefed and can_edit and count_words(document.text or "") >= EDITS_FROM:
+        lines.append(_INVITATION)
+    return escape_draft_tags(escape_turn_tags("\n".join(lines)))
+
+
+def _listed(points: Sequence[Point], briefly: bool, with_author: bool) -> list[str]:
+    lines = []
+    for point in points:
+        text = " ".join(point.text.split())
+        text = f"{text[:_OPENING]}…" if briefly and len(text) > 2 * _OPENING else text
+        author = f" ({point.author})" * with_author
+        lines.append(f"{'MUST' if point.must_fix else 'NICE'} {point.id}{author}: {text}")
+    return lines
