@@ -158,9 +158,9 @@ class Notice(Event):
     """Something went wrong, and the chat went on.
 
     Attributes:
-        kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked` or
-            `no_summary`; about a draft, `unclear`, `edit_failed`, `kept_draft` or `removed`;
-            about a review, `no_verdict` or `unseen`.
+        kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked`, `left_out` or
+            `no_summary`; about a draft, `unclear`, `edit_failed`, `kept_draft` or `removed`; about
+            a review, `no_verdict` or `unseen`.
         attempt: For a retry, the attempt that failed, from 1.
     """
 

@@ -1,1 +1,1 @@
-"""What runs a chat. Start at `_loop`. It may import `_config` and the layers below that."""
+"""What runs a chat. Start at `_loop`. It may import `_memory` and the layers below that."""

@@ -94,7 +94,12 @@ class Prompter:
         thread = self._thread(role, model, start, not draft, keep=through is None)
         ending = (current_draft(draft, name) if draft else "", self._reminder(role, start), cue)
         cache_key = f"{record.team.chat_id}-{record.team.agents.index(name)}" if cached else None
-        return thread.prompt((thread.question(*ending), *exchange), cache_key)
+        prompt = thread.prompt((thread.question(*ending), *exchange), cache_key)
+        if draft and not role.tools:  # A turn with tool calls does repeat the whole request.
+            prompt.request = replace(
+                prompt.request, messages=self._with_cache_marks(role, prompt, exchange)
+            )
+        return prompt
 
     def reminder(self, role: Role, model: ModelInfo) -> str:
         """What later requests must repeat of the lines before `role`'s cue."""
@@ -114,6 +119,19 @@ class Prompter:
         history = self._record.history
         trimmed = history.trimmed.get((role.agent.name, model.name), 0)
         return max(history.summary.through if history.summary else 0, trimmed)
+
+    def _with_cache_marks(
+        self, role: Role, prompt: Prompt, exchange: Sequence[RequestMessage]
+    ) -> list[RequestMessage]:
+        """Mark what later requests repeat: the task, and the history to the agent's last turn."""
+        messages = list(prompt.request.messages)
+        first, last = 2 * len(role.agent.examples), len(messages) - len(exchange) - 2
+        task = heard_turn(self._record.history.messages[0])
+        if messages[first].text.startswith(task):
+            messages[first] = replace(messages[first], cache_at=len(task))
+        if last > first:
+            messages[last] = replace(messages[last], cache_at=len(messages[last].text))
+        return messages
 
     def _reminder(self, role: Role, start: int) -> str:
         sees_all = role.view is None and not start

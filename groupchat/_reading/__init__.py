@@ -1,1 +1,1 @@
-"""What a reply means: pure functions of text."""
+"""What a reply means: pure functions of text. It may import `_core`."""

@@ -1,4 +1,7 @@
-"""The providers' models. Each imports its SDK on first use."""
+"""The providers' models. Each imports its SDK on first use.
+
+This package may import `_transcript` and the layers below that.
+"""
 
 from ._anthropic import Anthropic
 from ._azure import Azure

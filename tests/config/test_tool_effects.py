@@ -186,7 +186,7 @@ def test_a_result_for_one_draft_is_not_replayed_for_another():
         published.append(context.draft)
         return "Published."
 
-    chat = solo([calling("publish"), "Done."] * 2, publish)
+    chat = solo([calling("publish"), "UNCHANGED"] * 2, publish)
     first = chat.run("Go.", draft="Old.")
 
     same = chat.run("Go.", draft="Old.", replay=first)

@@ -178,6 +178,8 @@ def test_on_a_long_document_each_request_has_the_current_version_once_and_no_oth
     ]
     for before, after in zip(requests, requests[3:], strict=False):
         assert text_of(after).startswith(text_of(before).partition("\n\nThe current draft:")[0])
+    last = requests[-1].messages
+    assert [m.text[: m.cache_at] for m in last if m.cache_at] == ["Fix it.", last[-2].text]
 
 
 def test_a_view_may_ask_for_every_version():

@@ -288,7 +288,10 @@ def test_reviewers_and_the_user_are_told_of_a_section_and_a_row_that_are_gone(wr
     result, requests = revise(POLICY, wrap(cut))
 
     (notice,) = of(result, Notice)
-    for told in (notice.detail, requests[3].messages[-1].text.partition("The current draft")[0].rpartition("<turn")[2]):
+    for told in (
+        notice.detail,
+        requests[3].messages[-1].text.partition("The current draft")[0].rpartition("<turn")[2],
+    ):
         assert '"4. Backups"' in told and '"Invoices | 7 years"' in told
         assert "Deletion" not in told and "Access logs" not in told
     assert (result.output, notice.kind) == (cut, "removed")

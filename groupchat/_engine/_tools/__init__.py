@@ -1,1 +1,1 @@
-"""Running the tools that a model calls."""
+"""Running the tools that a model calls. It may import what `_engine` may."""
