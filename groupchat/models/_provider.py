@@ -125,6 +125,11 @@ class Provider:
         # Copies must share the limit on calls, and what the server has refused.
         return self
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))  # With the gate, which pickling leaves out.
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         # A key from the environment is never kept. Each process has its own limit on calls.
         return {name: value for name, value in vars(self).items() if name != "_gate"}
