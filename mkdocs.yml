@@ -47,6 +47,8 @@ nav:
       - tutorial.md
   - How-to guides:
       - how-to/models.md
+      - how-to/more-providers.md
+      - how-to/own-model.md
       - local-model.md
       - how-to/strategies.md
       - how-to/cost.md

@@ -26,7 +26,13 @@ except ImportError as error:
 
 __all__ = ["instrument", "uninstrument"]
 
-_PROVIDERS = {"azure": "azure.ai.openai"}  # Where the conventions have another name than ours.
+# Where the conventions have another name than ours.
+_PROVIDERS = {
+    "azure": "azure.ai.openai",
+    "aws": "aws.bedrock",
+    "google": "gcp.gen_ai",
+    "mistral": "mistral_ai",
+}
 
 
 def instrument(

@@ -10,6 +10,7 @@ settings.load_profile("seeded")
 os.environ["TIKTOKEN_CACHE_DIR"] = ""  # Then no test, nor a process that it starts, downloads.
 
 _SETTINGS = ("OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_", "OLLAMA_", "GROUPCHAT_MODEL")
+_SETTINGS += ("GOOGLE_", "GEMINI_", "AWS_", "MISTRAL_", "CO_", "GROQ_")
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,7 @@ def no_keys(request, monkeypatch):
     if request.node.get_closest_marker("live") is None:
         for name in [name for name in os.environ if name.startswith(_SETTINGS)]:
             monkeypatch.delenv(name)
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 @pytest.fixture(autouse=True)

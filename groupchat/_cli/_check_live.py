@@ -29,13 +29,14 @@ def check_live(chat: ChatConfig, unused: Collection[str]) -> Exit:
     ready, lacking = _sort_out(_all_models(chat))
     if ready:
         say(_forecast(ready))
+        say("")
     outcomes = asyncio.run(_check_all(ready))
     reports = [one for one in outcomes if isinstance(one, ModelReport)]
     lacking += [one for one in outcomes if isinstance(one, str)]
     if shown := [*map(str, reports), *lacking]:
         emit("\n\n".join(shown))
     failed = [name for report in reports for name in report.failed]
-    say(f"\n{_spent(reports)}{_conclusion(reports, failed, unused, len(lacking))}")
+    say(f"\n{_spent(reports)}{_conclusion(failed, unused, len(lacking))}")
     if lacking:
         return Exit.MISTAKE
     return Exit.FAILURE if set(failed) - set(unused) else Exit.DONE
@@ -94,7 +95,7 @@ def _forecast(models: list[ModelInfo]) -> str:
     whom = models[0].name if len(models) == 1 else f"each of {len(models)} models"
     return (
         f"Making {len(LARGEST_CALLS)} small calls to {whom}.\n"
-        f"If the output cap is obeyed, that costs at most {', and '.join(bounds)}.\n"
+        f"If the output cap is obeyed, that costs at most {', and '.join(bounds)}."
     )
 
 
@@ -106,16 +107,11 @@ def _spent(reports: list[ModelReport]) -> str:
     return f"The servers reported {tokens:,} tokens{cost}. "
 
 
-def _conclusion(
-    reports: list[ModelReport], failed: list[str], unused: Collection[str], lacking: int
-) -> str:
-    if lacking:
-        return f"{lacking} of {lacking + len(reports)} models could not be called."
-    if needed := [name for name in failed if name not in unused]:
-        return f"Failed: {', '.join(dict.fromkeys(needed))}."
-    if failed:
-        return f"Failed, but not used by this team: {', '.join(dict.fromkeys(failed))}."
-    return "Nothing failed." if reports else "The team has no model to call."
+def _conclusion(failed: list[str], unused: Collection[str], lacking: int) -> str:
+    names = [f"{name} (not used by this team)" if name in unused else name for name in failed]
+    sentences = [f"Failed: {', '.join(dict.fromkeys(names))}."] * bool(failed)
+    sentences += [f"{lacking} of the models could not be called."] * bool(lacking)
+    return " ".join(sentences) or "Nothing failed."
 
 
 def _dollars(amount: float) -> str:

@@ -46,7 +46,7 @@ model_option = click.option(
     "--model",
     metavar="MODEL",
     help="Use this model in place of every model in the team file: local, openai:NAME, "
-    "anthropic:NAME, azure:DEPLOYMENT or ollama:NAME.",
+    "anthropic:NAME, azure:DEPLOYMENT, ollama:NAME, google:NAME, bedrock:NAME and so on.",
 )
 
 

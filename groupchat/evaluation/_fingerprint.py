@@ -15,6 +15,7 @@ from typing import Any
 from .._chat import GroupChat
 from .._core._errors import ConfigError
 from .._core._model_info import ModelInfo
+from ..models._pydantic_ai import PydanticAI, is_pydantic_ai_model
 from ..models._resolve import resolve
 
 _DEEPEST = 24
@@ -50,7 +51,7 @@ def fingerprint(*things: object) -> str:
 
 def _server(thing: object) -> str:
     """For a model string, the server that the environment sends it to."""
-    if isinstance(thing, str) and re.fullmatch(r"(?i)\s*(?!local)\w+\s*:\s*\S+\s*", thing):
+    if isinstance(thing, str) and re.fullmatch(r"(?i)\s*(?!local)[\w-]+\s*:\s*\S+\s*", thing):
         with suppress(ConfigError):
             return ModelInfo.of(resolve(thing)).address
     return ""
@@ -69,6 +70,8 @@ def _parts(thing: Any) -> Iterator[object]:
         yield from (thing.pattern, thing.flags)
     elif isinstance(thing, _CODE):
         yield from _code(thing)
+    elif is_pydantic_ai_model(thing):  # Its client changes as it is used.
+        yield from (PydanticAI(thing), thing.settings)
     elif hasattr(thing, "complete"):
         yield from (getattr(thing, name, None) for name in _OF_A_MODEL)
         if not _is_ours(type(thing)):

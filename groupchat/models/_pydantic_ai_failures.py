@@ -76,6 +76,10 @@ def failure_of(error: Exception, who: str, request: Request, key_hint: str) -> M
         if failure.kind == "fatal" and isinstance(error, errors.ModelContextWindowExceededError):
             remedy = "Shorten the prompt, or use a model with a larger context."
             return ModelError(f"{who} said: {complaint.text[:500]} {remedy}", "context")
+        status = getattr(error, "status_code", complaint.status)  # As it was sent.
+        failure.args = (
+            str(failure).replace(f"answered {complaint.status}", f"answered {status}", 1),
+        )
         failure.retry_after = failure.retry_after or getattr(error, "retry_after", None)
         return failure
     if causes & _NEVER_SENT:

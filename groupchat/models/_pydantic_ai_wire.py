@@ -14,6 +14,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from .._core._model import Reply, Request, RequestMessage
+from ._body import _without_tool_files
 from ._wire import (
     Json,
     Reader,
@@ -55,11 +56,13 @@ def write(request: Request, model: Model, target: Target, extra: Mapping[str, An
         refused |= {"effort"}
         if request.effort == "none":  # It does as it was asked.
             del asked["effort"]
+    caches = request.cache_key and "cache" not in refused and model.profile.get("supports_cache")
+    points = _cache_points(request) if caches else {}
     wanted = {
         **asked,
         "max_tokens": request.max_tokens,
         "max_retries": 0,
-        "cache": True if request.cache_key else None,
+        "cache": True if caches and not points else None,
         "tool_choice": "none" if request.tools and not request.tools_allowed else None,
     }
     settings = {
@@ -74,6 +77,7 @@ def write(request: Request, model: Model, target: Target, extra: Mapping[str, An
         left_out.append("the files in tools' results")
     uses = {
         "tool_files": any(one.files for one in request.messages if one.role == "tool"),
+        "cache": caches,
         "schema": parameters.output_object,
         "carry": any(map(target.carry, request.messages)),
         "stream": request.on_text and "stream" not in refused,
@@ -83,7 +87,7 @@ def write(request: Request, model: Model, target: Target, extra: Mapping[str, An
         settings["thinking"] = effort != "none" and effort
     left_out += _dropped_in_silence(model, cast(ModelSettings, settings))
     return Written(
-        _messages(request, model, target),
+        _messages(request, model, target, points),
         cast(ModelSettings, settings),
         parameters,
         features,
@@ -91,10 +95,21 @@ def write(request: Request, model: Model, target: Target, extra: Mapping[str, An
     )
 
 
-def _without_tool_files(message: RequestMessage) -> RequestMessage:
-    if message.role != "tool" or not message.files:
-        return message
-    return replace(message, text=f"{message.text}\n[Its files cannot be shown to you.]", files=())
+def _cache_points(request: Request) -> dict[int, int]:
+    """For the index of each user message that takes a cache point, its offset in the text.
+
+    pydantic-ai has them in user messages only, so another mark moves back to the nearest. None are
+    needed in a tool loop, whose next request repeats the whole of this one.
+    """
+    points: dict[int, int] = {}
+    last_user = None
+    for index, message in enumerate(request.messages):
+        if message.role == "user" and message.text[: message.cache_at].strip():
+            last_user = index, len(message.text[: message.cache_at])
+        if message.cache_at is not None and last_user:
+            points[last_user[0]] = last_user[1]
+    last = request.messages[-1]
+    return {} if last.role == "tool" and last.cache_at is not None else points
 
 
 def _never_takes(model: Model) -> frozenset[str]:
@@ -133,13 +148,15 @@ def _parameters(request: Request, model: Model, with_schema: bool) -> ModelReque
     return parameters
 
 
-def _messages(request: Request, model: Model, target: Target) -> list[parts.ModelMessage]:
+def _messages(
+    request: Request, model: Model, target: Target, cache_points: Mapping[int, int]
+) -> list[parts.ModelMessage]:
     rows: list[parts.ModelMessage] = []
     waiting: list[parts.ModelRequestPart] = []
     if request.system.strip():
         waiting.append(parts.SystemPromptPart(fix_surrogates(request.system)))
     names: dict[str, str] = {}
-    for message in request.messages:
+    for index, message in enumerate(request.messages):
         if message.role == "assistant":
             rows += [parts.ModelRequest(waiting), _response(message, model, target)]
             names, waiting = {call.id: call_name(call) for call in message.tool_calls}, []
@@ -152,6 +169,10 @@ def _messages(request: Request, model: Model, target: Target) -> list[parts.Mode
                     outcome="failed" if message.is_error else "success",
                 )
             )
+        elif at := cache_points.get(index):
+            kept, rest = fix_surrogates(message.text[:at]), fix_surrogates(message.text[at:])
+            content = [*_files(message), kept, parts.CachePoint(), *[rest] * bool(rest.strip())]
+            waiting.append(parts.UserPromptPart(content))
         else:
             waiting.append(parts.UserPromptPart(_content(message, "(nothing)")))
     return [*rows, parts.ModelRequest(waiting)]
@@ -159,8 +180,11 @@ def _messages(request: Request, model: Model, target: Target) -> list[parts.Mode
 
 def _content(message: RequestMessage, if_blank: str) -> Any:
     text = fix_surrogates(message.text) if message.text.strip() else if_blank
-    files = [parts.BinaryContent(file.data, media_type=file.media_type) for file in message.files]
-    return [text, *files] if files else text
+    return [*_files(message), text] if message.files else text
+
+
+def _files(message: RequestMessage) -> list[Any]:
+    return [parts.BinaryContent(file.data, media_type=file.media_type) for file in message.files]
 
 
 def _response(message: RequestMessage, model: Model, target: Target) -> parts.ModelMessage:

@@ -79,7 +79,7 @@ async def _usage(trial: Trial) -> str:
 
 
 async def _output_cap(trial: Trial) -> str:
-    request = _request("Count from 1 to 100, on one line.", max_tokens=_TINY_CAP)
+    request = _request("Write a story of 100 words about a lighthouse.", max_tokens=_TINY_CAP)
     reply = await trial.ask(request, ServerAnswer(_COUNT, Usage(41, _TINY_CAP), ending="length"))
     trial.require_sent("max_tokens", str(_TINY_CAP))
     written = reply.usage.output_tokens if reply.usage else len(reply.text or "") // 4

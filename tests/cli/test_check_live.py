@@ -24,7 +24,7 @@ def sound(request):
         return Answer("The code is 58204.", usage)
     if request.body.get("tools"):
         return Answer("", usage, (ToolCall("call_1", "locker_code", {"locker": 7}),))
-    if "to 100" in words:
+    if "lighthouse" in words:
         return Answer("1 2 3", usage, stop="length")
     return Answer('{"total": 5}' if "schema" in words else "1 2 3 4 5 6 7 8 9 10 11 12", usage)
 

@@ -3,11 +3,13 @@
 import asyncio
 import json
 import pickle
+import re
 import socket
 import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
@@ -18,6 +20,7 @@ from groupchat import (
     Agent,
     ChatError,
     ConfigError,
+    Fallback,
     File,
     GroupChat,
     ModelError,
@@ -96,9 +99,10 @@ def google_object(server, key=KEY):
     return GoogleModel(NAMES["google"], provider=GoogleProvider(api_key=key, base_url=server.url))
 
 
-@pytest.mark.parametrize("place", ["chat", "agent"])
+@pytest.mark.parametrize("place", ["chat", "agent", "fallback"])
 def test_a_pydantic_ai_model_object_is_a_model(server, place):
     model = google_object(server)
+    model = Fallback(model, server.model("google")) if place == "fallback" else model
     agent = Agent("Clerk", model=model if place == "agent" else None)
     chat = GroupChat([agent], model=None if place == "agent" else model, termination=MaxTurns(1))
 
@@ -216,6 +220,41 @@ async def test_a_model_that_takes_no_images_gets_a_tools_text_alone(server):
     assert "Shelf" in sent(server) and "cannot be shown" in sent(server)
     with pytest.raises(ModelError, match="cannot take this request"):  # The task's own.
         await model.complete(ask(image))
+
+
+@EVERY
+async def test_a_cache_point_goes_where_later_requests_stop_repeating_this_one(server, provider):
+    message = RequestMessage("user", "The task. This turn only.", cache_at=9)
+
+    await server.model(provider).complete(Request("", [message], cache_key="chat"))
+
+    if provider == "bedrock":
+        blocks = server.requests[0].body["messages"][0]["content"]
+        assert [block.get("text", *block) for block in blocks] == [
+            "The task.",
+            "cachePoint",
+            " This turn only.",
+        ]
+    else:  # They cache unasked, or not at all.
+        assert message.text in sent(server)
+
+
+async def test_an_error_quotes_the_status_that_was_sent(server):
+    server.script = [ServerAnswer("The security token is invalid.", status=403)]
+
+    with pytest.raises(ModelError, match=r"answered 403: The security token.*Sign in"):
+        await server.model("bedrock").complete(ask())
+
+
+def test_the_guides_example_of_a_model_object_runs(server):
+    need("google")
+    page = (Path(__file__).parents[2] / "docs/how-to/more-providers.md").read_text()
+    example = {}
+    exec(re.search(r'title="own_client.py"\n(.*?)```', page, re.S)[1], example)
+    assert example["gemini"].base_url.startswith(server.url)
+    server.script = lambda body: "A notice." if b"You are Writer" in body else "APPROVED"
+
+    assert example["chat"].run("Write.").output == "A notice."
 
 
 @EVERY
