@@ -20,13 +20,15 @@ def run(*command, **options):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_package_runs_the_main_job(source, tmp_path):
-    target = f"git+{ROOT.as_uri()}"
+    python, pins = tmp_path / "venv/bin/python", ("-c", ROOT / "constraints.txt")
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
-        (target,) = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    python = tmp_path / "venv/bin/python"
-    run(python, "-m", "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", target)
+        run(sys.executable, "-m", "build", "--installer", "uv", "--outdir", tmp_path, ROOT)
+        (wheel,) = tmp_path.glob("*.whl")
+        run(sys.executable, "-m", "uv", "pip", "install", "--python", python, *pins, wheel)
+    else:
+        pip = (sys.executable, "-m", "pip", "--python", python)
+        run(*pip, "install", "--no-compile", *pins, f"git+{ROOT.as_uri()}")
     (tmp_path / "main.py").write_text((ROOT / "examples/launch_notice.py").read_text())
     (tmp_path / "strategies.py").write_text("raise SystemExit('a user file shadowed the package')")
 
