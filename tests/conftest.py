@@ -31,6 +31,8 @@ def state_folder(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def ctrl_c_works():
-    """A shell's background job ignores SIGINT, and so would every process that a test starts."""
+def signals_work():
+    """A background job ignores SIGINT, and `nohup` SIGHUP. So would what a test starts."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
