@@ -201,3 +201,37 @@ def test_a_model_may_report_none_for_its_cache_counts(counts, estimated):
 def test_a_model_that_reports_text_for_a_cache_count_is_told_so_at_once():
     with pytest.raises(ConfigError, match=r"cached_tokens='3'\. Give a number"):
         team(lambda request: Reply("Text.", Usage(10, 1, cached_tokens="3"))).run("Go.")
+
+
+def test_a_cost_budget_holds_when_every_prompt_is_written_to_a_dearer_cache():
+    def script(request):
+        tokens = len(text_of(request)) // 4
+        return Reply(TEXT[:600], Usage(tokens, 1, cache_write_tokens=tokens))
+
+    for budget in (0.02, 0.05, 0.1):
+        model = ScriptedModel(script, price=Price(1, 1, cache_write=10))
+
+        result = team(model, termination=CostBudget(budget)).run("Write.")
+
+        assert budget / 3 < result.usage.cost <= budget
+
+
+def test_parallel_replies_share_a_cost_budget():
+    for budget in (0.03, 0.3, 1):
+        model = Billing(
+            script=lambda request: "Short." if who(request) == "Writer" else TEXT * 200,
+            price=Price(0.1, 15),
+        )
+        limits = CostBudget(budget) | MaxTurns(5)
+        chat = team(model, ["Writer", *"ABCD"], selection=ParallelReview(), termination=limits)
+
+        assert budget / 2 < chat.run("Write.").usage.cost <= budget
+
+
+def test_a_parallel_reply_is_kept_when_an_earlier_speaker_finds_no_room():
+    agents = ["Writer", Agent("Wordy", TEXT * 20), "Brief"]
+    chat = team(Billing(), agents, selection=ParallelReview(), termination=TokenBudget(3000))
+
+    result = chat.run("Write.")
+
+    assert (speakers(result), result.stop.reason) == (["Writer", "Brief"], "token_budget")

@@ -1,10 +1,11 @@
 """Phases, summaries, views and context limits."""
 
 import pytest
-from teams import NAMES, Billing, of, prose, said, speakers, steady, team, text_of, who
+from teams import NAMES, Billing, hang, of, prose, said, speakers, steady, team, text_of, who
 
 from groupchat import (
     Agent,
+    Allowance,
     ChatError,
     ConfigError,
     ModelError,
@@ -13,6 +14,7 @@ from groupchat import (
     Reply,
     Stop,
     Summary,
+    Termination,
     Transcript,
     Trim,
 )
@@ -25,6 +27,7 @@ from groupchat.strategies import (
     RoundRobin,
     Rounds,
     Summarizer,
+    Timeout,
     TokenBudget,
     Window,
 )
@@ -292,3 +295,50 @@ def test_after_a_summary_a_later_request_of_the_users_still_follows_the_draft():
     sent = text_of(chat.model.requests[-1])
     marks = ["Announce it.", "Little was said.", first.output, "Shorter."]
     assert sorted(marks, key=sent.index) == marks
+
+
+def test_a_summary_that_failed_is_not_tried_again_until_a_round_has_passed():
+    class Failing:
+        over_tokens = 1
+
+        def __call__(self, state):
+            asked_at.append(len(state.messages))
+
+    asked_at = []
+
+    result = team(steady, summarizer=Failing(), termination=MaxTurns(10)).run("Write.")
+
+    failures = [notice for notice in of(result, Notice) if notice.kind == "no_summary"]
+    assert (len(failures), asked_at) == (2, [5, 8])
+
+
+def test_the_shorter_of_a_chats_and_a_phases_timeout_ends_a_call_that_hangs():
+    phases = [Phase("only", termination=Timeout(5))]
+
+    result = team(hang, phases=phases, termination=Timeout(0.05)).run("Write.")
+
+    assert result.stop.detail.startswith("the limit of 0.05 s is reached")
+
+
+def test_a_phases_own_limit_may_pass_the_safety_cap_in_a_follow_up_too():
+    chat = team(steady, phases=[Phase("long", termination=MaxTurns(40))])
+
+    result = chat.run("Once more.", resume=chat.run("Write."))
+
+    assert (len(result.turns), result.stop.reason) == (80, "max_turns")
+
+
+def test_a_goto_from_a_phase_that_had_no_turn_is_not_followed():
+    class NoTurns(Termination):
+        def __call__(self, state):
+            return None
+
+        def allowance(self, state):
+            visits.append(state.phase)
+            assert len(visits) < 20, "it goes round for ever"
+            return Allowance(Stop("nothing_to_do", goto="empty"), turns=0)
+
+    visits = []
+    phases = [Phase("empty", termination=NoTurns()), Phase("work", "Writer")]
+
+    assert speakers(team(steady, phases=phases).run("Write.")) == ["Writer"]

@@ -338,3 +338,14 @@ def test_rounds_gives_up_on_a_failing_agent_at_the_same_turn_wherever_it_is_resu
     for cut in range(2, len(whole.events) + 1):
         resumed = chat.run(resume=Transcript(whole.events[:cut]))
         assert (resumed.turns, resumed.stop) == (whole.turns, whole.stop)
+
+
+def test_the_floor_is_not_handed_straight_back_to_the_agent_whose_turn_failed():
+    chat = team(
+        auditor_is_down,
+        selection=lambda state: "RiskAuditor",
+        on_error="skip",
+        termination=MaxTurns(2),
+    )
+
+    assert speakers(chat.run("Write.")) == ["Writer", "Writer"]
