@@ -16,8 +16,8 @@ lint: all-extras
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/.test
-	$(BIN)/python docs/make_api.py
+docs: .venv/.docs
+	$(BIN)/mkdocs build --strict
 
 bench: .venv/.test
 	$(BIN)/python benchmarks/speed.py $(ARGS)
