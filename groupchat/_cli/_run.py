@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from .._chat import GroupChat
-from .._core._errors import ConfigError
+from .._core._errors import ConfigError, Failure, describe
 from .._core._events import Delta, Event
 from .._core._record import Record
 from .._engine._input import Options
@@ -19,6 +19,7 @@ from .._render._live import Display
 from .._render._wording import recap
 from .._transcript._transcript import Transcript
 from ._inputs import answer_of, answer_options, opening, saved_chat, task_options
+from ._out import Out, original_option, out_options
 from ._saving import Saver
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, output_options, result_of, say
 from ._signals import Signals
@@ -38,6 +39,7 @@ _review_first = click.option(
 @model_option
 @click.option("--save", type=PATH, help="Keep the chat in this new file, not the state folder.")
 @click.option("--replay", type=PATH, help="Answer unchanged calls from this saved chat, for free.")
+@out_options
 @output_options
 @temporal_chat_options
 def run(
@@ -47,6 +49,8 @@ def run(
     files: tuple[Path, ...],
     review_first: bool,
     replay: Path | None,
+    out: Path | None,
+    overwrite: bool,
     **job: Any,
 ) -> None:
     """Run the team in the file TEAM on TASK, which may also come from standard input.
@@ -67,7 +71,8 @@ def run(
         options["review_first"] = True
     if replay:
         options["replay"] = saved_chat(replay)
-    Job(**job).run_and_exit(chat, task, options)
+    target = Out.checked(out, overwrite, options.get("draft"), job["save"], replay)
+    Job(**job, out=target).run_and_exit(chat, task, options)
 
 
 @click.command("resume")
@@ -79,6 +84,8 @@ def run(
 @_review_first
 @model_option
 @click.option("--save", type=PATH, help="Write to this new file, and leave CHAT as it is.")
+@out_options
+@original_option
 @output_options
 @temporal_chat_options
 def resume(
@@ -92,6 +99,9 @@ def resume(
     draft: Path | None,
     files: tuple[Path, ...],
     review_first: bool,
+    out: Path | None,
+    overwrite: bool,
+    original: Path | None,
     **job: Any,
 ) -> None:
     """Go on with the saved CHAT where it ended, with the team in the file TEAM.
@@ -114,7 +124,8 @@ def resume(
         if task is not None:
             raise ConfigError("A task starts a new run, and an answer continues one. Give one.")
         options["answer"] = given
-    Job(**job).run_and_exit(chat, task, options, saved)
+    target = Out.checked(out, overwrite, original or options.get("draft"), job["save"], saved)
+    Job(**job, out=target).run_and_exit(chat, task, options, saved)
 
 
 @dataclass(frozen=True)
@@ -127,6 +138,7 @@ class Job:
     as_json: bool
     quiet: bool
     temporal: Settings | None
+    out: Out | None
 
     def run_and_exit(
         self, chat: GroupChat, task: str | None, options: Options, saved: Path | None = None
@@ -136,6 +148,8 @@ class Job:
             raise ConfigError(
                 "--detach prints only the id. Give --save or --json to `groupchat attach` later."
             )
+        if self.temporal and self.temporal.detach and self.out:
+            raise ConfigError("--detach prints only the id. Give --out to `groupchat show` later.")
         earlier = options.get("resume")
         so_far = earlier.events if earlier else ()
         follows = self.temporal.id if self.temporal else None
@@ -193,16 +207,24 @@ class Job:
         elif path and not named and not self.quiet:
             advice = f"The chat is saved in {path}."
         try:
-            report(transcript, advice, self.as_json, self.quiet)
+            report(transcript, advice, self.as_json, self.quiet, document=not self.out)
         except OSError:
             if path:
                 how = "--json" if self.as_json else "--document"
                 say(f"To print the result again:\n  groupchat show {shlex.quote(str(path))} {how}")
             raise
+        if self.out and _ended(transcript):
+            try:
+                self.out.write(transcript, self.quiet)
+            except Exception as error:  # The run is paid for, so this is no mistake in set-up.
+                again = shlex.join(["groupchat", "show", str(path), *self.out.arguments()])
+                say(f"To write it again, perhaps elsewhere:\n  {again}" * bool(path))
+                raise Failure(describe(error)) from error
 
     def _advice(self, transcript: Transcript, path: Path) -> str:
         words = ["groupchat", "resume", str(self.team), str(path)]
         words += ["--model", self.model] if self.model else []
+        words += self.out.arguments() if self.out else []
         if self.temporal:
             words += self.temporal.arguments()
             words += ["--id", self.temporal.id] if self.temporal.id else []
@@ -234,8 +256,10 @@ def displayed(so_far: Sequence[Event], quiet: bool) -> Iterator[Callable[[Event 
         yield show
 
 
-def report(transcript: Transcript, advice: str, as_json: bool, quiet: bool) -> None:
-    """Say how to go on, and print the result."""
+def report(
+    transcript: Transcript, advice: str, as_json: bool, quiet: bool, document: bool = True
+) -> None:
+    """Say how to go on, and print the result, unless that is a `document` that goes elsewhere."""
     stop = transcript.stop
     if stop and quiet and stop.status in ("limit", "waiting", "cancelled"):
         say(f"Stopped ({stop.reason}): {stop.detail}")
@@ -246,7 +270,7 @@ def report(transcript: Transcript, advice: str, as_json: bool, quiet: bool) -> N
         say(advice)
     if as_json:
         emit_json(result_of(transcript))
-    elif _ended(transcript) and transcript.output is not None:
+    elif document and _ended(transcript) and transcript.output is not None:
         if sys.stdout and sys.stdout.isatty() and not quiet:
             say("")
         emit(transcript.output)

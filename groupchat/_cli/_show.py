@@ -9,6 +9,7 @@ from .._core._errors import ConfigError
 from .._render._live import replay_to
 from .._render._wording import recap
 from ._inputs import saved_chat
+from ._out import Out, original_option, out_options
 from ._shared import PATH, emit, emit_json, result_of, say
 
 
@@ -25,16 +26,28 @@ from ._shared import PATH, emit, emit_json, result_of, say
 )
 @click.option("--document", is_flag=True, help="Print the document alone.")
 @click.option("--json", "as_json", is_flag=True, help="Print what `run --json` does.")
-def command(saved: Path | None, page: Path | None, document: bool, as_json: bool) -> None:
+@out_options
+@original_option
+def command(
+    saved: Path | None,
+    page: Path | None,
+    document: bool,
+    as_json: bool,
+    out: Path | None,
+    overwrite: bool,
+    original: Path | None,
+) -> None:
     """Show the saved CHAT: its turns, its document, why it stopped and what it cost."""
     if saved is None:  # In `show --html CHAT`, the option has taken it for its own value.
         if page is None or str(page) == "-":
             raise click.UsageError("Missing argument 'CHAT'.")
         saved, page = page, Path("-")
-    if (page is not None) + document + as_json > 1:
-        raise ConfigError("--html, --document and --json are alternatives. Give one.")
+    if (page is not None) + document + as_json + (out is not None) > 1:
+        raise ConfigError("--html, --document, --out and --json are alternatives. Give one.")
     transcript = saved_chat(saved)
-    if as_json:
+    if target := Out.checked(out, overwrite, original, saved):
+        target.write(transcript)
+    elif as_json:
         emit_json(result_of(transcript))
     elif document:
         if transcript.output is None:

@@ -15,6 +15,7 @@ from .._core._record import Record
 from .._core._totals import Meter
 from .._core._usage import Usage
 from .._core._versions import Point, Version
+from .._documents._open import Openable
 from .._render._warnings import one_line, warnings_of
 
 
@@ -104,7 +105,7 @@ class Transcript:
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        """The `removed`, `kept_draft` and `no_verdict` notices since the latest task."""
+        """The notices since the latest task that bear on whether the result can be trusted."""
         return warnings_of(self._events)
 
     def fork(self, at: int) -> Transcript:
@@ -142,6 +143,36 @@ class Transcript:
         from ._journal import save
 
         save(path, self._events)
+
+    def save_document(
+        self,
+        path: str | os.PathLike[str],
+        original: Openable | None = None,
+        *,
+        overwrite: bool = False,
+    ) -> tuple[str, ...]:
+        """Write `output` as a Word file if `path` ends in `.docx`, and else as text.
+
+        ```python
+        result = chat.run("Check this.", draft=Path("policy.docx"))
+        for problem in result.save_document("reviewed.docx", original="policy.docx"):
+            print(problem)
+        ```
+
+        Args:
+            original: The path or `File` that was the draft. A Word file comes back with tracked
+                changes and comments, and a text file with only its edited lines changed.
+            overwrite: Replace a file that is at `path`, even the original.
+
+        Returns:
+            A sentence for each change that could not be placed. Usually there is none.
+
+        Raises:
+            ConfigError: There is no output, or `path` is taken or names another format.
+        """
+        from ._document_files import save_document
+
+        return save_document(self._record, path, original, overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Transcript:
