@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import zipfile
+from functools import cache
 
 import pytest
 
@@ -82,6 +83,7 @@ def saved(document):
     return file.getvalue()
 
 
+@cache
 def policy():
     document = docx.Document()
     document.sections[0].header.paragraphs[0].text = "Internal"
@@ -103,6 +105,7 @@ def policy():
     return saved(document)
 
 
+@cache
 def chinese():
     document = docx.Document()
     document.add_heading("差旅制度", 1)
@@ -112,6 +115,7 @@ def chinese():
     return saved(document)
 
 
+@cache
 def reviewed():
     document = docx.Document()
     gone = "<w:r><w:delText>sixty </w:delText></w:r>".replace(
@@ -125,6 +129,7 @@ def reviewed():
     return saved(document)
 
 
+@cache
 def awkward():
     document = docx.Document()
     for text in ("1. Typed number", "# not a heading", "a*b*c <br> &amp; [x](y)", "Sign: ______"):
@@ -154,6 +159,7 @@ def zipped(members):
     return out.getvalue()
 
 
+@cache
 def pandoc(data, *options):
     program = pytest.importorskip("pypandoc").get_pandoc_path()
     command = [program, "--wrap=none", *options]

@@ -28,6 +28,9 @@ class _Inline(MarkdownIt):
     def normalizeLink(self, url: str) -> str:  # An address must come back as it was shown.
         return url
 
+    def validateLink(self, url: str) -> bool:
+        return True
+
 
 _INLINE = _Inline("commonmark", _OPTIONS)
 
@@ -95,7 +98,8 @@ def parse(markdown: str) -> tuple[list[Block], dict[str, list[Span]]]:
         elif token.type == "inline" and tokens[at - 1].tag in ("th", "td"):
             blocks[-1].cells.append(spans_of(token.content))
         elif token.type == "inline":
-            text, *defined = _DEFINITION.split(token.content)
+            is_heading = tokens[at - 1].type == "heading_open"
+            text, *defined = [token.content] if is_heading else _DEFINITION.split(token.content)
             notes.update(zip(defined[::2], map(spans_of, defined[1::2]), strict=True))
             if plain(spans := spans_of(text)).strip():
                 blocks.append(Block(_shape(tokens[at - 1], marker, depth), [spans], marker))
@@ -159,13 +163,20 @@ def without_label(block: Block, label: re.Pattern[str] | None) -> Block:
 
 def inline_markdown(spans: Sequence[Span]) -> str:
     """`spans` on one line. It is escaped only if it would otherwise be read as something else."""
-    parts = [(link, plain(list(same))) for link, same in groupby(spans, lambda span: span.link)]
-    line, text = _joined(parts), plain(spans).strip()
-    if _MARKUP.search(line) and plain(spans_of(line)).strip() != text:
+    line = _joined(parts := _by_link(spans))
+    if _MARKUP.search(line) and _bare(_by_link(spans_of(line))) != _bare(parts):
         special = re.compile(rf"{NOTE.pattern}|{_MARKUP.pattern}|!$")
         escaped = [(link, special.sub(_escaped, part)) for link, part in parts]
         return _joined(escaped)
     return line
+
+
+def _by_link(spans: Sequence[Span]) -> list[tuple[str, str]]:
+    return [(link, plain(list(same))) for link, same in groupby(spans, lambda span: span.link)]
+
+
+def _bare(parts: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(link, text.strip()) for link, text in parts if text.strip()]
 
 
 def _escaped(match: re.Match[str]) -> str:

@@ -5,9 +5,9 @@ from teams import team
 from groupchat.strategies import Approved
 
 
-def reviewed(path, replies=("APPROVED",), **options):
+def reviewed(path, replies=("APPROVED",), first=True):
     chat = team(list(replies), ["Writer", "Reviewer"], termination=Approved(times=1))
-    return chat.run("Check it.", draft=path, review_first=True, **options)
+    return chat.run("Check it.", draft=path, review_first=first)
 
 
 def shown(tmp_path, data):
@@ -16,12 +16,13 @@ def shown(tmp_path, data):
     return reviewed(tmp_path / "shown").drafts[0]
 
 
-def revised(tmp_path, data, edit, name="in.docx", review="REVISE"):
+def revised(tmp_path, data, edit, name="in.docx", review=None):
     """The file after a drafter has applied `edit` to its text, and what was unplaced."""
     source, out = tmp_path / name, tmp_path / f"out-{name}"
     source.write_bytes(data)
     text = edit(shown(tmp_path, data))
-    result = reviewed(source, [review, f"<draft>\n{text}\n</draft>", *["APPROVED"] * 2])
+    replies = [f"<draft>\n{text}\n</draft>", "APPROVED", "APPROVED"]
+    result = reviewed(source, [review, *replies] if review else replies, first=bool(review))
     assert result.output.strip() == text.strip()
     unplaced = result.save_document(out, source, overwrite=True)
     return out.read_bytes(), unplaced

@@ -111,7 +111,7 @@ def test_a_task_file_names_a_word_file_beside_it(policy):
     report = evaluate({"team": chat}, tasks)
 
     assert POLICY in text_of(chat.model.requests[0])
-    assert report.runs[0].transcript.warnings[0].detail == NOT_SHOWN
+    assert report.results[0].transcript.warnings[0].detail == NOT_SHOWN
 
 
 def changed(name, edit):

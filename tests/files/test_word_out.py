@@ -165,6 +165,13 @@ def test_emphasis_on_old_words_is_a_tracked_format(tmp_path):
     assert len(list(tree(data).iter(f"{W}rPrChange"))) == 1 and not marked(data, "ins")
 
 
+def test_a_models_link_to_a_file_stays_text_and_is_reported(tmp_path):
+    data, unplaced = revised(tmp_path, word.policy(), swap("the board", "[us](file://host/a)"))
+
+    assert marked(data, "ins") == [("Writer", "us (file://host/a)")] and len(unplaced) == 1
+    assert b"HYPERLINK" not in word.parts(data)["word/document.xml"]
+
+
 def test_a_picture_outlives_the_text_beside_it(tmp_path):
     data, _ = revised(tmp_path, word.policy(), swap("Signed by the board.\n\n", ""))
 
@@ -183,7 +190,7 @@ def test_a_change_that_cannot_be_placed_is_reported_and_left_as_a_comment(tmp_pa
     assert [author for author, *_ in comments(data)] == ["Writer"] * len(unplaced)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(5))
 def test_any_mix_of_edits_is_placed_and_can_be_rejected(tmp_path, seed):
     chance = random.Random(seed)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from datetime import UTC, datetime
 from itertools import count
+from urllib.parse import quote
 
 from lxml import etree
 
@@ -16,6 +17,8 @@ from ._passage import runs, text_element
 from ._xml import Element, find, is_on, make, number, parent, properties, remove, w
 
 _HISTORY = ("ins", "del", "moveFrom", "moveTo", "rPrChange")
+_WEB = re.compile(r"https?:|mailto:|tel:|#", re.I)
+_IN_ADDRESS = "%/:?#[]@!$&'()*+,;="
 _FORMATS = {"strong": "b", "em": "i"}
 _BREAKS = {"\t": "tab", "\n": "br"}
 # The schema fixes the order of a run's properties. These are the first.
@@ -145,7 +148,10 @@ def text_run(span: Span, look: Element) -> Element:
 
 def link_runs(span: Span, look: Element) -> Iterator[Element]:
     """A link, as a field: Word cannot track the insertion of a `w:hyperlink`."""
-    code = text_element(' HYPERLINK "{}" '.format(span.link.replace('"', "%22")))
+    if not _WEB.match(span.link):  # A model's link opens no program and no shared drive.
+        yield text_run(span._replace(text=f"{span.text} ({span.link})"), look)
+        return
+    code = text_element(' HYPERLINK "{}" '.format(quote(span.link, safe=_IN_ADDRESS)))
     code.tag = w("instrText")
     look = deepcopy(look)
     if find(look, "rStyle") is None:
