@@ -72,7 +72,11 @@ def footnote(document, text):
 
     note = f'<w:footnote w:id="1"><w:p><w:r><w:footnoteRef/></w:r>{run(text)}</w:p></w:footnote>'
     kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.footnotes+xml"
-    data = f"<w:footnotes {NAMES}>{note}</w:footnotes>".encode()
+    rules = "".join(
+        f'<w:footnote w:type="{rule}" w:id="{at}"><w:p><w:r><w:{rule}/></w:r></w:p></w:footnote>'
+        for at, rule in ((-1, "separator"), (0, "continuationSeparator"))
+    )
+    data = f"<w:footnotes {NAMES}>{rules}{note}</w:footnotes>".encode()
     part = Part(PackURI("/word/footnotes.xml"), kind, data, document.part.package)
     document.part.relate_to(part, f"{OFFICE}/footnotes")
     return '<w:r><w:footnoteReference w:id="1"/></w:r>'

@@ -164,7 +164,7 @@ def without_label(block: Block, label: re.Pattern[str] | None) -> Block:
 def inline_markdown(spans: Sequence[Span]) -> str:
     """`spans` on one line. It is escaped only if it would otherwise be read as something else."""
     line = _joined(parts := _by_link(spans))
-    if _MARKUP.search(line) and _bare(_by_link(spans_of(line))) != _bare(parts):
+    if _MARKUP.search(line) and ("```" in line or _bare(_by_link(spans_of(line))) != _bare(parts)):
         special = re.compile(rf"{NOTE.pattern}|{_MARKUP.pattern}|!$")
         escaped = [(link, special.sub(_escaped, part)) for link, part in parts]
         return _joined(escaped)

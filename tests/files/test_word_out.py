@@ -101,6 +101,12 @@ def test_only_the_changed_words_are_marked_and_they_keep_their_formatting(tmp_pa
     assert [name for name in after if before.get(name) != after[name]] == ["word/document.xml"]
 
 
+def test_a_word_that_stays_is_not_struck_with_its_neighbours(tmp_path):
+    data, _ = revised(tmp_path, word.policy(), swap("all flights", "flights of any length"))
+
+    assert (marked(data, "del"), marked(data, "ins")) == ([("Writer", "all ")], [("Writer", " of any length")])
+
+
 def test_an_earlier_authors_changes_and_comments_stay_theirs(tmp_path):
     review = '- MUST: "thirty full calendar days" is wordy.\nREVISE'
 

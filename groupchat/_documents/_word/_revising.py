@@ -46,6 +46,7 @@ def revise(
             in_notes.strike(note, wholly=True)
         elif label in notes:
             in_notes.change(note, notes[label])
+    wording.order_notes()
 
 
 def aligned(

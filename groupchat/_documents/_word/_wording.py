@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 import regex
 
@@ -34,6 +34,7 @@ class Wording:
 
     def __init__(self, package: Package, tracker: Tracker, notes: Mapping[str, list[Span]]) -> None:
         self._package, self._tracker, self._notes = package, tracker, notes
+        self._added: set[str] = set()
         self.dropped: set[str] = set()
 
     def change(self, passage: Passage, new: Sequence[Span]) -> None:
@@ -73,6 +74,20 @@ class Wording:
                 self._tracker.delete(left)
             if wholly or not _holds_more(paragraph, left):
                 self._tracker.mark_paragraph(paragraph, "del")
+
+    def order_notes(self) -> None:
+        """If notes were added, number all in the order of their marks. LibreOffice goes by that."""
+        for kind in self._added:
+            part = self._package.ensure(f"{kind}s")
+            notes = {note.get(w("id")): note for note in part}
+            marks = [m for m in self._package.body.iter(w(f"{kind}Reference")) if m.get(w("id")) in notes]
+            cited = list(dict.fromkeys(mark.get(w("id"), "") for mark in marks))
+            renamed = dict(zip(cited, sorted(cited, key=number), strict=True))
+            for old, new in renamed.items():
+                notes[old].set(w("id"), new)
+                part.append(notes[old])
+            for mark in marks:
+                mark.set(w("id"), renamed[mark.get(w("id"), "")])
 
     def _replace(self, pieces: list[Piece], start: int, end: int, spans: list[Span]) -> None:
         """Put `spans` in place of `pieces[start:end]`, of which there may be none."""
@@ -130,16 +145,18 @@ class Wording:
         is_end = re.fullmatch(r"e\d+", label) and self._package.part("endnotes") is not None
         kind = "endnote" if is_end else "footnote"
         notes = self._package.ensure(f"{kind}s")
+        self._added.add(kind)
         if not len(notes):
             for at, rule in enumerate(("separator", "continuationSeparator")):
                 notes.append(make(kind, make("p", make("r", make(rule))), type=rule, id=at - 1))
         note_id = 1 + max(number(one.get(w("id"))) for one in notes)
         paragraph = make("p", make("pPr", make("pStyle", val=f"{kind.title()}Text")))
         notes.append(make(kind, paragraph, id=note_id))
-        paragraph.extend(self._tracker.inserted([_raised(make(f"{kind}Ref"))]))
+        self._tracker.mark_paragraph(paragraph, "ins")
         # A note cannot cite a note, so a mark in it stays text.
         inner = Wording(self._package, self._tracker, {})
-        inner.fill(paragraph, [Span(" "), *self._notes[label]], make("rPr"))
+        text = inner._runs([Span(" "), *self._notes[label]], make("rPr"))
+        paragraph.extend(self._tracker.inserted([_raised(make(f"{kind}Ref")), *text]))
         return _raised(make(f"{kind}Reference", id=note_id))
 
 
@@ -178,24 +195,36 @@ def _edits(
 ) -> tuple[list[tuple[int, int, list[Span]]], list[tuple[int, int, frozenset[str]]]]:
     """What replaces which characters of `old`, and which of those that stay gain emphasis."""
     (old_tokens, old_at), (new_tokens, new_at) = _tokens(old), _tokens(new)
-    found = list(stretches(old_tokens, new_tokens))
     ends = list(accumulate(len(span.text) for span in new))
-    changed: list[list[int]] = []
-    emphasis = []
-    for at, (same, olds, news) in enumerate(found):
-        # A space between two changes is part of one, which reads better than two.
-        if same and not (
-            0 < at < len(found) - 1 and len(olds) == 1 and old_tokens[olds[0]][0] == " "
-        ):
-            for a, b in zip(olds, news, strict=True):
-                if marks := new[bisect_right(ends, new_at[b])].marks:
-                    emphasis.append((old_at[a], old_at[a + 1], marks))
-        elif changed and (changed[-1][1], changed[-1][3]) == (olds.start, news.start):
-            changed[-1][1], changed[-1][3] = olds.stop, news.stop
-        else:
-            changed.append([olds.start, olds.stop, news.start, news.stop])
-    edits = [(old_at[a], old_at[b], sliced(new, new_at[c], new_at[d])) for a, b, c, d in changed]
+    edits, emphasis, old_next, new_next = [], [], 0, 0
+    for a, b in (*_kept(old_tokens, new_tokens), (len(old_tokens), len(new_tokens))):
+        if (a, b) != (old_next, new_next):
+            edits.append((old_at[old_next], old_at[a], sliced(new, new_at[new_next], new_at[b])))
+        if b < len(new_tokens) and (marks := new[bisect_right(ends, new_at[b])].marks):
+            emphasis.append((old_at[a], old_at[a + 1], marks))
+        old_next, new_next = a + 1, b + 1
     return edits, emphasis
+
+
+def _kept(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> Iterator[tuple[int, int]]:
+    """Which tokens stay. Words are matched first, or spaces would outvote them."""
+    old_words, new_words = ([at for at, t in enumerate(side) if t[0] != " "] for side in (old, new))
+    found = stretches([old[at] for at in old_words], [new[at] for at in new_words])
+    words = [
+        (old_words[a], new_words[b])
+        for same, olds, news in found
+        if same
+        for a, b in zip(olds, news, strict=True)
+    ]
+    for (a, b), (next_a, next_b) in pairwise([(-1, -1), *words, (len(old), len(new))]):
+        room = min(next_a - a, next_b - b) - 1
+        if room and old[a + 1] == new[b + 1]:
+            yield a + 1, b + 1
+            room -= 1
+        if room and old[next_a - 1] == new[next_b - 1]:
+            yield next_a - 1, next_b - 1
+        if next_a < len(old):
+            yield next_a, next_b
 
 
 def _is_run(piece: Piece) -> bool:
