@@ -104,7 +104,10 @@ def test_only_the_changed_words_are_marked_and_they_keep_their_formatting(tmp_pa
 def test_a_word_that_stays_is_not_struck_with_its_neighbours(tmp_path):
     data, _ = revised(tmp_path, word.policy(), swap("all flights", "flights of any length"))
 
-    assert (marked(data, "del"), marked(data, "ins")) == ([("Writer", "all ")], [("Writer", " of any length")])
+    assert (marked(data, "del"), marked(data, "ins")) == (
+        [("Writer", "all ")],
+        [("Writer", " of any length")],
+    )
 
 
 def test_an_earlier_authors_changes_and_comments_stay_theirs(tmp_path):
@@ -269,9 +272,10 @@ def test_libreoffice_opens_the_file_with_its_changes_and_comments(tmp_path):
     def edit(text):
         for case in ("a cell", "a new row", "a new table", "a new item", "a new link"):
             text = EDITS[case][1](text)
-        return text
+        return text.replace("Staff", "Staff[^2]") + "\n[^2]: Interns too."
 
-    revised(tmp_path, word.policy(), edit, review="- MUST: Name an owner.\nREVISE")
+    review = '- MUST: Name an owner.\n- MUST: "Keep every receipt" for how long?\nREVISE'
+    revised(tmp_path, word.policy(), edit, review=review)
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     command = [program, profile, "--headless", "--convert-to", "fodt", "out-in.docx"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=180)
@@ -286,3 +290,4 @@ def test_libreoffice_opens_the_file_with_its_changes_and_comments(tmp_path):
         "Name an owner.",
     ):
         assert wanted in opened
+    assert opened.index("Interns too.") < opened.index("Working days.")

@@ -105,7 +105,9 @@ def empty_table(columns: int) -> Element:
 def empty_row(like: Entry | None, columns: int) -> tuple[Element, list[Element | None]]:
     """A row like another, and the paragraph for each column that is not merged into the last."""
     if like is None:
-        paragraphs = [make("p", make("pPr", make("spacing", before=40, after=40))) for _ in range(columns)]
+        paragraphs = [
+            make("p", make("pPr", make("spacing", before=40, after=40))) for _ in range(columns)
+        ]
         return make("tr", *(make("tc", one) for one in paragraphs)), list(paragraphs)
     row = make("tr", settings := deepcopy(find(like.element, "trPr")))
     remove(settings, "ins", "del", "trPrChange", "tblHeader")

@@ -34,7 +34,8 @@ class Tracker:
         kinds = ("footnotes", "endnotes", "comments", "header", "footer")
         roots = [package.body, *(part for kind in kinds for part in package.parts(kind))]
         taken = {number(one.get(w("id"))) for root in roots for one in root.iter(w("*"))}
-        self._ids = (free for free in count(1) if free not in taken)
+        # Far from the notes' numbers: LibreOffice loses a note that has the id of a comment.
+        self._ids = (free for free in count(100_000) if free not in taken)
 
     def new_id(self) -> int:
         """A number that no change, comment or bookmark has."""
@@ -151,7 +152,7 @@ def link_runs(span: Span, look: Element) -> Iterator[Element]:
     if not _WEB.match(span.link):  # A model's link opens no program and no shared drive.
         yield text_run(span._replace(text=f"{span.text} ({span.link})"), look)
         return
-    code = text_element(' HYPERLINK "{}" '.format(quote(span.link, safe=_IN_ADDRESS)))
+    code = text_element(f' HYPERLINK "{quote(span.link, safe=_IN_ADDRESS)}" ')
     code.tag = w("instrText")
     look = deepcopy(look)
     if find(look, "rStyle") is None:

@@ -80,7 +80,9 @@ class Wording:
         for kind in self._added:
             part = self._package.ensure(f"{kind}s")
             notes = {note.get(w("id")): note for note in part}
-            marks = [m for m in self._package.body.iter(w(f"{kind}Reference")) if m.get(w("id")) in notes]
+            marks = [
+                m for m in self._package.body.iter(w(f"{kind}Reference")) if m.get(w("id")) in notes
+            ]
             cited = list(dict.fromkeys(mark.get(w("id"), "") for mark in marks))
             renamed = dict(zip(cited, sorted(cited, key=number), strict=True))
             for old, new in renamed.items():
