@@ -194,7 +194,7 @@ class PydanticAI:
         if asked.output_schema in self._refused_schemas:
             refused.add("schema")
         origin = digest(f"{self.base_url} {self.provider}:{self.name}", 16)
-        extra = {"timeout": self.timeout, **self.extra_body}
+        extra = {"timeout": (model.settings or {}).get("timeout", self.timeout), **self.extra_body}
         for _ in range(_MAX_FORMS):
             target = Target(self.name, origin, False, frozenset(refused))
             written = write(request, model, target, extra)
@@ -227,7 +227,7 @@ class PydanticAI:
 
         streams, began = "stream" in written.features, time.monotonic()
         # A model with no server, such as pydantic-ai's test models, names no finish reason.
-        reader = ResponseReader(streams and bool(model.base_url), self.provider in SERVICES)
+        reader = ResponseReader(bool(model.base_url), self.provider in SERVICES)
         try:
             await self._exchange(request, written, model, reader)
             reply = reader.reply(origin)

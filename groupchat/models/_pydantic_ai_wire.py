@@ -216,7 +216,7 @@ class ResponseReader(Reader):
         """Prepare for one response.
 
         Args:
-            may_be_cut: It is a stream from a server.
+            may_be_cut: It comes from a server.
             names_its_ending: That server is known to send a finish reason. Of any other, the
                 token counts, which come last, are proof enough of the end.
         """

@@ -344,6 +344,23 @@ async def test_an_abnormal_ending_is_a_billed_failure(server, provider, ending, 
     assert (caught.value.kind, caught.value.usage) == (kind, USED)
 
 
+@pytest.mark.parametrize("provider", ["google", "bedrock", "mistral", "cohere"])
+async def test_a_body_that_is_no_reply_is_a_passing_failure(server, provider, on_text):
+    model = server.model(provider)
+    for body in (b"<html>Sign in</html>", b"{}", b'{"half', b""):
+        server.script = [body]
+        with pytest.raises(ModelError) as caught:
+            await model.complete(ask(on_text=on_text))
+        assert caught.value.kind == "transient", (body, caught.value)
+
+
+async def test_bedrock_without_a_region_says_what_to_set(server, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delenv("AWS_REGION")
+        with pytest.raises(ConfigError, match="Set AWS_REGION"):
+            await server.model("bedrock").prepare()
+
+
 @BOTH
 async def test_effort_is_sent(server, provider):
     reply = await server.model(provider).complete(ask(effort="low"))
@@ -386,8 +403,8 @@ async def test_a_temperature_that_is_refused_beside_an_effort_is_still_sent_alon
 
 @BOTH
 @pytest.mark.parametrize("listens", [False, True], ids=["down", "silent"])
-async def test_only_a_call_that_was_sent_may_be_billed(server, provider, listens, monkeypatch):
-    with socket.socket() as other:
+async def test_only_a_call_that_was_sent_may_be_billed(server, provider, listens):
+    with socket.socket() as other, pytest.MonkeyPatch.context() as monkeypatch:
         other.bind(("127.0.0.1", 0))
         if listens:
             other.listen()
@@ -435,10 +452,10 @@ def test_a_team_file_names_such_a_model_with_its_settings(server, tmp_path, monk
 
 def test_a_missing_key_is_named_before_any_client_is_made(server, monkeypatch):
     need("google")
-    monkeypatch.delenv("GOOGLE_API_KEY")
-
-    with pytest.raises(ConfigError, match="Set GOOGLE_API_KEY"):
-        PydanticAI("google:gemini").check()
+    with monkeypatch.context() as patch:
+        patch.delenv("GOOGLE_API_KEY")
+        with pytest.raises(ConfigError, match="Set GOOGLE_API_KEY"):
+            PydanticAI("google:gemini").check()
 
 
 @pytest.mark.parametrize(("provider", "module"), [("bedrock", "boto3"), ("google", "pydantic_ai")])

@@ -1,5 +1,6 @@
 """A scripted server on loopback for the clients that pydantic-ai uses: Google's, AWS's,
 Mistral's and Cohere's. A script is a list of `ServerAnswer`s, or a function from a body to one.
+Bytes in place of an answer are sent as they are.
 """
 
 import base64
@@ -112,6 +113,8 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         owner.requests.append(Received(self.path, headers, body))
         answer = owner.answer(raw)
+        if isinstance(answer, bytes):
+            return self.send(200, "application/json", answer, {})
         write = next(write for mark, write in _WRITERS.items() if mark in self.path.lower())
         streams = "stream" in self.path or bool(body.get("stream"))
         content, kind, more = write(answer, streams), "application/json", {}
@@ -122,7 +125,10 @@ class _Handler(BaseHTTPRequestHandler):
             content = b"".join(map(_aws_frame if write is _bedrock else _sse_frame, events))
             kind = "text/event-stream"
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
-        self.send_response(answer.status)
+        return self.send(answer.status, kind, data, more)
+
+    def send(self, status, kind, data, more):
+        self.send_response(status)
         for name, value in {"content-type": kind, "content-length": len(data), **more}.items():
             self.send_header(name, value)
         self.end_headers()
