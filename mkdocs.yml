@@ -50,6 +50,7 @@ nav:
       - how-to/more-providers.md
       - how-to/own-model.md
       - local-model.md
+      - how-to/documents.md
       - how-to/strategies.md
       - how-to/cost.md
       - how-to/tools.md
@@ -74,6 +75,7 @@ nav:
       - reference/models.md
       - reference/strategies.md
       - reference/drafts.md
+      - reference/documents.md
       - reference/verdicts.md
       - reference/cost.md
       - reference/tools.md
