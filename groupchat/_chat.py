@@ -10,6 +10,7 @@ from ._config._subagent import subagent_tool
 from ._config._tool import Subagent, Tool
 from ._core._blocking import Blocking
 from ._core._model import File, Request
+from ._documents._open import Openable
 from ._engine._input import Options
 from ._engine._session import Session
 from ._engine._stream import Stream
@@ -48,7 +49,7 @@ class GroupChat(ChatConfig):
         Args:
             task: What to do. With `resume`, it starts a new run on the same history and draft.
             **options:
-                `draft`: a document to start from, as text or as a `Path`.
+                `draft`: a document to start from, as text, a `Path` or a `File`.
                 `review_first`: the reviewers read that draft before the drafter speaks.
                 `files`: images, PDFs and text files that belong to the task.
                 `show`: display the chat live.
@@ -88,7 +89,7 @@ class GroupChat(ChatConfig):
         self,
         task: str,
         *,
-        draft: str | os.PathLike[str] | None = None,
+        draft: Openable | None = None,
         files: Sequence[str | os.PathLike[str] | File] = (),
     ) -> dict[str, Request]:
         """Each agent's first request, by name, with no model call and no key.

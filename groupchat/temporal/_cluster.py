@@ -111,7 +111,7 @@ class Cluster:
         task: str | None = None,
         *,
         id: str | None = None,
-        draft: str | os.PathLike[str] | None = None,
+        draft: str | os.PathLike[str] | File | None = None,
         review_first: bool = False,
         files: Files = (),
         resume: Transcript | None = None,
