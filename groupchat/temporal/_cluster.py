@@ -18,6 +18,7 @@ from .._core._checks import require_text, require_type
 from .._core._errors import ConfigError
 from .._core._events import Answer
 from .._core._secrets import keep_secret
+from .._documents._open import Openable
 from .._engine._input import Options, RunInput
 from .._transcript._transcript import Transcript
 from ._activity import Team
@@ -111,7 +112,7 @@ class Cluster:
         task: str | None = None,
         *,
         id: str | None = None,
-        draft: str | os.PathLike[str] | File | None = None,
+        draft: Openable | None = None,
         review_first: bool = False,
         files: Files = (),
         resume: Transcript | None = None,
@@ -149,7 +150,7 @@ class Cluster:
         id: str,
         cron: str,
         time_zone: str,
-        draft: str | os.PathLike[str] | None = None,
+        draft: Openable | None = None,
         review_first: bool = False,
         files: Files = (),
     ) -> ScheduleHandle:
