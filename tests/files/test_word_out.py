@@ -145,6 +145,17 @@ def test_with_no_edits_the_file_is_as_it_was(tmp_path, build):
     assert revised(tmp_path, original, respaced) == (original, ())
 
 
+def test_the_empty_rows_of_a_form_are_left_alone(tmp_path):
+    document = word.docx.Document()
+    for columns in (2, 3):
+        word.table(document, *[[""] * columns] * 2)
+        document.add_paragraph()
+
+    data, unplaced = revised(tmp_path, word.saved(document), lambda text: f"Fill in.\n\n{text}")
+
+    assert unplaced == () and not list(tree(data).iter(f"{W}del"))
+
+
 def test_a_typed_number_stays_text_when_a_model_drops_its_backslash(tmp_path):
     data, _ = revised(tmp_path, word.awkward(), swap(r"1\. Typed number", "1. Typed figure"))
 

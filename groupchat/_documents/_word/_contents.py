@@ -69,7 +69,7 @@ class Contents:
             if block.shape.kind == "row":
                 gap, line = "\n" * (1 + block.opens_table), _row(block)
             elif block.shape.kind == "heading":
-                text = re.sub(r"(?<=\s)#+$", r"\\\g<0>", _line(entry))
+                text = re.sub(r"(?<!\S)#+$", r"\\\g<0>", _line(entry))
                 line = f"{'#' * block.shape.level} {text}"
             elif block.marker:
                 del indents[block.shape.level + 1 :]

@@ -53,13 +53,17 @@ def aligned(
     entries: Sequence[Entry], blocks: Sequence[Block]
 ) -> Iterator[tuple[Entry | None, Block | None]]:
     """Each paragraph or row of the file with its new version. Either may be missing."""
-    old = [entry.prefix + entry.block.text.strip() for entry in entries]
-    for a, b in pair_up(old, [block.text for block in blocks]):
+    old = [_key(entry.prefix + entry.block.text) for entry in entries]
+    for a, b in pair_up(old, [_key(block.text) for block in blocks]):
         entry, block = None if a is None else entries[a], None if b is None else blocks[b]
         if entry and block and (entry.block.shape.kind == "row") != (block.shape.kind == "row"):
             yield from ((entry, None), (None, block))
         else:
             yield entry, block
+
+
+def _key(text: str) -> str:
+    return " ".join(text.split())
 
 
 def as_meant(block: Block, entry: Entry) -> Block:
