@@ -85,6 +85,13 @@ class Termination(Strategy):
         """Whether this rule waits for `agent`'s verdicts. A missing one is then asked for."""
         return False
 
+    def reviews_needed(self, state: ChatState) -> int:
+        """The fewest reviews after which it could accept a new version; 0 if it waits for none.
+
+        A revision is not begun when a budget cannot pay for it and for these.
+        """
+        return 0
+
     def allowance(self, state: ChatState) -> Allowance | None:
         """What is left of a limit. Asked before each turn, so `state.last` may be `None`."""
         return None

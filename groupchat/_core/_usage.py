@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
 from ._errors import ConfigError
@@ -77,3 +77,13 @@ class Price:
             + usage.cache_write_tokens * write
             + usage.output_tokens * self.output
         ) / 1e6
+
+
+def why_no_price(models: Iterable[str]) -> str:
+    """Why a cost is unknown, and how to make it known. Blank for no `models`."""
+    if not (names := ", ".join(dict.fromkeys(models))):
+        return ""
+    return (
+        f"No price is known for {names}. Give the model one, in USD per million tokens: "
+        "price=Price(input, output) in Python, or price: {input: ..., output: ...} in a team file."
+    )

@@ -132,6 +132,20 @@ class Budget:
                 if (tokens is not None and spent > tokens) or (cost is not None and paid > cost):
                     raise Halt(stop, in_phase, budget.depth)
 
+    def require(self, tokens: int, cost: float, why: str) -> None:
+        """Halt, saying `why`, unless this much is left. Calls under way are not counted."""
+        for budget in self._chain:
+            totals = budget._record.totals
+            for most_tokens, most_cost, stop, in_phase in budget._ceilings:
+                if most_tokens is not None and totals.tokens + tokens > most_tokens:
+                    left = f"{max(0, most_tokens - totals.tokens):,} are left"
+                elif most_cost is not None and totals.cost + cost > most_cost:
+                    left = f"${max(0, most_cost - totals.cost):.3g} is left"
+                else:
+                    continue
+                detail = f"{stop.detail}; {why}, and {left}".removeprefix("; ")
+                raise Halt(replace(stop, detail=detail), in_phase, budget.depth)
+
     def _room(
         self, model: ModelInfo, count: int, shares: int, held: bool = True
     ) -> tuple[int, Halt | None]:

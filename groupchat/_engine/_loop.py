@@ -15,6 +15,7 @@ from .._core._events import Halt, Pick
 from .._reading._messages import TurnResult, log_turn
 from ._endings import end_run
 from ._input import RunInput
+from ._next_round import require_reviewable
 from ._opening import log_input
 from ._outcomes import EndPhase, Outcome, ending
 from ._phases import leave_phase
@@ -68,6 +69,7 @@ async def _next_turn(run: Run) -> Outcome:
         among = tuple(pick.speaker for pick in picks)
         for pick in picks:
             record.add(replace(pick, among=among) if len(picks) > 1 else pick)
+    require_reviewable(run)
     if len(record.step.picks) > 1:
         await _speak_together(run, [*record.step.picks][:turns_left])
     elif result := await _speak(run, *record.step.picks):

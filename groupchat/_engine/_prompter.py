@@ -90,7 +90,11 @@ class Prompter:
         """The request for `role`'s turn; with `through`, as it would be if trimmed that far."""
         record, name = self._record, role.agent.name
         start = self.start(role, model) if through is None else through
-        draft = record.document_as_read().draft if role.view is None and self._is_long() else None
+        draft = (
+            record.document_as_read().draft
+            if role.view is None and self.has_long_version()
+            else None
+        )
         thread = self._thread(role, model, start, not draft, keep=through is None)
         ending = (current_draft(draft, name) if draft else "", self._reminder(role, start), cue)
         cache_key = f"{record.team.chat_id}-{record.team.agents.index(name)}" if cached else None
@@ -103,7 +107,7 @@ class Prompter:
 
     def reminder(self, role: Role, model: ModelInfo) -> str:
         """What later requests must repeat of the lines before `role`'s cue."""
-        if role.view or self._is_long():
+        if role.view or self.has_long_version():
             return ""
         return self._reminder(role, self.start(role, model))
 
@@ -135,9 +139,9 @@ class Prompter:
 
     def _reminder(self, role: Role, start: int) -> str:
         sees_all = role.view is None and not start
-        return reminder_for(role, self._record, self._is_long(), sees_all)
+        return reminder_for(role, self._record, self.has_long_version(), sees_all)
 
-    def _is_long(self) -> bool:
+    def has_long_version(self) -> bool:
         """Whether any version that the present speakers know of is long."""
         versions = self._record.document_as_read().versions
         self._has_long_version = self._has_long_version or any(

@@ -56,6 +56,12 @@ class _Reviewed(Termination):
         """Whether `agent` is one of the reviewers."""
         return any(agent.name == one.name for one in reviewers(chat, self.by))
 
+    def reviews_needed(self, state: ChatState) -> int:
+        """Enough different reviewers, and at least as many as now ask for changes."""
+        team = reviewers(state, self.by)
+        objectors = sum(state.verdicts.get(agent.name) == "revise" for agent in team)
+        return max(self._needs(team)[1], objectors)
+
     def brief(self, agent: Agent, chat: GroupChat) -> str | None:
         """Tell the reviewers to list their points and give a verdict."""
         if not self.instruct or agent.output_type or not self.needs_verdict(agent, chat):
