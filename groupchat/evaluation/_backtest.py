@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, overload
 
 from .._chat import GroupChat
 from .._config._agent import Agent, Human
@@ -22,10 +22,16 @@ from .._engine._budget import Budget
 from .._engine._endings import with_best_version
 from .._render._escape import escape_controls
 from .._render._html._parts import styled, table
-from .._render._wording import aligned, counted
+from .._render._wording import aligned, brief, counted
 from .._transcript._transcript import Transcript
+from ._checks import Checks
+from ._results import PASS_MARK
+from ._scoring import Scorer
+from ._tasks import Tasks
 
 T = TypeVar("T")
+Chat: TypeAlias = Transcript | str | os.PathLike[str]
+_NESTED = ("scores", "problems", "transcript")
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,9 @@ class BacktestRow:
         same_output: Whether the output would have been the same; `None` if `turn` is.
         estimated: The tokens were counted by us. An import has no usage, so it is taken to have
             sent its whole history on every turn.
+        output: What the chat would have given; `None` if `turn` is.
+        scores: By check, for that output. `problems` says why a check gave none.
+        transcript: The chat as it would have ended.
     """
 
     task: str
@@ -48,6 +57,15 @@ class BacktestRow:
     tokens_saved: int = 0
     same_output: bool | None = None
     estimated: bool = False
+    output: str | None = field(default=None, repr=False)
+    scores: Mapping[str, float] = field(default_factory=dict, hash=False)
+    problems: Mapping[str, str] = field(default_factory=dict, hash=False)
+    transcript: Transcript | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether the output passes every check; `None` if nothing was scored."""
+        return min(self.scores.values()) >= PASS_MARK if self.scores else None
 
 
 @dataclass(frozen=True)
@@ -59,6 +77,8 @@ class BacktestSummary:
     turns_saved: int
     tokens_saved: int
     same_output: int
+    scored: int = 0
+    passed: int = 0
 
     def __str__(self) -> str:
         fires = f"The rule fires in {self.fired} of {counted(self.chats, 'chat')}"
@@ -67,7 +87,7 @@ class BacktestSummary:
         return (
             f"{fires} and saves {counted(self.turns_saved, 'turn')} and {self.tokens_saved:,} "
             f"tokens. The output is the same in {self.same_output} of those {self.fired}."
-        )
+        ) + f" It passes the checks in {self.passed} of {self.scored}." * bool(self.scored)
 
 
 class Backtest(Sequence[BacktestRow]):
@@ -95,11 +115,20 @@ class Backtest(Sequence[BacktestRow]):
             sum(row.turns_saved for row in self),
             sum(row.tokens_saved for row in self),
             sum(bool(row.same_output) for row in self),
+            sum(row.passed is not None for row in self),
+            sum(bool(row.passed) for row in self),
         )
 
     def to_rows(self) -> list[dict[str, Any]]:
-        """Plain dicts, for `pandas.DataFrame`. `stop` is the reason."""
-        return [vars(row) | {"stop": row.stop and row.stop.reason} for row in self]
+        """Flat dicts, for `pandas.DataFrame`. `stop` is the reason."""
+        checks = dict.fromkeys(name for row in self for name in row.scores)
+        return [
+            {name: value for name, value in vars(row).items() if name not in _NESTED}
+            | {"stop": row.stop and row.stop.reason, "passed": row.passed}
+            | {f"check: {name}": row.scores.get(name) for name in checks}
+            | {"problems": "; ".join(f"{name}: {why}" for name, why in row.problems.items())}
+            for row in self
+        ]
 
     def _table(self) -> tuple[list[str], list[list[str]]]:
         heads = ["Task", "Turns", "Stops after", "Reason", "Tokens saved", "Same output"]
@@ -113,6 +142,9 @@ class Backtest(Sequence[BacktestRow]):
                 saved = f"{'~' * row.estimated}{row.tokens_saved:,}"
                 same = "yes" if row.same_output else "no"
                 cells.append([*line, str(row.turn), row.stop.reason, saved, same])
+        if self.summary.scored:
+            heads.append("Checks")
+            cells = [[*line, _verdict(row)] for line, row in zip(cells, self, strict=True)]
         return heads, cells
 
     def __repr__(self) -> str:
@@ -124,13 +156,30 @@ class Backtest(Sequence[BacktestRow]):
         return styled(f"{table(*self._table())}<p>{self.summary}</p>")
 
 
+def _verdict(row: BacktestRow) -> str:
+    missed = [
+        brief(name, 30) + (f" ({brief(row.problems[name], 80)})" if name in row.problems else "")
+        for name, score in row.scores.items()
+        if score < PASS_MARK
+    ]
+    return f"failed: {', '.join(missed)}" if missed else "passed" * bool(row.scores)
+
+
 def backtest(
-    termination: TerminationLike, transcripts: Iterable[Transcript | str | os.PathLike[str]]
+    termination: TerminationLike,
+    transcripts: Chat | Iterable[Chat],
+    *,
+    checks: Checks = (),
+    tasks: Tasks | None = None,
 ) -> Backtest:
-    """Where `termination` would have stopped each recorded chat. No model is called.
+    """Where `termination` would have stopped each recorded chat. The rule calls no model.
 
     The rule is tried as the chat's termination, on each transcript's latest run. A budget stops
     before the first recorded call that would have passed it. A path may be a folder.
+
+    Args:
+        checks: As for `evaluate`: they score the output at the stop. A `Judge` is paid for.
+        tasks: The task set that the chats ran, for its own checks, such as `contains`.
 
     Raises:
         ConfigError: The rule asks a model, fails, or fits none of the recorded teams.
@@ -147,25 +196,41 @@ def backtest(
             raise ConfigError(
                 f"{name_of(part)} asks a model, and a backtest calls none. Try it with replay=."
             )
-    if isinstance(transcripts, Transcript | str | os.PathLike):
-        transcripts = [transcripts]
-    chats = [_loaded(one) for given in transcripts for one in expand_folder(given)]
+    chats, scorer = load_chats(transcripts), Scorer(checks, tasks)
+    for chat in chats:
+        scorer.task_of(chat)  # A task that is missing is found before a judge is paid.
     _check(rule, {replace(one._record.team, chat_id="", opens=0) for one in chats if one.events})
     rows: list[BacktestRow] = []
     with Blocking() as blocking:
         for number, chat in enumerate(chats, 1):
             try:
-                rows.append(blocking.run(_row(rule, chat)))
+                rows.append(blocking.run(_scored(rule, chat, scorer)))
             except Failure as error:
                 raise ConfigError(f"In chat {number}: {error}") from error.__cause__
     return Backtest(rows)
+
+
+async def _scored(rule: AnyOf, chat: Transcript, scorer: Scorer) -> BacktestRow:
+    row = await _row(rule, chat)
+    if row.transcript is None:
+        return row
+    marks = await scorer.mark(row.transcript)
+    return replace(row, scores=marks.scores, problems=marks.problems)
+
+
+def load_chats(given: Chat | Iterable[Chat]) -> list[Transcript]:
+    """The chats that these transcripts, files and folders hold."""
+    listed = [given] if isinstance(given, Transcript | str | os.PathLike) else given
+    return [_loaded(one) for source in listed for one in expand_folder(source)]
 
 
 def expand_folder(given: T) -> Sequence[T | Path]:
     """The saved chats in `given`, if it is a folder, and otherwise itself."""
     if not isinstance(given, str | os.PathLike) or not os.path.isdir(given):
         return [given]
-    if not (files := sorted(Path(given).glob("*.jsonl"))):
+    # An evaluation keeps its judges' answers beside its runs.
+    files = sorted(path for path in Path(given).glob("*.jsonl") if ".judge-" not in path.name)
+    if not files:
         raise ConfigError(f"{given} holds no .jsonl file. Give a folder of saved chats.")
     return files
 
@@ -221,6 +286,8 @@ async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
             turns_saved=row.turns - len(record.history.turns),
             tokens_saved=tokens - record.totals.tokens,
             same_output=record.output == chat.output,
+            output=record.output,
+            transcript=Transcript(record.events),
         )
     return row
 

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypedDict, Unpack
 
 from .._chat import GroupChat
 from .._config._agent import Human
 from .._core._blocking import Blocking
 from .._core._checks import did_you_mean, require_int, require_positive, require_type
-from .._core._errors import ConfigError, describe
+from .._core._errors import ConfigError
 from .._core._model import Model
 from .._core._model_info import ModelInfo, members_of
 from .._engine._input import RunInput
@@ -26,7 +27,8 @@ from ._pool import Amount, Pool
 from ._progress import progress_bar
 from ._report import Report
 from ._results import Result, result_of
-from ._runs import Runner, Runs, is_final, run_here
+from ._runs import Runner, Runs, run_here
+from ._scoring import is_final, mark
 from ._store import Store, slug
 from ._tasks import Task, Tasks, read_tasks, refuse_unread_columns
 
@@ -107,7 +109,7 @@ class Evaluation:
         self._checks = checks.named(settings.get("checks") or ())
         first = next(iter(self._teams.values()))
         self._judges = {
-            name: checks.judge_chat(check, first)
+            name: checks.judge_chat(check, first.model or first.agents[0].model)
             for name, check in self._checks.items()
             if isinstance(check, Judge)
         }
@@ -208,32 +210,14 @@ class Evaluation:
                 raise ConfigError(f"{who}: {error}") from None
 
     async def _do(self, job: Job, runner: Runner) -> Result:
-        task = job.task
-        run = await self._runs.finish(job.key, job.team, self._teams[job.team], task, runner)
-        scores: dict[str, float] = {}
-        problems: dict[str, str] = {}
-        asked = {name: check for name, check in FROM_TASK.items() if getattr(task, name)}
-        for name, check in (asked | self._checks).items():
-            if run is None:
-                break
-            scores[name] = 0.0
-            if not run.output or not is_final(run):
-                continue
-            answer = await self._ask(job, name, check, run) if isinstance(check, Judge) else run
-            if answer is None:
-                run = None
-                break
-            try:
-                if isinstance(check, Judge):
-                    scores[name] = checks.judgement(answer)
-                else:
-                    scores[name] = await checks.score(check, run, task)
-            except Exception as error:
-                problems[name] = describe(error)
-        return result_of(job.team, task, job.repeat, run, scores, problems)
+        run = await self._runs.finish(job.key, job.team, self._teams[job.team], job.task, runner)
+        marks = await mark(self._checks, run, job.task, partial(self._ask, job)) if run else None
+        if marks is None:
+            return Result(job.team, job.task.id, job.repeat)
+        return result_of(job.team, job.task, job.repeat, run, marks.scores, marks.problems)
 
-    async def _ask(self, job: Job, name: str, judge: Judge, run: Transcript) -> Transcript | None:
-        chat, question = self._judges[name], checks.judge_task(judge, job.task, run.output or "")
+    async def _ask(self, job: Job, name: str, question: Task) -> Transcript | None:
+        chat = self._judges[name]
         key = f"{job.key}.judge-{self._mark(name, chat, question.text)}"
         return await self._runs.finish(key, "", chat, question, run_here)
 

@@ -9,6 +9,7 @@ from .._core._errors import ConfigError, describe
 from .._core._events import Stop
 from .._transcript._transcript import Transcript
 from ._pool import Amount, Pool, Share, cut_short
+from ._scoring import is_final
 from ._store import Store
 from ._tasks import Task
 
@@ -47,12 +48,6 @@ async def run_here(attempt: Attempt) -> Transcript:
     if attempt.resume:
         return await chat.arun(resume=attempt.resume, journal=attempt.journal)
     return await chat.arun(task.text, draft=task.draft, files=task.files, journal=attempt.journal)
-
-
-def is_final(transcript: Transcript | None) -> bool:
-    """Whether a saved run stands. One that failed or was interrupted is taken up again."""
-    stop = transcript.stop if transcript else None
-    return stop is not None and stop.status in ("done", "limit", "waiting")
 
 
 class Runs:

@@ -34,6 +34,8 @@ def test_a_row_for_each_chat_and_a_summary():
         "turns_saved": 5,
         "tokens_saved": 500,
         "same_output": 1,
+        "scored": 0,
+        "passed": 0,
     }
     assert json.loads(json.dumps(result.to_rows()))[0]["stop"] == "approved"
     assert "inconclusive" in str(result) and "inconclusive" in result._repr_html_()
