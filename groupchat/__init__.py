@@ -47,6 +47,7 @@ from ._core._versions import Edit, Point, Version
 from ._engine._stream import Stream
 from ._reading._verdicts import Verdicts
 from ._reading._words import count_words
+from ._transcript._diff import Diff
 from ._transcript._transcript import ChatError, Transcript
 
 # The leaves are imported on first use, so a program pays only for what it needs.
@@ -90,6 +91,7 @@ __all__ = [
     "ChatState",
     "ConfigError",
     "Delta",
+    "Diff",
     "Edit",
     "Escalate",
     "Event",

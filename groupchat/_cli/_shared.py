@@ -20,6 +20,7 @@ from .._chat import GroupChat
 from .._core._errors import ConfigError, describe
 from .._core._events import Stop, plain
 from .._render._escape import escape_controls
+from .._render._standing import output_version
 from .._transcript._transcript import ChatError, Transcript
 
 
@@ -98,10 +99,14 @@ def emit_json(data: Any) -> None:
 
 def result_of(transcript: Transcript) -> dict[str, Any]:
     """What `--json` prints: what a script wants first, then `Transcript.to_dict()`."""
-    usage, draft = transcript.usage, transcript._record.document.draft
+    usage, version = transcript.usage, output_version(transcript._record)
+    notes = [message.note for message in transcript.messages if message.is_draft]
     return {
         "output": transcript.output,
-        "note": draft.note if draft else "",
+        "output_version": version.number if version else None,
+        "note": notes[version.number - 1] if version else "",
+        "versions": transcript.to_rows("versions"),
+        "points": transcript.to_rows("points"),
         "warnings": [warning.to_dict() for warning in transcript.warnings],
         "stop": plain(transcript.stop),
         "turns": len(transcript.turns),

@@ -7,6 +7,7 @@ import click
 
 from .._core._errors import ConfigError
 from .._render._live import replay_to
+from .._render._standing import which_output
 from .._render._wording import recap
 from ._inputs import saved_chat
 from ._out import Out, original_option, out_options
@@ -54,6 +55,8 @@ def command(
             raise ConfigError(f"{saved} has no document yet. Leave out --document to see why.")
         for warning in recap(transcript.events):
             say(f"Warning: {warning}")
+        if which := which_output(transcript._record):
+            say(f"The document is {which}.")
         emit(transcript.output)
     elif page is None:
         replay_to(transcript.events, sys.stdout)

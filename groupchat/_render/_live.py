@@ -6,10 +6,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self, TextIO, TypeAlias
 
+from .._core._document import Document
 from .._core._errors import Failure
 from .._core._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
 from .._core._record import Record
+from . import _standing as standing
 from . import _wording as words
+from ._changes import Passage, compare, marked
 from ._escape import escape_controls, in_notebook
 from ._streams import Streams
 from ._warnings import is_warning
@@ -42,6 +45,10 @@ class Plain:
     def body(self, text: str) -> None:
         self._print(text)
         self._after_body = True
+
+    def passage(self, passage: Passage) -> None:
+        """A part of a document, with the words that were removed and added."""
+        self.body(f"\n{marked(passage)}")
 
     def line(self, text: str, tone: Tone = "quiet") -> None:
         self._print("\n" * self._after_body + text)
@@ -94,12 +101,14 @@ class _Scroll:
     def __init__(self, record: Record, file: TextIO, document: bool) -> None:
         self._record, self._document = record, document
         self._streams, self._pen = Streams(record), _pen(file, record)
+        self._before = record.document
 
     def take(self, item: Event | Delta) -> None:
         self._streams.take(item)
         self._pen.follow(self._streams)
         if not isinstance(item, Delta):
-            _write(self._pen, self._record, item)
+            _write(self._pen, self._record, item, self._before)
+            self._before = self._record.document
         if isinstance(item, Stop):
             _finish(self._pen, self._record, self._document)
 
@@ -114,8 +123,9 @@ def replay_to(events: Iterable[Event], file: TextIO | None = None) -> None:
     for event in events:
         if record.stop:  # An earlier run's, which the next one follows.
             _write_stop(pen, record.stop)
+        before = record.document
         record.append(event)
-        _write(pen, record, event)
+        _write(pen, record, event, before)
     _finish(pen, record, document=True)
 
 
@@ -158,12 +168,12 @@ def _pen(file: TextIO, record: Record) -> Pen:
     return Terminal(file, record)
 
 
-def _write(pen: Pen, record: Record, event: Event) -> None:
+def _write(pen: Pen, record: Record, event: Event, before: Document) -> None:
     match event:
         case Start(opens=0):
             pen.heading(f"Resumed after {words.counted(len(record.history.turns), 'turn')}")
         case Message():
-            _write_message(pen, record, event)
+            _write_message(pen, record, event, before)
         case PhaseStart():
             title, note = words.phase_words(event)
             pen.heading(title)
@@ -178,7 +188,7 @@ def _write(pen: Pen, record: Record, event: Event) -> None:
                 pen.line(f"  * {words.brief(label)}: {words.brief(text, most)}", tone)
 
 
-def _write_message(pen: Pen, record: Record, message: Message) -> None:
+def _write_message(pen: Pen, record: Record, message: Message, before: Document) -> None:
     if message.speaker == USER:
         files = ", ".join(file.name for file in message.files)
         pen.heading("Starting draft" if message.is_draft else "Task", note=files)
@@ -186,9 +196,25 @@ def _write_message(pen: Pen, record: Record, message: Message) -> None:
         badges = words.badges(message, record.team.drafters)
         title = f"{len(record.history.turns)}. {message.speaker}"
         pen.heading(title, badges, words.spent(record), message.speaker)
-    if message.text.strip():
+    if message.is_draft and before.text is not None:
+        _write_revision(pen, message, before.text, len(record.document.versions))
+    elif message.text.strip():
         pen.body(message.text)
+    if line := standing.points_line(message, before, record.document):
+        pen.line(f"  * {line}")
     _write_note(pen, message)
+
+
+def _write_revision(pen: Pen, message: Message, before: str, number: int) -> None:
+    change = compare(before, message.text)
+    line = f"  * {standing.revision_line(message, number, change)}"
+    if change.stands_for(message):
+        pen.line(line)
+        for passage in change.passages:
+            pen.passage(passage)
+    else:
+        pen.body(message.text)
+        pen.line(line)
 
 
 def _write_note(pen: Pen, message: Message | None) -> None:
@@ -200,8 +226,10 @@ def _write_note(pen: Pen, message: Message | None) -> None:
 
 def _finish(pen: Pen, record: Record, document: bool) -> None:
     if document and record.team.drafters and record.output is not None:
-        pen.heading("Document")
+        pen.heading("Document", note=standing.which_output(record))
         pen.body(record.output)
+    _write_versions(pen, record)
+    _write_points(pen, record)
     _write_stop(pen, record.stop)
     for warning in words.recap(record.events):
         pen.line(f"  * {warning}", "warn")
@@ -209,6 +237,25 @@ def _finish(pen: Pen, record: Record, document: bool) -> None:
         pen.table([words.USAGE_HEADERS, *words.usage_rows(record.totals.meter.total())])
     if notes := words.usage_notes(record):
         pen.line(notes)
+
+
+def _write_versions(pen: Pen, record: Record) -> None:
+    note, versions = standing.listed_versions(record, standing.MOST_LISTED)
+    if versions:
+        pen.heading("Versions", note=note)
+    chosen = standing.output_version(record)
+    for version in versions:
+        size, verdicts = standing.version_words(version)
+        pen.line(f"{version.number}{' [output]' * (version is chosen)} {size}: {verdicts}")
+
+
+def _write_points(pen: Pen, record: Record) -> None:
+    note, points = standing.listed_points(record, standing.MOST_LISTED)
+    if points:
+        pen.heading("Points", note=note)
+    for point in points:
+        origin, tone = standing.point_words(point)
+        pen.line(f"{point.id} [{point.status}] {origin}: {words.brief(point.text)}", tone)
 
 
 def _write_stop(pen: Pen, stop: Stop | None) -> None:

@@ -8,8 +8,8 @@ from .._core._events import Delta, Event
 from .._core._record import Record
 from . import _wording as words
 from ._html._page import CELL_FOLDS, view
-from ._html._parts import styled
-from ._html._turns import Conversation, dim
+from ._html._parts import dim, styled
+from ._html._turns import Conversation
 from ._streams import Streams
 from ._warnings import one_line
 

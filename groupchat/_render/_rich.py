@@ -15,6 +15,7 @@ from rich.text import Text
 
 from .._core._record import Record
 from . import _wording as words
+from ._changes import Passage, marked
 from ._escape import escape_controls
 from ._streams import Streams
 from ._wording import DEEPEST_MARKDOWN, Tone
@@ -22,6 +23,7 @@ from ._wording import DEEPEST_MARKDOWN, Tone
 # No green, yellow or red: those are verdicts.
 _COLOURS = ("dodger_blue1", "magenta", "dark_cyan", "medium_purple", "dark_orange3", "hot_pink3")
 _TONES = {"good": "green", "warn": "yellow", "bad": "red", "quiet": "dim"}
+_CHANGES = {"same": "", "old": "red strike", "new": "green underline"}
 # HTML, links and entities stay as they were typed: nothing vanishes, and nothing is decoded.
 _PARSER = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference", "entity"])
 _REGION = threading.Lock()  # Of several runs that are shown at once, only one can redraw.
@@ -49,6 +51,15 @@ class Terminal:
             self._console.out(escape_controls(text), highlight=False)
         else:
             self._console.print(_markdown(text))
+        self._after_body = True
+
+    def passage(self, passage: Passage) -> None:
+        if self._console.color_system and not self._console.no_color:
+            text = Text.assemble(*((escape_controls(t), _CHANGES[kind]) for kind, t in passage))
+            text.rstrip()
+        else:
+            text = Text(escape_controls(marked(passage)))
+        self._console.print(Text("\n") + text)
         self._after_body = True
 
     def line(self, text: str, tone: Tone = "quiet") -> None:

@@ -5,6 +5,7 @@ from .._core._record import Record
 from .._reading._markdown import parse, split_lines
 
 TAIL = 6_000  # The characters kept of an unfinished reply, so that a redraw takes constant time.
+_STARTS_AGAIN = ("retry", "fallback", "repair", "unclear", "blocked", "edit_failed")
 
 
 class Streams:
@@ -36,7 +37,7 @@ class Streams:
                 if item.tool_calls:
                     self._at_tools.add(item.agent)
                     texts = texts | {item.agent: ""}
-            case Notice(kind="retry" | "fallback" | "repair" | "unclear" | "blocked"):
+            case Notice() if item.kind in _STARTS_AGAIN:
                 texts = texts | {item.agent: ""}
             case Pick() | Message():
                 texts = texts | {item.speaker: ""}

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from .._core._checks import require_int
 from .._core._errors import ConfigError
@@ -16,7 +16,9 @@ from .._core._totals import Meter
 from .._core._usage import Usage
 from .._core._versions import Point, Version
 from .._documents._open import Openable
+from .._render._standing import point_rows, version_rows
 from .._render._warnings import one_line, warnings_of
+from ._diff import Diff, diff_of
 
 
 class Transcript:
@@ -107,6 +109,25 @@ class Transcript:
     def warnings(self) -> tuple[Notice, ...]:
         """The notices since the latest task that bear on whether the result can be trusted."""
         return warnings_of(self._events)
+
+    def diff(self, a: int | Version | None = None, b: int | Version | None = None) -> Diff:
+        """The change from version `a` to version `b`; by default, from the first to the output.
+
+        ```python
+        print(result.diff())
+        print(result.diff(2, 3).added, "words added")
+        ```
+
+        Raises:
+            ConfigError: There is no such version. They are numbered from 1.
+        """
+        return diff_of(self._record, a, b)
+
+    def to_rows(self, of: Literal["points", "versions"] = "points") -> list[dict[str, Any]]:
+        """A row of plain data for each point, or for each version, as for `pandas.DataFrame`."""
+        if of not in ("points", "versions"):
+            raise ConfigError(f"to_rows has no rows of {of!r:.40}. Give 'points' or 'versions'.")
+        return point_rows(self.points) if of == "points" else version_rows(self._record)
 
     def fork(self, at: int) -> Transcript:
         """The first `at` turns, as a chat of its own that any team can go on with."""

@@ -23,6 +23,7 @@ class Result:
             the run is `done`.
         scores: By check, from 0 to 1. A failed run, a missing output and a failed check score 0.
         problems: By check, why it could not give a score.
+        open_points: How many of the reviewers' points were left open. Likewise `closed_points`.
         transcript: The run. A report that was loaded from a file has none.
     """
 
@@ -42,6 +43,8 @@ class Result:
     seconds: float = 0.0
     output: str | None = None
     transcript: Transcript | None = field(default=None, repr=False, compare=False)
+    open_points: int = 0
+    closed_points: int = 0
 
     @property
     def completed(self) -> bool:
@@ -89,6 +92,8 @@ def result_of(
         run._record.elapsed,
         run.output,
         run,
+        open_points=len(run._record.document.open_points),
+        closed_points=len(run._record.document.closed_points),
     )
 
 

@@ -44,8 +44,8 @@ HOSTILE = [
     "\ud800 \x00",
 ]
 TAGS = (
-    "div style b small span p br details summary ins del table thead tbody tr th td svg path text "
-    "rect title a code pre em strong s ul ol li blockquote hr h1 h2 h3 h4 h5 h6"
+    "div style b small span p br details summary ins del table thead tbody tr th td "
+    "a code pre em strong s ul ol li blockquote hr h1 h2 h3 h4 h5 h6"
 )
 
 
@@ -100,6 +100,10 @@ def marked(tag, html):
     return [unescape(text).strip() for text in re.findall(f"<{tag}>(.*?)</{tag}>", html, re.S)]
 
 
+def charted(html):
+    return re.findall(r'class="gc-bar".*?>([\d,]+)</td>', html)
+
+
 @pytest.fixture(scope="module")
 def revised():
     texts = ["It is **very** safe.", "Drop that.\nREVISE", "It is encrypted.", "APPROVED"]
@@ -120,9 +124,12 @@ def test_the_view_shows_verdicts_changes_picks_tokens_and_the_stop(revised):
     html = revised._repr_html_()
 
     assert "<strong>very</strong>" in html
-    assert re.findall(r'gc-badge [\w-]+">(\w+)', html) == ["draft", "revise", "draft", "approved"]
+    assert re.findall(r'gc-badge [\w-]+">(\w+)', html) == [
+        *("draft", "revise", "draft", "approved"),
+        *("output", "fixed"),
+    ]
     assert (marked("del", html), marked("ins", html)) == (["**very** safe."], ["encrypted."])
-    assert marked("title", html) == ["1: 110", "2: 210", "3: 310", "4: 410"]
+    assert charted(html) == ["110", "210", "310", "410"]
     for said in ("picked: rule 1: verdict revise", "approved by Reviewer", "unknown"):
         assert said in Parsed(html).text
 
@@ -161,7 +168,7 @@ def test_a_subagent_is_shown_and_its_tokens_count_for_the_turn_that_called_it():
     html = GroupChat([writer], termination=MaxTurns(1)).run("Write.")._repr_html_()
 
     assert 'find(task="Price?")' in Parsed(html).text and "Finder It is $4." in Parsed(html).text
-    assert marked("title", html) == ["1: 307"]
+    assert charted(html) == ["307"]
 
 
 def test_each_run_of_a_resumed_chat_says_why_it_stopped():
@@ -223,7 +230,7 @@ def test_a_long_chat_is_folded_and_only_a_cell_leaves_out_its_middle(long):
 def test_the_chart_of_a_long_chat_has_few_bars():
     model = ScriptedModel(lambda request: "Yes.")
     result = GroupChat([Agent("A")], model=model, termination=MaxTurns(300)).run("Go.")
-    assert result.to_html().count("<rect") == 100 and "the mean of 3" in result.to_html()
+    assert result.to_html().count('class="gc-bar"') == 30 and "the mean of 10" in result.to_html()
 
 
 @pytest.mark.slow

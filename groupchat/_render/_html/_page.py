@@ -6,9 +6,11 @@ from itertools import groupby
 from ..._core._output_files import PAGE, write_file
 from ..._core._record import Record
 from .. import _wording as words
-from ._parts import bar_chart, document, styled, table
+from .._standing import MOST_LISTED, which_output
+from . import _lists as lists
+from ._parts import bar_chart, dim, document, styled, table
 from ._text import markdown
-from ._turns import Conversation, dim, ending
+from ._turns import Conversation, ending
 
 FOLD = 50  # Turns to a fold. A browser lays out only the folds that are open.
 CELL_FOLDS = 10  # A cell's output is saved in the notebook, so it leaves out the middle.
@@ -28,7 +30,7 @@ def page(record: Record, path: str | os.PathLike[str] | None = None) -> str:
 
 
 def view(record: Record, most_folds: int | None = None, with_document: bool = True) -> str:
-    """Why it stopped, the conversation, the document, and what it cost."""
+    """Why it stopped, the conversation, the document, its versions and points, and what it cost."""
     conversation, usage = Conversation(record.events), record.totals.meter.total()
     facts = [words.counted(len(record.history.turns), "turn")]
     if record.totals.meter.calls:
@@ -38,11 +40,14 @@ def view(record: Record, most_folds: int | None = None, with_document: bool = Tr
     stop = ending(record.stop, " · ".join(facts), words.recap(record.events))
     parts = [stop, _folded(conversation, most_folds)]
     if with_document and record.team.drafters and record.output is not None:
-        parts.append(f'<div class="gc-card"><b>Document</b>{markdown(record.output)}</div>')
+        head = f"<b>Document</b> {dim(which_output(record))}"
+        parts.append(f'<div class="gc-card">{head}{markdown(record.output)}</div>')
+    most = MOST_LISTED if most_folds else None
+    parts += [lists.versions(record, most), lists.points(record, most)]
     if any(conversation.tokens):
-        labels = [str(number) for number in range(1, len(record.history.turns) + 1)]
-        colours = [conversation.colour(turn.speaker) for turn in record.history.turns]
-        parts.append(bar_chart("Tokens per turn", labels, conversation.tokens, colours))
+        names = [turn.speaker for turn in record.history.turns]
+        colours = [conversation.colour(name) for name in names]
+        parts.append(bar_chart("Tokens per turn", names, conversation.tokens, colours))
     if record.totals.meter.calls:
         parts.append(table(words.USAGE_HEADERS, words.usage_rows(usage)))
         parts.append(dim(words.usage_notes(record)))

@@ -3,11 +3,13 @@
 import html
 import re
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 from .._escape import escape_controls
+from .._wording import Tone, brief
 from ._style import COLOURS, CSS, PAGE_CSS
 
-MAX_BARS = 120
+MAX_BARS = 30
 
 _FIGURE = re.compile(r"[-+~<$]*\d[\d,.]* ?[%s]?|unknown|-?")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -35,43 +37,41 @@ def table(headers: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
 
 
 def bar_chart(
-    title: str, labels: Sequence[str], values: Sequence[float], colours: Sequence[str] = ()
+    title: str, names: Sequence[str], values: Sequence[float], colours: Sequence[str]
 ) -> str:
-    """An inline SVG with an upright bar for each value, from zero.
+    """A numbered row with a bar for each value, from zero.
 
+    It is a table with inline styles: a notebook that is not trusted drops SVG and style sheets.
     Past `MAX_BARS` values, each bar is the mean of several neighbours, and the title says so.
     """
-    if not values:
-        return ""
+    labels = [f"{number}. {brief(name, 16)}" for number, name in enumerate(names, 1)]
     if (step := -(-len(values) // MAX_BARS)) > 1:
         starts = range(0, len(values), step)
-        groups = [values[at : at + step] for at in starts]
-        labels, values = labels[::step], [sum(group) / len(group) for group in groups]
-        title, colours = f"{title} (each bar is the mean of {step:,})", ()
-    top, width = max(*values, 0), min(660 / len(values), 110)
-    letters = min(max(map(len, labels)), 15)
-    every = int(-(-(letters + 1) * 6.5 // width))  # As many labels as fit side by side.
-    shapes = [
-        f'<path d="M56 {y}h{width * len(values):.0f}" stroke="currentColor" opacity=".18"/>'
-        f'<text x="50" y="{y + 4}" text-anchor="end">{_figure(value)}</text>'
-        for y, value in ((10, top), (90, 0))
-    ]
-    for at, (label, value) in enumerate(zip(labels, values, strict=True)):
-        x, height = 56 + at * width, 80 * max(value, 0) / (top or 1)
-        shapes.append(
-            f'<rect x="{x + width * 0.15:.1f}" y="{90 - height:.1f}" width="{width * 0.7:.1f}" '
-            f'height="{height:.1f}" rx="2" fill="{escape(colours[at] if colours else COLOURS[0])}">'
-            f"<title>{escape(label)}: {_figure(value)}</title></rect>"
-        )
-        if at % every == 0:
-            short = escape(label if len(label) <= letters else f"{label[: letters - 1]}…")
-            shapes.append(
-                f'<text x="{x + width / 2:.1f}" y="105" text-anchor="middle">{short}</text>'
-            )
-    return (
-        f'<div class="gc-dim">{escape(title)}</div><svg viewBox="0 0 720 110" role="img" '
-        f'aria-label="{escape(title)}" font-size="11" fill="currentColor">{"".join(shapes)}</svg>'
+        labels = [f"{at + 1:,} to {min(at + step, len(values)):,}" for at in starts]
+        values = [fmean(values[at : at + step]) for at in starts]
+        title, colours = f"{title} (each bar is the mean of {step:,})", COLOURS[:1] * len(values)
+    top = max(values, default=0) or 1
+    rows = (
+        f'<tr><td style="white-space:nowrap;text-align:left">{escape(label)}</td>'
+        f'<td style="width:100%"><div class="gc-bar" style="width:{100 * value / top:.0f}%;'
+        f'height:10px;background-color:{escape(colour)}"></div></td>'
+        f'<td class="gc-figure" style="white-space:nowrap">{value:,.0f}</td></tr>'
+        for label, value, colour in zip(labels, values, colours, strict=True)
     )
+    return (
+        f'<div class="gc-dim">{escape(title)}</div><table class="gc-chart" '
+        f'style="width:100%;table-layout:auto"><tbody>{"".join(rows)}</tbody></table>'
+    )
+
+
+def dim(text: str, kind: str = "") -> str:
+    """A remark in small print."""
+    return f'<small class="gc-dim {kind}">{escape(text)}</small>'
+
+
+def badge(word: str, tone: Tone) -> str:
+    """A word in the colour of its tone."""
+    return f'<span class="gc-badge gc-{tone}">{escape(word)}</span>'
 
 
 def styled(body: str) -> str:
@@ -89,7 +89,3 @@ def document(title: str, body: str) -> str:
         f"<title>{escape(title)}</title><style>{PAGE_CSS}</style></head>"
         f"<body>{styled(body)}</body></html>\n"
     )
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

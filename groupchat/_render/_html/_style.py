@@ -30,7 +30,8 @@ background:color-mix(in srgb,var(--c) 9%,transparent)}
 .gc .gc-note{border:1px dashed var(--line);border-radius:6px;margin:6px 0;padding:4px 10px}
 .gc .gc-warning{border-left:3px solid #d97706;margin-top:6px;padding-left:8px}
 .gc .gc-raw{white-space:pre-wrap}
-.gc .gc-text{max-height:40em;overflow:auto}
+.gc .gc-text{overflow-x:auto}
+.gc .gc-row{border-top:1px solid var(--line);margin-top:5px;padding-top:5px}
 .gc .gc-text :is(p,ul,ol,pre,blockquote){margin:.35em 0}
 .gc .gc-text :is(h1,h2,h3,h4,h5,h6){font-size:1.08em;margin:.5em 0 .2em;font-weight:600}
 .gc .gc-text h1{font-size:1.25em}
@@ -39,7 +40,8 @@ background:color-mix(in srgb,var(--c) 9%,transparent)}
 .gc pre{background:var(--wash);color:inherit;padding:.6em .8em;border-radius:6px;overflow:auto}
 .gc pre code{background:none;padding:0}
 .gc a{color:color-mix(in srgb,#3b82f6 68%,currentColor);text-decoration:underline}
-.gc .gc-diff{background:var(--wash);border-radius:6px;padding:5px 10px;font-size:.93em}
+.gc .gc-diff{background:var(--wash);border-radius:6px;margin:4px 0;padding:5px 10px;
+font-size:.93em}
 .gc ins{background:#16a34a38;text-decoration:underline #16a34a}
 .gc del{background:#e5484d30}
 .gc summary{cursor:pointer;display:list-item}
@@ -51,6 +53,8 @@ font-variant-numeric:tabular-nums;overflow-wrap:break-word}
 .gc.gc table tr :is(th,td){border-bottom:1px solid var(--line);padding:3px 10px;text-align:left;
 vertical-align:top}
 .gc.gc table tr .gc-figure{text-align:right;white-space:nowrap}
+.gc.gc table.gc-chart tr td{border:0;padding:1px 10px 1px 0;vertical-align:middle}
+.gc .gc-bar{border-radius:2px}
 .gc svg{display:block;width:100%;max-width:720px;height:auto;margin:4px 0}
 """
 

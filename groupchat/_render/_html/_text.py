@@ -6,12 +6,12 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ..._reading._diff import count_changed, word_diff
+from .._changes import Comparison
 from .._escape import escape_controls
 from .._wording import DEEPEST_MARKDOWN, verbatim
 from ._parts import escape
 
-_CONTEXT = 80  # The characters shown on each side of a change.
+_MARKS = {"same": "{}", "old": "<del>{}</del>", "new": "<ins>{}</ins>"}
 
 
 class _Parser(MarkdownIt):
@@ -53,35 +53,19 @@ def markdown(text: str) -> str:
     return f'<div class="gc-text" dir="auto">{rendered}</div>'
 
 
-def changes(before: str, after: str) -> str:
-    """What changed from one draft to the next, word by word."""
-    diff = word_diff(before, after)
-    added, removed = count_changed(diff)
-    parts: list[str] = []
-    same: list[str] = []
-    for change in diff:
-        old, new = change.old, change.new
-        if change.same:
-            same.append(new)
-            continue
-        parts.append(escape(_around("".join(same), after_change=bool(parts), before_change=True)))
-        # Where the new draft ends and the old went on, no space stands before the deletion.
-        if same and not new and not same[-1][-1].isspace():
-            parts.append(" ")
-        same = []
-        parts += [f"<{tag}>{escape(t)}</{tag}>" for tag, t in (("del", old), ("ins", new)) if t]
-    if not parts:
-        return '<div class="gc-dim">The same words as the draft before.</div>'
-    parts.append(escape(_around("".join(same), after_change=True, before_change=False)))
-    body = "".join(parts)
-    return (
-        f"<details{' open' * (len(body) < 600)}>"
-        f'<summary class="gc-dim">What changed (words: +{added:,} −{removed:,})</summary>'
-        f'<div class="gc-text gc-raw gc-diff" dir="auto">{body}</div></details>'
+def changes(title: str, change: Comparison, opened: bool) -> str:
+    """The changed passages, under `title`."""
+    if not change.passages:
+        return f'<div class="gc-dim">{escape(title)}</div>'
+    passages = (
+        "".join(_MARKS[kind].format(escape(text)) for kind, text in passage).rstrip()
+        for passage in change.passages
     )
+    body = "".join(f'<div class="gc-raw gc-diff" dir="auto">{one}</div>' for one in passages)
+    return folded(title, body, opened or len(body) < 600)
 
 
-def _around(text: str, after_change: bool, before_change: bool) -> str:
-    if len(text) <= 3 * _CONTEXT:
-        return text
-    return f"{text[:_CONTEXT] * after_change} […] {text[-_CONTEXT:] * before_change}"
+def folded(title: str, body: str, opened: bool = False) -> str:
+    """`body`, one click away."""
+    summary = f'<summary class="gc-dim">{escape(title)}</summary>'
+    return f"<details{' open' * opened}>{summary}{body}</details>"

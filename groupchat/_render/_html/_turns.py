@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..._core import _events as events
+from ..._core._document import Document
 from ..._core._events import USER, Call, Event, Message, Pick, Stop, plain
+from ..._core._record import Record
+from ..._reading._words import count_words
 from .. import _wording as words
+from .._changes import LONG, compare
+from .._standing import points_line, revision_line
 from .._warnings import is_warning
 from .._wording import Tone
-from ._parts import escape, table
+from ._parts import badge, dim, escape, table
 from ._style import COLOURS
-from ._text import changes, markdown, raw
+from ._text import changes, folded, markdown, raw
 
 
 @dataclass
@@ -41,8 +46,7 @@ class Conversation:
         self._picks: dict[str, Pick] = {}
         self._calls: dict[str, list[Call]] = {}
         self._callers: dict[str, str] = {}  # By the id of a tool call.
-        self._draft: str | None = None
-        self._drafters: Sequence[str] = ()
+        self._record = Record()  # As it was at each event, which a finished one no longer says.
         self._stop: Stop | None = None
         for event in log:
             self.take(event)
@@ -56,9 +60,10 @@ class Conversation:
         if self._stop:
             self._add(partial(ending, self._stop))
             self._stop = None
+        before = self._record.document
+        self._record.append(event)
         match event:
             case events.Start():
-                self._drafters = event.drafters
                 for name in event.agents:
                     self.colour(name)
             case Pick():
@@ -69,7 +74,7 @@ class Conversation:
             case events.ToolStart():
                 self._callers[event.id] = event.agent
             case Message():
-                self._message(event)
+                self._message(event, before)
             case events.PhaseStart():
                 self._add(partial(_phase, event))
             case events.Summary():
@@ -88,23 +93,16 @@ class Conversation:
     def _add(self, draw: Callable[[], str]) -> None:
         self.blocks.append(Block(len(self.tokens) + 1, draw))
 
-    def _message(self, message: Message) -> None:
-        speaker, before = message.speaker, self._draft if message.is_draft else None
+    def _message(self, message: Message, before: Document) -> None:
+        speaker, body = message.speaker, partial(_body, message, before, self._record.document)
         if speaker == USER:
-            self._add(partial(_from_user, message, before))
+            self._add(partial(_from_user, message, body))
         else:
             calls, pick = self._calls.pop(speaker, []), self._picks.pop(speaker, None)
             number, colour = len(self.tokens) + 1, self.colour(speaker)
-            badges = words.badges(message, self._drafters)
-            self._add(partial(_turn, message, number, colour, badges, pick, calls, before))
+            badges = words.badges(message, self._record.team.drafters)
+            self._add(partial(_turn, message, number, colour, badges, pick, calls, body))
             self.tokens.append(sum(call.usage.total_tokens for call in calls))
-        if message.is_draft:
-            self._draft = message.text
-
-
-def dim(text: str, kind: str = "") -> str:
-    """A remark in small print."""
-    return f'<small class="gc-dim {kind}">{escape(text)}</small>'
 
 
 def ending(stop: Stop | None, note: str = "", warnings: Sequence[str] = ()) -> str:
@@ -121,20 +119,16 @@ def _name(text: str) -> str:
     return f'<b class="gc-name">{escape(text)}</b>'
 
 
-def _badge(word: str, tone: Tone) -> str:
-    return f'<span class="gc-badge gc-{tone}">{escape(word)}</span>'
-
-
 def _card(colour: str, head: str, body: str) -> str:
     # Inline, since a notebook that is not yet trusted loses its style sheets.
     style = f"border-left:3px solid {colour};margin:8px 0;padding:7px 12px;--c:{colour}"
     return f'<div class="gc-turn" style="{style}"><div class="gc-head">{head}</div>{body}</div>\n'
 
 
-def _from_user(message: Message, before: str | None) -> str:
+def _from_user(message: Message, body: Callable[[], str]) -> str:
     head = [_name("Starting draft" if message.is_draft else "Task")]
-    head += [_badge(file.name, "quiet") for file in message.files]
-    return _card("#8a8f98", " ".join(head), _body(message, before))
+    head += [badge(file.name, "quiet") for file in message.files]
+    return _card("#8a8f98", " ".join(head), body())
 
 
 def _turn(
@@ -144,13 +138,13 @@ def _turn(
     badges: list[tuple[str, Tone]],
     pick: Pick | None,
     calls: list[Call],
-    before: str | None,
+    body: Callable[[], str],
 ) -> str:
     head = [dim(str(number)), _name(message.speaker)]
-    head += [_badge(*badge) for badge in badges]
+    head += [badge(*one) for one in badges]
     notes = []
     if pick and pick.fallback:
-        head.append(_badge("fallback pick", "warn"))
+        head.append(badge("fallback pick", "warn"))
     if pick and pick.reason:
         notes.append(f"picked: {words.brief(pick.reason, 500)}")
     if pick and pick.among:
@@ -160,24 +154,38 @@ def _turn(
         about = "~" * any(call.usage.estimated for call in calls)
         notes.append(about + used + ", replayed" * all(call.replayed for call in calls))
     head.append(dim(" · ".join(notes), "gc-end"))
-    return _card(colour, " ".join(head), _body(message, before))
+    return _card(colour, " ".join(head), body())
 
 
-def _body(message: Message, before: str | None) -> str:
+def _version(message: Message, before: str | None, number: int) -> str:
+    """A long version is folded, since the output is shown whole below."""
+    change = None if before is None else compare(before, message.text)
+    title = revision_line(message, number, change) if change else ""
+    if change and change.stands_for(message):
+        return changes(title, change, opened=True)
     body = markdown(message.text)
+    if (size := count_words(message.text)) >= LONG:
+        body = folded(f"The text of version {number}, {size:,} words", body)
+    return body + (changes(title, change, opened=False) if change else "")
+
+
+def _body(message: Message, before: Document, after: Document) -> str:
+    if message.is_draft:
+        body = _version(message, before.text, len(after.versions))
+    else:
+        body = markdown(message.text)
     if message.note:
         label = dim("Note, not in the document")
         body = f'<aside class="gc-note">{label}{markdown(message.note)}</aside>{body}'
-    if before is not None:
-        body += changes(before, message.text)
+    if line := points_line(message, before, after):
+        body += dim(line)
     if message.data is not None:
         data = plain(message.data)
         rows = [
             (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
             for name, value in (data if isinstance(data, dict) else {"value": data}).items()
         ]
-        fields = table(("Field", "Value"), rows)
-        body += f'<details><summary class="gc-dim">Typed reply</summary>{fields}</details>'
+        body += folded("Typed reply", table(("Field", "Value"), rows))
     return body
 
 
