@@ -59,7 +59,10 @@ def _find(node: Node, name: str, slot: Slot) -> Any:
             return found
     if ":" in name and not name.partition(":")[2].strip().replace(".", "").isdecimal():
         return imported(node, name)
-    points = {point.value: point for point in _installed(node) if fold(point.name) == fold(name)}
+    named = [point for point in _installed(node) if fold(point.name) == fold(name)]
+    # A plug-in wins, so that a new built-in of its name never changes a team.
+    plug_ins = [point for point in named if not _is_built_in(point)]
+    points = {point.value: point for point in plug_ins or named}
     if len(points) > 1:
         raise node.mistake(f"Several packages offer {name!r}. Write {' or '.join(points)}.")
     for point in points.values():

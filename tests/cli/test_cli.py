@@ -303,9 +303,11 @@ def test_a_signal_in_mid_call_loses_no_turn(server, name, code):
 
 @pytest.mark.slow
 def test_an_installed_plug_in_is_found_by_name(server, tmp_path):
-    Path("team.yaml").write_text(TEAM.replace("approved: 1, max_turns: 4", "Stalled: {turns: 2}"))
+    Path("team.yaml").write_text(
+        TEAM.replace("approved: 1, max_turns: 4", "NothingNew: {turns: 2}")
+    )
     server.script = ["Draft.", "Why?"] * 2
-    assert "There is no termination 'Stalled'" in groupchat("check", "team.yaml").stderr
+    assert "There is no termination 'NothingNew'" in groupchat("check", "team.yaml").stderr
     install = ["pip", "install", "-q", "--target", "site", str(ROOT / "examples/plugin")]
     subprocess.run([sys.executable, "-m", *install], check=True)
 
@@ -315,4 +317,4 @@ def test_an_installed_plug_in_is_found_by_name(server, tmp_path):
         capture_output=True,
     )
 
-    assert (done.returncode, json.loads(done.stdout)["stop"]["reason"]) == (3, "stalled")
+    assert (done.returncode, json.loads(done.stdout)["stop"]["reason"]) == (3, "nothing_new")

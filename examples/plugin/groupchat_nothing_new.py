@@ -3,7 +3,7 @@
 After `pip install ./examples/plugin`, any team file can say:
 
     termination:
-      - stalled: {turns: 2}
+      - nothing_new: {turns: 2}
       - max_turns: 12
 """
 
@@ -13,7 +13,7 @@ from groupchat import ChatState, ConfigError, Stop, Termination
 
 
 @dataclass(frozen=True)
-class Stalled(Termination):
+class NothingNew(Termination):
     """Stop when the last `turns` replies only repeat earlier ones."""
 
     turns: int = 3
@@ -26,5 +26,5 @@ class Stalled(Termination):
         said = [turn.text.casefold() for turn in state.turns]
         earlier, recent = said[: -self.turns], said[-self.turns :]
         if earlier and set(recent) <= set(earlier):
-            return Stop("stalled", f"nothing new in {self.turns} turns", status="limit")
+            return Stop("nothing_new", f"nothing new in {self.turns} turns", status="limit")
         return None
