@@ -102,7 +102,9 @@ def echo(value):
 def test_a_task_and_a_draft_may_have_20_million_characters():
     text = repeated("word ", 20_000_000)
 
-    team(["Yes."] * 3, termination=MaxTurns(3)).run(text, draft=text).save("chat.jsonl")
+    team(["UNCHANGED", "Yes.", "Yes."], termination=MaxTurns(3)).run(text, draft=text).save(
+        "chat.jsonl"
+    )
 
     assert Transcript.load("chat.jsonl").drafts[0] == text
     with refused(match="20,000,000 is the most"):
