@@ -73,7 +73,7 @@ class SourceDocument:
         if not self.omitted:
             return None
         name = os.path.basename(self.name)
-        return f"The agents are not shown these parts of {name}: {', '.join(self.omitted)}."
+        return f"{name} has parts that the agents do not see: {', '.join(self.omitted)}."
 
     def require_text(self) -> None:
         """Raise `ConfigError` if agents would have nothing to read."""

@@ -36,7 +36,7 @@ Use [the booking site](https://example.com/a_b) for all flights.
 Signed by the board.
 
 [^1]: Working days."""
-NOT_SHOWN = "The agents are not shown these parts of policy.docx: 1 image, 1 header."
+NOT_SHOWN = "policy.docx has parts that the agents do not see: 1 image, 1 header."
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_text_that_looks_like_markdown_is_escaped_and_hidden_text_is_named():
     ]
     assert "| Wide |  | x \\| y |\n|---|---|---|\n| One | Two | Three<br>Four |" in result.output
     assert "secret" not in result.output and "Boxed" not in result.output
-    assert result.warnings[0].detail.endswith("odd.docx: 1 text box, hidden text.")
+    assert result.warnings[0].detail.endswith(": 1 text box, hidden text.")
 
 
 def test_earlier_changes_are_read_as_accepted_and_earlier_comments_reach_the_agents():

@@ -38,4 +38,4 @@ async def test_what_a_word_file_does_not_show_is_noticed_on_a_worker_too(cluster
         result = await run.result()
 
     assert result.output.startswith("# Travel policy")
-    assert result.warnings[0].detail.endswith("policy.docx: 1 image, 1 header.")
+    assert result.warnings[0].detail.endswith(": 1 image, 1 header.")

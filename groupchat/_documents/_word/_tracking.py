@@ -49,7 +49,7 @@ class Tracker:
         """Insert runs. One insertion cannot hold another, so an earlier one is parted."""
         while (outer := parent(anchor)).tag in (w("ins"), w("moveTo")):
             if following := list(anchor.itersiblings()):
-                rest = etree.Element(outer.tag, dict(outer.items()))
+                rest = etree.Element(outer.tag, {str(k): str(v) for k, v in outer.items()})
                 rest.set(w("id"), str(self.new_id()))
                 rest.extend(following)
                 outer.addnext(rest)
