@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from groupchat import Agent, GroupChat, Reply, ToolCall, ToolContext, tool
-from groupchat.strategies import Approved, MaxTurns
+from groupchat.strategies import Approved, MaxTurns, Stalled
 from groupchat.testing import ScriptedModel
 
 TESTS = """\
@@ -80,6 +80,6 @@ if __name__ == "__main__":
         ],
         model=model or ScriptedModel(script),
         approver=ask if model else lambda call: True,  # The scripted code is in this file.
-        termination=Approved(times=1) | MaxTurns(8),
+        termination=Approved(times=1) | Stalled() | MaxTurns(8),
     )
     chat.run(f"Write solution.py so that these tests pass:\n\n{TESTS}", show=True)

@@ -8,7 +8,7 @@ import argparse
 import os
 
 from groupchat import Agent, ChatError, ConfigError, GroupChat, Message
-from groupchat.strategies import Approved, MaxTurns, TokenBudget
+from groupchat.strategies import Approved, MaxTurns, Stalled, TokenBudget
 
 TASK = (
     "Turn these notes into a short announcement of three plain sentences: Notely is a note-taking "
@@ -25,7 +25,7 @@ def hosted_chat(model):
             Agent("RiskAuditor", "Find overclaims and legal risks.", temperature=0.1, top_p=0.3),
         ],
         model=model,
-        termination=Approved(times=2) | MaxTurns(12) | TokenBudget(300_000),
+        termination=Approved(times=2) | Stalled() | MaxTurns(12) | TokenBudget(300_000),
     )
 
 

@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from groupchat import Agent, ChatError, ConfigError, GroupChat
-from groupchat.strategies import Approved, LatestDraft, MaxTurns, TokenBudget
+from groupchat.strategies import Approved, LatestDraft, MaxTurns, Stalled, TokenBudget
 
 CHAT = GroupChat(
     [
@@ -17,7 +17,7 @@ CHAT = GroupChat(
     ],
     drafter="Writer",  # The reviewers go first: a good document needs no Writer.
     view=LatestDraft(),
-    termination=Approved() | MaxTurns(14) | TokenBudget(300_000),
+    termination=Approved() | Stalled() | MaxTurns(14) | TokenBudget(300_000),
 )
 
 if __name__ == "__main__":

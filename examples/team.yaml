@@ -89,5 +89,6 @@ agents:
 
 termination:
   - approved: {times: 2, instruct: false}
+  - stalled # More rounds no longer help.
   - max_turns: 12
   - token_budget: 300000 # Room for four rounds on a document of 3,000 words.

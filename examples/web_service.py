@@ -34,7 +34,7 @@ from groupchat import (
     Stop,
     Transcript,
 )
-from groupchat.strategies import Approved, MaxTurns, Rule, Rules, TokenBudget
+from groupchat.strategies import Approved, MaxTurns, Rule, Rules, Stalled, TokenBudget
 from groupchat.testing import ScriptedModel
 
 NDJSON = "application/x-ndjson"
@@ -59,7 +59,7 @@ def make_chat(model):
         ],
         model=model or ScriptedModel(script),
         selection=Rules(Rule(then="Writer", verdict="revise")),
-        termination=Approved() | MaxTurns(15) | TokenBudget(20_000),
+        termination=Approved() | Stalled() | MaxTurns(15) | TokenBudget(20_000),
     )
 
 

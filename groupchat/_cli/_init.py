@@ -25,6 +25,7 @@ selection: round_robin
 
 termination: # The first of these ends the chat.
   - approved: {approved}
+  - stalled # More rounds no longer help.
   - max_turns: 12
   - token_budget: 300000 # Room for four rounds on a document of 3,000 words.
 """

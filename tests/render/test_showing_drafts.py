@@ -86,8 +86,10 @@ def test_the_starter_team_has_room_for_four_rounds_on_3000_words(tmp_path):
     document = "Customers may request their records at any time, without charge. " * 300
     versions = iter(range(10))
     groupchat("init", str(tmp_path), "--model", "openai:fake")
+    file = tmp_path / "team.yaml"
+    file.write_text(file.read_text().replace("- stalled", ""))  # These reviews never change.
     model = ScriptedModel(script)
     model.max_output_tokens = 16_000
-    chat = GroupChat.from_file(tmp_path / "team.yaml").replace(model=model)
+    chat = GroupChat.from_file(file).replace(model=model)
     result = chat.run("Revise it.", draft=document)
     assert (result.stop.reason, len(result.drafts)) == ("max_turns", 5)
