@@ -44,6 +44,7 @@ from ._core._model import (
 )
 from ._core._usage import Price, Usage
 from ._core._versions import Edit, Point, Version
+from ._engine._inbox import Inbox
 from ._engine._stream import Stream
 from ._reading._verdicts import Verdicts
 from ._reading._words import count_words
@@ -99,6 +100,7 @@ __all__ = [
     "File",
     "GroupChat",
     "Human",
+    "Inbox",
     "MCPServer",
     "Memory",
     "Message",

@@ -20,7 +20,7 @@ class Document:
         attempt_lost: The drafter's latest reply was cut off or blocked.
         unfinished_by: The drafter whose reply has just been cut off.
         stopped_for_it: A stop has told the user so, and resuming tries again.
-        followed_up: The user has spoken within the run, as in an import, and no drafter since.
+        followed_up: The user has spoken within the run, and no drafter since.
         tag_users: The drafters who have used tags in this run.
         editors: Those whose edits have applied. `edit_failures` has a name for each failure.
         candidates_from: How many versions there were when the user last spoke or the phase began.
@@ -66,15 +66,9 @@ class Document:
         match event:
             case Message():
                 return self._after_message(event, history, team)
-            case Start() if event.opens:
-                nobody: frozenset[str] = frozenset()
-                return replace(
-                    self,
-                    approved_by=nobody,
-                    rejected_by=nobody,
-                    tag_users=nobody,
-                    unfinished_by=None,
-                )
+            case Start():
+                document = self._without_absent(event.agents)
+                return document._for_new_task() if event.opens else document
             case PhaseStart() if event.reason:  # The first phase has none, and begins with its run.
                 return replace(self, unfinished_by=None, candidates_from=len(self.versions))
             case Pick() if self.unfinished_by:
@@ -85,12 +79,29 @@ class Document:
                 return replace(self, stopped_for_it=True)
         return self
 
+    def _for_new_task(self) -> Document:
+        nobody: frozenset[str] = frozenset()
+        return replace(self, rejected_by=nobody, tag_users=nobody, unfinished_by=None)
+
+    def _without_absent(self, team: tuple[str, ...]) -> Document:
+        """A reviewer who has left can no longer close its points, so they are withdrawn."""
+        gone = [point for point in self.open_points if point.author not in team]
+        if not gone:
+            return self
+        kept = tuple(point for point in self.open_points if point.author in team)
+        return replace(
+            self,
+            versions=(*self.versions[:-1], replace(self.versions[-1], open_points=kept)),
+            closed_points=(*self.closed_points, *(replace(p, status="withdrawn") for p in gone)),
+        )
+
     def _after_message(self, message: Message, history: History, team: Start) -> Document:
         speaker, at = message.speaker, len(history.messages)
         document = self._with_draft(message, at) if message.is_draft else self
         if speaker == USER:
             since = self.candidates_from if message.is_draft else len(self.versions)
-            return replace(document, followed_up=not history.awaited, candidates_from=since)
+            document = replace(document, followed_up=not history.awaited, candidates_from=since)
+            return replace(document, approved_by=frozenset())
         if speaker in team.drafters:
             return replace(
                 document,

@@ -17,6 +17,7 @@ from .._documents._open import Openable, open_document
 from .._documents._source import SourceDocument
 from .._transcript._transcript import Transcript
 from ._controls import Flag
+from ._inbox import Inbox
 
 LONGEST_TEXT = 20_000_000  # Characters of a task or a draft: several times the largest window.
 _FILE_NAME = re.compile(r"[\w./\\:~-]{1,250}\.(?:md|markdown|txt|rst|docx?|pdf)", re.I)
@@ -30,6 +31,7 @@ class Options(TypedDict, total=False):
     files: Sequence[str | os.PathLike[str] | File]
     show: bool
     cancel: Flag | None
+    inbox: Inbox | None
     journal: str | os.PathLike[str] | Callable[[Event], object] | None
     replay: Transcript | None
     resume: Transcript | None
@@ -63,6 +65,7 @@ class RunInput:
             raise ConfigError(
                 f"cancel= is {cancel!r:.80}. Give a threading.Event or asyncio.Event."
             )
+        require_type("inbox=", options.get("inbox"), Inbox | None, "an Inbox()")
         refuse_async("journal=", options.get("journal"))
         if task is not None or resume is None:
             _text("The task", task, "Say what the agents are to do.")

@@ -14,9 +14,10 @@ from .._core._errors import ModelFailure
 from .._core._events import Halt, Pick
 from .._reading._messages import TurnResult, log_turn
 from ._endings import end_run
+from ._inbox import Inbox
 from ._input import RunInput
 from ._next_round import require_reviewable
-from ._opening import log_input
+from ._opening import log_input, log_interjections, user_spoke_last
 from ._outcomes import EndPhase, Outcome, ending
 from ._phases import leave_phase
 from ._recovery import picks_after_failure, skip_turn
@@ -27,25 +28,36 @@ from ._turn import take_turn
 
 
 async def drive(
-    run: Run, given: RunInput, before_step: Callable[[], Awaitable[None]] | None = None
+    run: Run,
+    given: RunInput,
+    inbox: Inbox | None = None,
+    before_step: Callable[[], Awaitable[None]] | None = None,
 ) -> None:
     """Log what the user has `given`, and take steps until the run stops."""
     await log_input(run, given)
     while run.record.stop is None:
         if before_step:
             await before_step()
-        await step(run)
+        await step(run, inbox or Inbox())
 
 
-async def step(run: Run) -> None:
+async def step(run: Run, inbox: Inbox) -> None:
     """Take the chat one turn or one phase further, or record why it stops."""
-    outcome = await _limited(run, lambda: check_for_stop(run), in_phase=False)
+    outcome = await _limited(run, lambda: _hear_and_check(run, inbox), in_phase=False)
     outcome = outcome or await _limited(run, lambda: _next_turn(run))
     if isinstance(outcome, EndPhase):
         stop = outcome.stop
         outcome = await _limited(run, lambda: leave_phase(run, stop), in_phase=False)
     if outcome:
         end_run(run, outcome.stop)
+
+
+async def _hear_and_check(run: Run, inbox: Inbox) -> Outcome:
+    """No rule ends the chat over the head of a user who has just spoken, though a limit may."""
+    await log_interjections(run, inbox)
+    outcome = None if user_spoke_last(run.record) else await check_for_stop(run)
+    await log_interjections(run, inbox)  # A rule that asks a model takes time.
+    return None if user_spoke_last(run.record) else outcome
 
 
 async def _limited(
@@ -81,6 +93,10 @@ async def _select(run: Run) -> list[Pick]:
     record, stage = run.record, run.stage()
     if (drafter := record.document.unfinished_by) and drafter in stage.roles:
         return [Pick(drafter, "its draft was cut off")]
+    if user_spoke_last(record) and (
+        drafters := [a.name for a in stage.agents if stage.roles[a.name].drafts]
+    ):
+        return [Pick(drafters[0], "the user has added a message")]
     await summarize_if_due(run)
     state = run.state("selection")
     picks = await stage.selection.picks(state, stage.absent) or [stage.after(record.last_speaker())]

@@ -1,4 +1,4 @@
-"""Writing what the user brings into the record, when a run opens or is resumed."""
+"""Writing what the user brings into the record, when a run opens, goes on or is resumed."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from .._config._agent import Human
 from .._config._chat_config import ChatConfig
+from .._config._guards import Guard
 from .._config._plan import team_of
 from .._core._checks import did_you_mean
 from .._core._errors import ConfigError
-from .._core._events import USER, Message, Notice, Start
+from .._core._events import USER, Halt, Message, Notice, Start
 from .._core._record import Record
 from ._guarding import guard_input
+from ._inbox import Inbox
 from ._input import RunInput
 from ._people import log_answer
 from ._phases import phase_start
@@ -22,12 +24,14 @@ from ._run import Run
 async def log_input(run: Run, given: RunInput) -> None:
     """Log the team, and then the task and its draft, or the answer to a waiting chat."""
     record, chat = run.record, run.chat
-    record.add(_start(run, given))
+    before = record.team
+    if changes := _team_changes(before, record.add(_start(run, given))):
+        record.add(Notice("team", changes))
     if given.task is not None:
         messages = [Message(USER, given.task, files=given.files)]
         if given.draft is not None:
             messages.append(Message(USER, given.draft, is_draft=True))
-        if guards := (*chat.guards, *(guard for agent in chat.agents for guard in agent.guards)):
+        if guards := _all_guards(chat):
             await run.within_limits(lambda: guard_input(run, guards, messages), in_phase=False)
         for message in messages:
             record.add(message)
@@ -39,6 +43,38 @@ async def log_input(run: Run, given: RunInput) -> None:
         role = run.stage().roles.get(next(iter(record.step.picks), ""))
         human = role if role and isinstance(role.agent, Human) else None
         await run.within_limits(lambda: log_answer(run, answer, str(answer.to), human), False)
+
+
+async def log_interjections(run: Run, inbox: Inbox) -> None:
+    """Log what the user has added, unless a turn is under way. A guard's block is only noted."""
+    while inbox.unread and not run.record.step.picks:
+        messages = [Message(USER, inbox.unread[0])]
+        try:
+            await guard_input(run, _all_guards(run.chat), messages)
+        except Halt as halt:
+            if halt.stop.reason != "blocked":
+                raise
+            run.record.add(Notice("blocked", f"Not passed on: {halt.stop.detail}"))
+        else:
+            run.record.add(messages[0])
+        inbox._texts.popleft()
+
+
+def user_spoke_last(record: Record) -> bool:
+    """Whether the user has added a message that nobody has yet had the chance to answer."""
+    is_new = record.document.followed_up and not record.step.skipped
+    return is_new and record.history.messages[-1].speaker == USER
+
+
+def _all_guards(chat: ChatConfig) -> list[Guard]:
+    return [*chat.guards, *(guard for agent in chat.agents for guard in agent.guards)]
+
+
+def _team_changes(before: Start, now: Start) -> str:
+    """Who has joined and who has left, if the chat goes on with another team."""
+    joined = [f"{name} has joined." for name in now.agents if name not in before.agents]
+    left = [f"{name} has left." for name in before.agents if name not in now.agents]
+    return " ".join(joined + left) if before.agents else ""
 
 
 def _start(run: Run, given: RunInput) -> Start:

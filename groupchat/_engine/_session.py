@@ -16,6 +16,7 @@ from .._render._logging import log_events
 from .._transcript._transcript import ChatError, Transcript
 from ._controls import CANCELLED
 from ._endings import end_run
+from ._inbox import Inbox
 from ._input import Options, RunInput
 from ._loop import drive
 from ._models import check_models
@@ -45,6 +46,7 @@ class Session:
             cancel=options.get("cancel"),
             replay=replay.events if replay else (),
         )
+        self.inbox = options.get("inbox") or Inbox()
         # A replay may need no model at all, so it needs no key or weights until it does.
         self._models = check_models(chat, keys=replay is None)
 
@@ -63,7 +65,7 @@ class Session:
                         await prepare(model)
                     run.stages = await with_server_tools(run.chat, run.stages, stack)
                     self._attach(stack)
-                    await drive(run, self._given, before_step)
+                    await drive(run, self._given, self.inbox, before_step)
                 if run.record.listener_error:
                     await run.controls.gate()
             except Halt as halt:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Self
 
 from .._core._blocking import Blocking
+from .._core._errors import ConfigError
 from .._core._events import Delta, Event
 from .._transcript._transcript import Transcript
 from ._controls import CANCELLED
@@ -61,6 +62,16 @@ class Stream:
     def __aiter__(self) -> AsyncIterator[Delta | Event]:
         return _Reader(self)
 
+    def interject(self, text: str) -> None:
+        """Add a message of the user's, which the drafter answers in the next turn.
+
+        Raises:
+            ConfigError: The run has ended.
+        """
+        if self._left or (self._task and self._session.run.record.stop):
+            raise ConfigError("The run has ended. Go on with chat.run(text, resume=transcript).")
+        self._session.inbox.send(text)
+
     def close(self) -> None:
         """End the run, if it has not ended."""
         first, self._left = not self._left, True
@@ -91,6 +102,10 @@ class Stream:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
+    async def _reader_caught_up(self) -> None:
+        """Awaited before each step, so that a reader can interject before the next pick."""
+        await self._wanted.wait()
+
     def _push(self, item: Delta | Event) -> None:
         self._items.append(item)
         self._wanted.clear()
@@ -104,7 +119,7 @@ class Stream:
     async def _fill(self) -> bool:
         """Let the run go on until there is something to read. False at its end."""
         if self._task is None:
-            self._task = asyncio.create_task(self._session.finish())
+            self._task = asyncio.create_task(self._session.finish(self._reader_caught_up))
             self._task.add_done_callback(self._ended)
         while not self._items and not self._task.done():
             self._wanted.set()

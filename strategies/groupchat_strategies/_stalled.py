@@ -78,16 +78,17 @@ class _Round:
 
 def _rounds(state: ChatState) -> Iterator[_Round]:
     team = {agent.name for agent in reviewers(state, None)}
+    drafters = state.drafters
     open_by: dict[str, set[str]] = {}
     current = _Round(set(), set())
     for turn in state.turns:
-        if turn.speaker not in team:
+        if turn.speaker in drafters:
             if current.has_review:
                 current.awaited.clear()
                 yield current
                 objectors = {name for name, ids in open_by.items() if ids}
                 current = _Round(current.after, current.after, objectors)
-        elif turn.verdict or turn.points:
+        elif turn.speaker in team and (turn.verdict or turn.points):
             open_by[turn.speaker] = _must_fix(turn)
             current.after, current.has_review = set().union(*open_by.values()), True
             current.awaited.discard(turn.speaker)

@@ -145,7 +145,7 @@ def test_in_a_short_chat_each_request_still_extends_the_agents_last():
 
 
 def test_a_summary_keeps_the_open_points_word_for_word():
-    point = "The price is missing, and without it nobody can tell whether this offer is any good at all."
+    point = "The price is missing, and without it nobody can tell whether this offer is good."
     script = [FIRST, "Some thoughts. " * 40 + f"\nMUST: {point}\nREVISE", "UNCHANGED"]
     phases = [Phase("first"), Phase("second", "Writer")]
 
