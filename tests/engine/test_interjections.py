@@ -20,7 +20,7 @@ def test_a_message_from_a_stream_enters_before_the_next_turn_and_the_drafter_ans
 
     with chat.stream("Write.") as stream:
         for item in stream:
-            if isinstance(item, Message) and len(stream.transcript.turns) == 2:
+            if isinstance(item, Message) and item.verdict and len(stream.transcript.turns) == 2:
                 stream.interject("Mention the price.")
 
     result = stream.transcript
