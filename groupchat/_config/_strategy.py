@@ -38,6 +38,11 @@ class Allowance:
     def _is_cap(self) -> bool:
         return self.stop.reason == "turn_cap"
 
+    @property
+    def _counts_replays(self) -> bool:
+        """A chat's own budget does, so that a replay stops where the first run did."""
+        return True
+
 
 class Strategy:
     """The optional hooks. A strategy keeps no state between calls."""

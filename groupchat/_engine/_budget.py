@@ -60,6 +60,8 @@ class Budget:
         self.seconds: Limit | None = None
         self.metered = False
         self._ceilings: list[tuple[int | None, float | None, Stop, bool]] = []
+        self._on_paid_only: list[Stop] = []  # The stops of the ceilings that replays are free of.
+        self._calls_at_renewal = 0
         self._held_tokens, self._held_cost = 0, 0.0
         self._flying, self._branches = 0, 1
         self._landed = asyncio.Event()
@@ -75,6 +77,8 @@ class Budget:
     def renew(self, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> None:
         """Take the allowances for the next step. Of two equal limits, the chat's counts."""
         self.turns, self.seconds, self._ceilings = _ENDLESS, None, []
+        self._on_paid_only = [left.stop for left in (*chat, *phase) if not left._counts_replays]
+        self._calls_at_renewal = len(self._record.totals.meter.calls)
         for left in chat:
             self._take(left, False)
         for left in phase:
@@ -127,6 +131,8 @@ class Budget:
         """Halt unless a call whose usage is known, because it is replayed, fits."""
         for budget in self._chain:
             for tokens, cost, stop, in_phase in budget._ceilings:
+                if stop in budget._on_paid_only:
+                    continue
                 spent = budget._record.totals.tokens + budget._held_tokens + usage.total_tokens
                 paid = budget._record.totals.cost + budget._held_cost + (usage.cost or 0)
                 if (tokens is not None and spent > tokens) or (cost is not None and paid > cost):
@@ -146,14 +152,24 @@ class Budget:
                 detail = f"{stop.detail}; {why}, and {left}".removeprefix("; ")
                 raise Halt(replace(stop, detail=detail), in_phase, budget.depth)
 
+    def _used(self, stop: Stop) -> tuple[int, float]:
+        """The tokens and cost that count toward the ceiling with this stop."""
+        totals = self._record.totals
+        lately = totals.meter.calls[self._calls_at_renewal :] if stop in self._on_paid_only else ()
+        free = [call.usage for call in lately if call.replayed]
+        return (
+            totals.tokens - sum(usage.total_tokens for usage in free),
+            totals.cost - sum(usage.cost or 0 for usage in free),
+        )
+
     def _room(
         self, model: ModelInfo, count: int, shares: int, held: bool = True
     ) -> tuple[int, Halt | None]:
         least, halt = 2**31, None
         for budget in self._chain:
-            used = budget._record.totals.tokens + held * budget._held_tokens
-            paid = budget._record.totals.cost + held * budget._held_cost
             for tokens, cost, stop, in_phase in budget._ceilings:
+                used, paid = budget._used(stop)
+                used, paid = used + held * budget._held_tokens, paid + held * budget._held_cost
                 room = least
                 if tokens is not None:
                     room = (tokens - used) // shares - count
