@@ -44,6 +44,7 @@ from ._core._model import (
 )
 from ._core._usage import Price, Usage
 from ._core._versions import Edit, Point, Version
+from ._engine._estimate import Estimate
 from ._engine._inbox import Inbox
 from ._engine._stream import Stream
 from ._reading._verdicts import Verdicts
@@ -95,6 +96,7 @@ __all__ = [
     "Diff",
     "Edit",
     "Escalate",
+    "Estimate",
     "Event",
     "Fallback",
     "File",

@@ -11,7 +11,9 @@ from ._config._tool import Subagent, Tool
 from ._core._blocking import Blocking
 from ._core._model import File, Request
 from ._documents._open import Openable
+from ._engine._estimate import Estimate, estimate
 from ._engine._input import Options
+from ._engine._preview import preview
 from ._engine._session import Session
 from ._engine._stream import Stream
 from ._transcript._transcript import Transcript
@@ -96,10 +98,24 @@ class GroupChat(ChatConfig):
 
         The agents are taken in order, and a placeholder stands for each earlier one's reply.
         """
-        from ._engine._preview import preview
-
         with Blocking() as blocking:
             return blocking.run(preview(self, task, {"draft": draft, "files": files}))
+
+    def estimate(
+        self,
+        task: str,
+        *,
+        draft: Openable | None = None,
+        files: Sequence[str | os.PathLike[str] | File] = (),
+        words: int | None = None,
+    ) -> Estimate:
+        """The tokens and money of a round and of the run's limit, with no model call and no key.
+
+        Args:
+            words: The document's length; by default the draft's, or one that the task names.
+        """
+        with Blocking() as blocking:
+            return blocking.run(estimate(self, task, {"draft": draft, "files": files}, words))
 
     def as_tool(
         self,

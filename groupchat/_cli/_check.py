@@ -22,7 +22,7 @@ from ._shared import PATH, emit, emit_json, load, model_option, say
 @click.argument("task", required=False)
 @task_options
 @model_option
-@click.option("--quiet", "-q", is_flag=True, help="Validate, and print no prompts.")
+@click.option("--quiet", "-q", is_flag=True, help="Validate, and print no prompts or costs.")
 @click.option(
     "--live",
     is_flag=True,
@@ -38,16 +38,15 @@ def command(
     quiet: bool,
     live: bool,
 ) -> None:
-    """Validate the file TEAM, and print each agent's first prompt for TASK.
+    """Validate the file TEAM, and print each agent's first prompt for TASK and the likely cost.
 
     Without --live, no model is called and no key is needed. Python files that the team names are
     imported.
     """
     chat = load(team, model)
     task, options = opening(task, task_file, draft, files)
-    requests = chat.preview(
-        "[The task]" if task is None else task, draft=options.get("draft"), files=files
-    )
+    task = "[The task]" if task is None else task
+    requests = chat.preview(task, draft=options.get("draft"), files=files)
     lacking = _lacking(chat)
     if live:
         from ._check_live import check_live
@@ -56,6 +55,11 @@ def command(
         sys.exit(check_live(chat, _unused(chat, requests.values())))
     if not quiet:
         emit("\n\n".join(_section(chat, agent, requests.get(agent.name)) for agent in chat.agents))
+        say("")
+        try:
+            say(str(chat.estimate(task, draft=options.get("draft"), files=files)))
+        except ConfigError as error:  # A cue or a view may need real replies.
+            say(f"There is no estimate of the cost: {error}")
         say("")
     say(f"{team} is valid.")
     if lacking:

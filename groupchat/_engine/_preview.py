@@ -24,29 +24,38 @@ class _Nobody:
         raise ConfigError("A preview calls no model.")
 
 
+NOBODY = ModelInfo.of(_Nobody())
+
+
 async def _refuse_calls() -> None:
     raise Failure("A preview calls no model, but a cue or a guard asked one.")
 
 
-async def preview(chat: ChatConfig, task: str, options: Options) -> dict[str, Request]:
-    """See `GroupChat.preview`."""
+async def dry_run(chat: ChatConfig, task: str, options: Options) -> Run:
+    """A run that has logged its input, and can call no model."""
     opening = RunInput.of(task, options)
     agents = [a.replace(guards=unpaid_guards(a.guards)) if a.guards else a for a in chat.agents]
     if chat.guards or agents != list(chat.agents):
         chat = chat.replace(guards=unpaid_guards(chat.guards), agents=agents)
     run = Run(chat, Record())
     run.controls.pace = _refuse_calls
+    await log_input(run, opening)
+    return run
+
+
+async def preview(chat: ChatConfig, task: str, options: Options) -> dict[str, Request]:
+    """See `GroupChat.preview`."""
     requests: dict[str, Request] = {}
     try:
-        await log_input(run, opening)
+        run = await dry_run(chat, task, options)
         for number, (phase, stage) in enumerate(run.stages.items()):
             if phase and number:
                 run.record.add(phase_start(stage))
             for name in (agent.name for agent in stage.agents if agent.name not in requests):
                 role = stage.roles[name]
                 if not isinstance(role.agent, Human):
-                    cue, nobody = await cue_of(run, role), ModelInfo.of(_Nobody())
-                    requests[name] = run.prompter.prompt(role, nobody, cue).request
+                    cue = await cue_of(run, role)
+                    requests[name] = run.prompter.prompt(role, NOBODY, cue).request
                 run.record.add(Message(name, f"[{name}'s reply]", is_draft=name in chat.drafters))
     except (Failure, Halt) as error:
         raise ConfigError(str(error)) from error.__cause__
