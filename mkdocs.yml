@@ -54,6 +54,7 @@ nav:
       - how-to/strategies.md
       - how-to/cost.md
       - how-to/tools.md
+      - how-to/python.md
       - how-to/record.md
       - how-to/notebooks.md
       - how-to/team-files.md
@@ -99,6 +100,7 @@ nav:
       - reference/api/embedders.md
       - reference/api/evaluation.md
       - reference/api/otel.md
+      - reference/api/sandbox.md
       - reference/api/temporal.md
   - Project:
       - ARCHITECTURE.md
