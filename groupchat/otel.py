@@ -5,12 +5,14 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from ._config._chat_config import ChatConfig
 from ._core import _events as events
 from ._core._checks import require_type
 from ._core._events import USER, Call, Event, Message, Nested, ToolResult, ToolStart, plain
-from ._core._model_info import members_of, model_name
+from ._core._model import ToolCall
+from ._core._model_info import ModelInfo, members_of, model_name
 from ._core._record import Record
 from ._engine._models import subagent_chat, subagents_of
 from ._engine._session import observers
@@ -69,6 +71,7 @@ class _Observer:
                 logging.getLogger("groupchat.otel").exception("A span could not be recorded.")
 
         record.listeners.append(listen)
+        record.unbilled_listeners.append(listen)
 
 
 class _Spans:
@@ -80,6 +83,7 @@ class _Spans:
         self._observer, self._chat, self._parent, self._name = observer, chat, parent, name
         self._root, self._id, self._phase, self._output = parent, "", "", ""
         self._turns: dict[str, trace.Span] = {}
+        self._asked: dict[str, list[ToolCall]] = {}  # By agent: the calls that have no span yet.
         self._tools: dict[str, tuple[trace.Span, Any, _Spans]] = {}
 
     def take(self, event: Event, path: str | None = None) -> None:
@@ -124,7 +128,9 @@ class _Spans:
         return self._observer.tracer.start_span(
             f"{operation} {name}",
             trace.set_span_in_context(parent),
-            trace.SpanKind.CLIENT if operation == "chat" else trace.SpanKind.INTERNAL,
+            trace.SpanKind.CLIENT
+            if operation in ("chat", "embeddings")
+            else trace.SpanKind.INTERNAL,
             {"gen_ai.operation.name": operation, "gen_ai.conversation.id": self._id},
             start_time=_ns(time),
         )
@@ -154,38 +160,45 @@ class _Spans:
         self._turns.pop(message.speaker).end(_ns(message.time))
 
     def _call(self, call: Call) -> None:
-        began, usage = call.time - call.seconds, call.usage
+        began, embeds = call.time - call.seconds, call.purpose == "embedding"
         parent = self._turn(call.agent, began) if call.agent else self._root
-        span = self._open("chat", call.model, parent, began)
+        span = self._open("embeddings" if embeds else "chat", call.model, parent, began)
         finish = "length" if call.truncated else "tool_call" if call.tool_calls else "stop"
         attributes: dict[str, Any] = {
-            "gen_ai.provider.name": _provider(self._chat, call.model),
+            **({"gen_ai.provider.name": "openai"} if embeds else _server(self._chat, call)),
             "gen_ai.request.model": call.model,
             "gen_ai.request.max_tokens": call.max_tokens,
+            "gen_ai.request.temperature": call.temperature,
             "gen_ai.response.finish_reasons": [finish] if call.key else None,
+            "gen_ai.response.model": _text(call.response_model) or None,
+            "gen_ai.response.id": _text(call.response_id) or None,
             "groupchat.purpose": call.purpose,
             "groupchat.replayed": call.replayed,
+            **_usage(call),
         }
-        if not call.replayed:  # Backends add these up as a bill.
-            attributes |= {
-                "gen_ai.usage.input_tokens": usage.input_tokens,
-                "gen_ai.usage.output_tokens": usage.output_tokens,
-                "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
-                "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens,
-                "groupchat.usage.cost": usage.cost,
-                "groupchat.usage.estimated": usage.estimated,
-            }
         span.set_attributes({key: value for key, value in attributes.items() if value is not None})
-        if not call.key:
-            self._fail(span, "interrupted")
-        if call.reply:
-            self._add_text(span, "gen_ai.output.messages", _said("assistant", call.reply, finish))
+        if call.error or not (call.key or embeds):
+            self._fail(span, call.error or "interrupted")
+        if call.reply or call.tool_calls:
+            said = _said("assistant", call.reply or "", finish, call.tool_calls)
+            self._add_text(span, "gen_ai.output.messages", said)
+        self._asked[call.agent] = [*call.tool_calls] or self._asked.get(call.agent, [])
         span.end(_ns(call.time))
+
+    def _call_id(self, event: ToolStart | ToolResult) -> str:
+        """The id that the model gave this call of a tool or, if that is not known, our own."""
+        asked = self._asked.get(event.agent, [])
+        for call in asked:
+            same = isinstance(event, ToolResult) or call.arguments == event.arguments
+            if call.name == event.tool and same:
+                asked.remove(call)
+                return _text(call.id) or event.id
+        return event.id
 
     def _tool(self, event: ToolStart | ToolResult) -> trace.Span:
         name = event.tool[:64]  # A model can make one up.
         span = self._open("execute_tool", name, self._turn(event.agent, event.time), event.time)
-        ids = {"gen_ai.tool.name": name, "gen_ai.tool.call.id": event.id}
+        ids = {"gen_ai.tool.name": name, "gen_ai.tool.call.id": self._call_id(event)}
         span.set_attributes(ids | {"gen_ai.tool.type": "function"})
         return span
 
@@ -257,20 +270,48 @@ def _text(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _said(role: str, text: str, finish: str = "") -> list[dict[str, Any]]:
-    message = {"role": role, "parts": [{"type": "text", "content": text}]}
+def _said(
+    role: str, text: str, finish: str = "", calls: tuple[ToolCall, ...] = ()
+) -> list[dict[str, Any]]:
+    parts: list[Any] = [{"type": "text", "content": text}] if text or not calls else []
+    parts += [{"type": "tool_call", **plain(call)} for call in calls]
+    message = {"role": role, "parts": parts}
     return [message | {"finish_reason": finish} if finish else message]
 
 
-def _provider(chat: ChatConfig, name: str) -> str:
-    """Whose API the model of this name speaks. The log has only its name."""
-    for model in _models(chat):
-        for one in members_of(model):
-            if one is not None and not isinstance(one, str) and model_name(one) == name:
-                local = type(one).__name__ == "Local"
-                vendor = getattr(one, "_vendor", "llama.cpp" if local else "custom")
-                return _PROVIDERS.get(vendor, vendor)
-    return "custom"
+def _usage(call: Call) -> dict[str, Any]:
+    """Backends add these up as a bill, so a call that nobody paid for has none."""
+    usage = call.usage
+    if call.replayed or (call.error and not usage.total_tokens):
+        return {}
+    return {
+        "gen_ai.usage.input_tokens": usage.input_tokens,
+        "gen_ai.usage.output_tokens": usage.output_tokens,
+        "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+        "gen_ai.usage.cache_write.input_tokens": usage.cache_write_tokens,
+        "groupchat.usage.cost": usage.cost,
+        "groupchat.usage.estimated": usage.estimated,
+    }
+
+
+def _server(chat: ChatConfig, call: Call) -> dict[str, Any]:
+    """Whose API `call` went to, and where. The log has only a name and a digest of the address."""
+    members = (one for model in _models(chat) for one in members_of(model))
+    for info in (ModelInfo.of(one) for one in members if _is_named(one, call.model)):
+        if call.server in ("", info.server):
+            local = type(info.model).__name__ == "Local"
+            vendor = getattr(info.model, "_vendor", "llama.cpp" if local else "custom")
+            url = urlsplit(info.address)
+            return {
+                "gen_ai.provider.name": _PROVIDERS.get(vendor, vendor),
+                "server.address": url.hostname,
+                "server.port": url.port or {"http": 80, "https": 443}.get(url.scheme),
+            }
+    return {"gen_ai.provider.name": "custom"}
+
+
+def _is_named(model: Any, name: str) -> bool:
+    return model is not None and not isinstance(model, str) and model_name(model) == name
 
 
 def _models(chat: ChatConfig) -> Iterator[Any]:

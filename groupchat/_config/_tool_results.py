@@ -1,15 +1,31 @@
-"""What a tool returns, as the text that a model reads."""
+"""What a tool returns, as the text and the files that a model gets."""
 
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from pydantic_core import to_json
 
 from .._core._blocking import off_loop
+from .._core._errors import ConfigError
+from .._core._files import read_files
+from .._core._model import File
 
 MAX_ITEMS = 100_000  # From one generator, which may have no end.
+MAX_FILES = 10  # In one result.
+LARGEST_FILE = (
+    3_750_000  # Bytes. In base64 that is 5 MB, the most that Anthropic takes for an image.
+)
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """A result as the model gets it. `text` has a line in place of each of the `files`."""
+
+    text: str
+    files: tuple[File, ...] = ()
 
 
 def as_coroutine(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
@@ -49,6 +65,32 @@ def _drained(value: Any) -> Any:
 def _check_count(items: list[Any]) -> None:
     if len(items) > MAX_ITEMS:
         raise ValueError(f"the tool was stopped after it had yielded {MAX_ITEMS:,} items")
+
+
+def output_of(value: object) -> ToolOutput:
+    """A `File`, alone or among the items of a list, is attached. All else is text."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    if not any(isinstance(part, File) for part in parts):
+        return ToolOutput(as_text(value))
+    files: list[File] = []
+    lines = [_attach(part, files) if isinstance(part, File) else as_text(part) for part in parts]
+    return ToolOutput("\n".join(lines), tuple(files))
+
+
+def _attach(file: File, files: list[File]) -> str:
+    """Add `file` to `files` if models take it, and return what stands for it in the text."""
+    if len(file.data) > LARGEST_FILE:
+        return f"[{file.name}, left out: it is over {LARGEST_FILE / 1e6} MB.]"
+    try:
+        (file,) = read_files([file], lambda name, data: None)
+    except ConfigError:
+        return f"[{file.name}, left out: it is no text, PNG, JPEG, GIF, WebP or PDF.]"
+    if file.media_type == "text/plain":
+        return file.data.decode()
+    if len(files) == MAX_FILES:
+        return f"[{file.name}, left out: {MAX_FILES} files in one result are the most.]"
+    files.append(file)
+    return f"[{file.name}, attached.]"
 
 
 def as_text(value: object) -> str:

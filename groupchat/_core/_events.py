@@ -17,7 +17,7 @@ USER = "user"
 BLOCKED = "[Blocked by a guard"  # Opens the notice that stands in for blocked text.
 Verdict = Literal["approved", "revise"]
 Status = Literal["done", "limit", "waiting", "error", "cancelled"]
-Purpose = Literal["turn", "selection", "termination", "summary", "guard"]
+Purpose = Literal["turn", "selection", "termination", "summary", "guard", "embedding"]
 _STATUSES = get_args(Status)
 _SCALARS = (str, int, float, type(None))
 
@@ -124,7 +124,7 @@ class Call(Event):
 
     Attributes:
         agent: Whose turn it served; empty for a strategy's call.
-        reply: Its text; `None` if the call was interrupted, or was a guard's.
+        reply: Its text; `None` if the call failed, was a guard's or was for an embedding.
         key: A digest of the prompt, model and settings, by which the answer is reused.
         size: The prompt's characters, dense bytes and media tokens, to calibrate counting.
         max_tokens: The output cap that was sent.
@@ -132,6 +132,9 @@ class Call(Event):
         parent: For a subagent's call, the id of the tool call that it worked for.
         rewritten: A guard changed the reply, so the model's own is not on record.
         server: Tells apart the servers that offer a model of this name, for replay.
+        temperature: The temperature that the request set, unless the model does not take it.
+        response_model: The model that answered, as its server names it. Likewise `response_id`.
+        error: Why it gave no answer: an HTTP status, `interrupted`, or a word such as `refused`.
     """
 
     type = "call"
@@ -151,6 +154,10 @@ class Call(Event):
     parent: str = ""
     rewritten: bool = field(default=False, repr=False)
     server: str = field(default="", repr=False)
+    temperature: float | None = field(default=None, compare=False, repr=False)
+    response_model: str = field(default="", compare=False, repr=False)
+    response_id: str = field(default="", compare=False, repr=False)
+    error: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -234,6 +241,7 @@ class ToolResult(Event):
 
     Attributes:
         interrupted: The run ended first. If it is resumed, the call counts as unanswered.
+        files: The images and PDFs that went to the model with `text`.
     """
 
     type = "tool_result"
@@ -243,6 +251,7 @@ class ToolResult(Event):
     text: str
     is_error: bool = False
     interrupted: bool = False
+    files: tuple[File, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

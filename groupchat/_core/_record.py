@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable
 from copy import copy
+from dataclasses import replace
 from typing import TypeVar
 
 from ._document import Document
@@ -34,6 +35,8 @@ class Record:
         visits: How often this run has entered each phase.
         listeners: Each is called with every new event.
         listener_error: What one of them raised.
+        unbilled_listeners: Each is called with every attempt that failed at no charge. Those
+            are in no log.
     """
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
@@ -52,6 +55,7 @@ class Record:
         self.elapsed = 0.0
         self.listeners: list[Callable[[Event], object]] = []
         self.listener_error: Exception | None = None
+        self.unbilled_listeners: list[Callable[[Call], object]] = []
         for event in events:
             self.append(event)
 
@@ -95,6 +99,11 @@ class Record:
         pick = self.step.picks.get(notice.agent)
         if pick is None or notice not in self.events[pick.seq :]:
             self.add(notice)
+
+    def tell_unbilled(self, call: Call) -> None:
+        """Pass on an attempt that has just failed at no charge."""
+        for listener in self.unbilled_listeners:
+            listener(replace(call, time=time.time()))
 
     def append(self, event: E) -> E:
         """Fold in an event that already has its number and time, and tell the listeners."""

@@ -182,7 +182,8 @@ class ModelCaller:
             if reply.truncated:
                 self._refuse_unfinished(model, spec, reply, count, cap)
         except BaseException as error:
-            self._log_loss(model, spec, cap, error, "".join(streamer.raw) if streamer else "")
+            said = "".join(streamer.raw) if streamer else ""
+            self._log_loss(model, spec, cap, error, said, time.monotonic() - began)
             if not isinstance(error, Exception):
                 raise
             return error
@@ -203,6 +204,9 @@ class ModelCaller:
             max_tokens=cap,
             server=model.server,
             seconds=time.monotonic() - began,
+            temperature=None if "temperature" in reply.left_out else request.temperature,
+            response_model=str(reply.response_model or ""),
+            response_id=str(reply.response_id or ""),
         )
         return await self._log(model, spec, call)
 
@@ -256,14 +260,33 @@ class ModelCaller:
             raise _NeedlessCut("Its share of the budget cut the reply off.", usage=usage)
 
     def _log_loss(
-        self, model: ModelInfo, spec: CallSpec, cap: int | None, error: BaseException, said: str
+        self,
+        model: ModelInfo,
+        spec: CallSpec,
+        cap: int | None,
+        error: BaseException,
+        said: str,
+        seconds: float,
     ) -> None:
         """Log a call that gave no answer, if it may have been billed."""
+        call = Call(
+            spec.purpose,
+            spec.agent,
+            model.name,
+            Usage(),
+            max_tokens=cap,
+            seconds=seconds,
+            server=model.server,
+            temperature=spec.prompt.request.temperature,
+            error=error_type(error),
+        )
         if said or getattr(error, "billed", not isinstance(error, Exception)):
             told = error.usage if isinstance(error, ModelError) else None
             unseen = getattr(error, "output_tokens", 0)
             usage = billed_usage(model, spec.prompt, cap, Reply(said, told), unseen)
-            self.record.add(Call(spec.purpose, spec.agent, model.name, usage, max_tokens=cap))
+            self.record.add(replace(call, usage=usage))
+        else:
+            self.record.tell_unbilled(call)
 
     async def _log(self, model: ModelInfo, spec: CallSpec, call: Call) -> Call:
         """Log no more of `call` than guards allow. A guard's own answer may quote anything."""
@@ -308,6 +331,21 @@ class ModelCaller:
         if spec.guard is None:
             return False
         return (call.reply or "").startswith(BLOCKED) or await spec.guard(call) == call
+
+
+def error_type(error: BaseException) -> str:
+    """A word for why a call gave no answer. It quotes nothing, so a trace may have it."""
+    if not isinstance(error, Exception):
+        return "interrupted"
+    if isinstance(error, _Pause | _NeedlessCut | _NoAnswer):
+        return "paused" if isinstance(error, _Pause) else "cut_off"
+    cause = error.__cause__ or error
+    status = getattr(cause, "status_code", None)
+    if isinstance(status, int) and status >= 400:
+        return str(status)
+    if isinstance(error, ModelError) and (cause is error or error.kind == "refused"):
+        return error.kind
+    return type(cause).__name__
 
 
 def _checked(reply: object) -> Reply:

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from .._config._plan import Role
 from .._core._blocking import off_loop
 from .._core._errors import Failure, describe
-from .._core._events import Recall
+from .._core._events import Halt, Recall
 from .._core._secrets import hide
+from ._embeddings import with_embeddings
 from ._guarding import guard_text
 from ._run import Run
 
@@ -32,7 +33,7 @@ async def recall(run: Run, role: Role) -> str:
         )
         key = hashlib.sha256(ascii((name, query)).encode()).hexdigest()[:24]
         replayed = run.replay.recorded_recall(key)
-        texts = replayed.texts if replayed else await _search(role, query)
+        texts = replayed.texts if replayed else await _search(run, role, query)
         kept = [_cut(await guard_text(run, role.guards, hide(text), "memory")) for text in texts]
         event = record.add(Recall(name, tuple(kept), key))
     if not event.texts:
@@ -48,10 +49,13 @@ def _cut(text: str) -> str:
     return text if len(text) <= MAX_CHARS else text[: MAX_CHARS - len(_CUT)] + _CUT
 
 
-async def _search(role: Role, query: str) -> Sequence[str]:
+async def _search(run: Run, role: Role, query: str) -> Sequence[str]:
     assert role.agent.memory is not None
+    search = off_loop(role.agent.memory.search)
     try:
-        found = await off_loop(role.agent.memory.search)(query, MAX_TEXTS)
+        found = await with_embeddings(run.caller, role.agent.name, lambda: search(query, MAX_TEXTS))
         return [str(getattr(one, "text", one)) for one in found][:MAX_TEXTS]
+    except Halt:
+        raise
     except Exception as error:
         raise Failure(f"{role.agent.name}'s memory raised {describe(error)}.") from error

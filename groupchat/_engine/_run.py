@@ -16,6 +16,7 @@ from ._asker import StrategyAsker
 from ._budget import Budget, timed
 from ._caller import ModelCaller
 from ._controls import Controls, Deltas, Flag
+from ._embeddings import with_embeddings
 from ._models import Models
 from ._prompter import Prompter
 from ._replay import ReplayCache
@@ -94,4 +95,5 @@ class Run:
             own = self.stage().termination.allowances(self.state("termination"))
         self.budget.renew(whole, own)
         self.budget.apply_safety_cap(whole, own)
-        return await (timed(work(), self.budget.seconds) if self.budget.seconds else work())
+        metered = with_embeddings(self.caller, "", work)
+        return await (timed(metered, self.budget.seconds) if self.budget.seconds else metered)

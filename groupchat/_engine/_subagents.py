@@ -28,12 +28,13 @@ async def run_subagent(outer: Run, subagent: Subagent, caller: str, call_id: str
         raise Refused(f"Error: subagents nest at most {MAX_DEPTH} deep. Do this task yourself.")
     record = Record(_earlier_events(outer.record, call_id))
     record.listeners.append(lambda event: outer.record.add(_for_outer_log(event, call_id)))
+    record.unbilled_listeners.append(lambda call: outer.record.tell_unbilled(_under(call, call_id)))
     chat = subagent_chat(subagent, outer.chat, outer.stage().roles[caller].guards)
     run = Run(chat, record, delegate=run_subagent, deps=outer.deps, outer=outer)
 
     async def limit_steps() -> None:
         calls = (e for e in record.events if isinstance(e, Call) and not e.parent)
-        if sum(call.purpose != "guard" for call in calls) >= subagent.max_steps:
+        if sum(call.purpose not in ("guard", "embedding") for call in calls) >= subagent.max_steps:
             detail = f"it reached its cap of {subagent.max_steps} model calls"
             raise Halt(Stop("max_steps", detail, "limit"), depth=outer.budget.depth + 1)
 
@@ -87,9 +88,11 @@ async def _attempt(run: Run, task: str, timeout: float | None) -> Stop:
 
 
 def _for_outer_log(event: Event, call_id: str) -> Event:
-    if isinstance(event, Call):
-        return replace(event, parent=f"{call_id}/{event.parent}".rstrip("/"))
-    return Nested(call_id, event)
+    return _under(event, call_id) if isinstance(event, Call) else Nested(call_id, event)
+
+
+def _under(call: Call, call_id: str) -> Call:
+    return replace(call, parent=f"{call_id}/{call.parent}".rstrip("/"))
 
 
 def _earlier_events(outer: Record, call_id: str) -> Iterator[Event]:

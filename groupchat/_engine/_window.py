@@ -72,6 +72,13 @@ def _leave_out(run: Run, role: Role, model: ModelInfo, through: int) -> bool:
 
 def _cut_result(run: Run, role: Role, exchange: list[RequestMessage]) -> bool:
     results = [at for at, m in enumerate(exchange) if m.role == "tool" and len(m.text) > 400]
+    shown = [at for at, m in enumerate(exchange) if m.role == "tool" and m.files]
+    if shown and (len(shown) > 1 or not results):  # The latest image is the last thing to go.
+        old = exchange[shown[0]]
+        exchange[shown[0]] = replace(old, text=f"{old.text}\n[Files left out to fit.]", files=())
+        detail = "A tool's files were left out to fit the window."
+        run.record.add(Notice("cut", detail, role.agent.name))
+        return True
     if not results:
         return False
     at = max(results, key=lambda at: len(exchange[at].text))

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from .._core._blocking import Blocking, off_loop
 from .._core._checks import is_async
 from .._core._errors import ConfigError, name_of
+from .._core._metering import current_meter
 from ._minilm import MiniLM
 from ._openai import OpenAIEmbeddings
 
@@ -53,7 +54,7 @@ class Embedder:
         """
         answer = self._function(_encodable(texts)) if texts else []
         if inspect.isawaitable(answer):
-            with Blocking() as blocking:
+            with current_meter().blocking(), Blocking() as blocking:
                 answer = blocking.run(asyncio.wait_for(answer, None))
         return self._checked(answer, len(texts))
 

@@ -89,7 +89,7 @@ def test_a_run_has_a_span_for_each_turn_and_call_under_the_callers_span(traces):
         "gen_ai.usage.input_tokens": 10,
         "gen_ai.usage.output_tokens": 5,
         "gen_ai.usage.cache_read.input_tokens": 4,
-        "gen_ai.usage.cache_creation.input_tokens": 0,
+        "gen_ai.usage.cache_write.input_tokens": 0,
         "groupchat.purpose": "turn",
         "groupchat.replayed": False,
         "groupchat.usage.cost": pytest.approx(20e-6),
@@ -231,3 +231,56 @@ def test_uninstrument_ends_tracing(traces):
     solo("Text.").run("Write.")
 
     assert not traces.spans
+
+
+def test_a_call_names_its_server_its_answer_and_the_tools_that_it_asks_for(traces):
+    def lookup(word: str) -> str:
+        return word
+
+    otel.instrument(traces.provider, content=True)
+    calls = tuple(ToolCall(f"call_{word}", "lookup", {"word": word}) for word in "ab")
+    first = Reply("", tool_calls=calls, response_model="big-0613", response_id="chatcmpl-7")
+    chat = solo(first, "Text.", tools=[lookup], temperature=0.2)
+    chat.agents[0].model.base_url = "https://me:SECRET@models.example/v1?key=SECRET"
+
+    chat.run("Write.")
+
+    attributes = traces.named("chat scripted").attributes
+    assert (attributes["server.address"], attributes["server.port"]) == ("models.example", 443)
+    assert attributes["gen_ai.request.temperature"] == 0.2
+    assert attributes["gen_ai.response.model"] == "big-0613"
+    assert attributes["gen_ai.response.id"] == "chatcmpl-7"
+    assert json.loads(attributes["gen_ai.output.messages"])[0]["parts"][1] == {
+        "type": "tool_call",
+        "id": "call_b",
+        "name": "lookup",
+        "arguments": {"word": "b"},
+    }
+    tools = [span.attributes for span in traces.spans if span.name == "execute_tool lookup"]
+    assert {one["gen_ai.tool.call.result"]: one["gen_ai.tool.call.id"] for one in tools} == {
+        "a": "call_a",
+        "b": "call_b",
+    }
+    assert "SECRET" not in "".join(span.to_json() for span in traces.spans)
+
+
+def test_each_failed_attempt_has_a_span_with_its_cause_and_its_length(traces):
+    class Unauthorized(Exception):
+        status_code = 401
+
+    errors = [ModelError("Cut.", "transient", retry_after=0, billed=True), ModelError("Bad key.")]
+    errors[1].__cause__ = Unauthorized()
+
+    async def fail(request):
+        await asyncio.sleep(0.02)
+        raise errors.pop(0)
+
+    helper = Agent("Helper", model=ScriptedModel(fail, name="broken")).as_tool(retries=0)
+    solo(calling("Helper", task="Go."), "Text.", tools=[helper]).run("Write.")
+
+    cut, refused = (span for span in traces.spans if span.name == "chat broken")
+    assert [span.attributes["error.type"] for span in (cut, refused)] == ["transient", "401"]
+    assert all(span.end_time - span.start_time > 1e7 for span in (cut, refused))
+    assert refused.parent.span_id == traces.named("invoke_agent Helper").context.span_id
+    assert "gen_ai.usage.input_tokens" in cut.attributes
+    assert "gen_ai.usage.input_tokens" not in refused.attributes

@@ -13,13 +13,14 @@ from ..._config._plan import Role
 from ..._config._subagent import task_in
 from ..._config._tool import InDoubt, Refused, Tool, ToolUse
 from ..._config._tool_context import ToolContext
-from ..._config._tool_results import as_text
+from ..._config._tool_results import ToolOutput, output_of
 from ..._core._backoff import backoff
 from ..._core._checks import did_you_mean
 from ..._core._errors import describe
-from ..._core._events import Call, Halt, ToolResult, ToolStart
-from ..._core._model import RequestMessage, ToolCall
+from ..._core._events import BLOCKED, Call, Halt, ToolResult, ToolStart
+from ..._core._model import File, RequestMessage, ToolCall
 from ..._core._secrets import hide
+from .._embeddings import with_embeddings
 from .._guarding import guard_text
 from .._people import stable_id
 from .._run import Run
@@ -39,17 +40,20 @@ class _Job:
     call: ToolCall
     result: ToolResult | None = None
 
-    async def finish(self, text: str, is_error: bool, already_cut: bool = False) -> None:
+    async def finish(
+        self, text: str, is_error: bool, files: tuple[File, ...] = (), already_cut: bool = False
+    ) -> None:
         """Log the result, without secrets and once the guards have seen it."""
         role, name, text = self.role, self.call.name, hide(text)
         if role.guards:
             text = await guard_text(self.run, role.guards, text, f"tool:{name}", is_json=True)
+            files = () if text.startswith(BLOCKED) else files
         most = max(role.tools[name].max_chars if name in role.tools else 0, 1000 * is_error)
         if len(text) > most and not already_cut:
             text = f"{text[:most]}\n[Cut: {len(text) - most:,} more characters.]"
         text = text if text.strip() else "[No output.]"
         self.result = self.run.record.add(
-            ToolResult(self.id, role.agent.name, name, text, is_error)
+            ToolResult(self.id, role.agent.name, name, text, is_error, files=files)
         )
 
 
@@ -89,7 +93,9 @@ async def run_tools(run: Run, role: Role, call: Call, position: int) -> ToolRoun
     for job in jobs:
         assert job.result is not None
         text, failed = job.result.text, job.result.is_error
-        messages.append(RequestMessage("tool", text, call_id=job.call.id, is_error=failed))
+        messages.append(
+            RequestMessage("tool", text, job.result.files, call_id=job.call.id, is_error=failed)
+        )
         if not failed:
             succeeded.append(job.call)
             if job.call.name in role.tools and role.tools[job.call.name].ends_turn:
@@ -141,7 +147,7 @@ async def _cleared(job: _Job) -> Callable[[], Any] | None:
     recording = run.replay.recorded_tools
     if result := recording.take(tool, call.arguments, context):
         await _start(job, tool)
-        await job.finish(result.text, result.is_error, already_cut=True)
+        await job.finish(result.text, result.is_error, result.files, already_cut=True)
         return None
     # Each earlier start may have had its effect, so it needs a yes of its own, from a person.
     starts = sum(isinstance(e, ToolStart) and e.id == job.id for e in run.record.step.work)
@@ -167,7 +173,8 @@ async def _execute(job: _Job, bound: Callable[[], Any]) -> None:
         await (
             run.controls.gate()
         )  # Whoever keeps the log has the start before the tool has any effect.
-        await job.finish(*await _attempts(tool, bound))
+        output, failed = await _attempts(tool, lambda: with_embeddings(run.caller, name, bound))
+        await job.finish(output.text, failed, output.files)
     except BaseException as error:
         if not (isinstance(error, Halt) and error.stop.status == "waiting"):
             text = "Interrupted before it finished."
@@ -175,13 +182,13 @@ async def _execute(job: _Job, bound: Callable[[], Any]) -> None:
         raise
 
 
-async def _attempts(tool: Tool, bound: Callable[[], Any]) -> tuple[str, bool]:
+async def _attempts(tool: Tool, bound: Callable[[], Any]) -> tuple[ToolOutput, bool]:
     for attempt in range(tool.retries + 1):
         await asyncio.sleep(backoff(attempt, 0.1, 2.0) if attempt else 0)
         try:
             async with asyncio.timeout(tool.timeout) as clock:
                 value = await bound()
-            return as_text(value), False
+            return output_of(value), False
         except Halt:
             raise
         except (Exception, SystemExit) as error:
@@ -189,8 +196,8 @@ async def _attempts(tool: Tool, bound: Callable[[], Any]) -> tuple[str, bool]:
             if clock.expired():
                 text = f"Error: timed out after {tool.timeout:g} s."
             if tool.risk != "read" and (clock.expired() or _in_doubt(error)):
-                return f"{text.rstrip('.')}. It may still have had its effect.", True
-    return text, True
+                return ToolOutput(f"{text.rstrip('.')}. It may still have had its effect."), True
+    return ToolOutput(text), True
 
 
 def _in_doubt(error: BaseException) -> bool:
