@@ -100,7 +100,7 @@ async def estimate(chat: ChatConfig, task: str, options: Options, words: int | N
         _total(calls),
         len(calls),
         limit,
-        _assumptions(chat, count_words(document), source),
+        _assumptions(run, count_words(document), source),
         why_no_price(call.model for call in calls if call.usage.cost is None),
     )
 
@@ -117,18 +117,19 @@ def _document(task: str, draft: str | None, words: int | None) -> tuple[str, str
         return draft, "like the draft"
     if asked := _LENGTH.findall(task):
         return _filler(max(int(number.replace(",", "")) for number in asked)), "as the task says"
-    return _filler(_DRAFT_WORDS), "for want of a draft, or of a length in the task"
+    return _filler(_DRAFT_WORDS), "as neither a draft nor the task gives a length"
 
 
 def _filler(words: int) -> str:
     return " ".join(islice(cycle(_FILLER.split()), words))
 
 
-def _assumptions(chat: ChatConfig, words: int, source: str) -> tuple[str, ...]:
-    revision = "edits 5% of the sentences" if words >= EDITS_FROM else "sends it whole"
+def _assumptions(run: Run, words: int, source: str) -> tuple[str, ...]:
+    briefed = any(role.briefed for stage in run.stages.values() for role in stage.roles.values())
+    revision = "edits 5% of the sentences" if briefed and words >= EDITS_FROM else "sends it whole"
     document = f"The document has {words:,} words, {source}. A revision {revision}."
     return (
-        *[document] * bool(chat.drafters),
+        *[document] * bool(run.chat.drafters),
         f"Agents speak in order, and other replies have {_REPLY_WORDS} words.",
         "No prompt is cached, and no model reasons at length, which is billed as output.",
         "Only turns count: no tools, retries, or calls by selectors, guards and summarizers.",
@@ -136,7 +137,7 @@ def _assumptions(chat: ChatConfig, words: int, source: str) -> tuple[str, ...]:
 
 
 def _tokens(size: Size) -> int:
-    return round(size[0] / 4.8 + size[1] * 0.2) + size[2] // 2
+    return round(size[0] / 4.5 + size[1] * 0.2) + size[2] // 2
 
 
 class _Rehearsal:

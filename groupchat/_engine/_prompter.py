@@ -15,6 +15,7 @@ from .._core._events import USER, Message
 from .._core._model import File, RequestMessage
 from .._core._model_info import ModelInfo
 from .._core._record import Record
+from .._core._versions import Point
 from .._reading._words import count_words
 from ._prompt import Prompt, Thread
 from ._reminders import EDITS_FROM, reminder_for
@@ -30,6 +31,7 @@ class AgentThread(Thread):
     def __init__(self, model: ModelInfo, role: Role, with_drafts: bool) -> None:
         super().__init__(model, role.request)
         self._role, self._with_drafts = role, with_drafts
+        self.shown: list[Message] = []
         self._heard: list[str] = []
         self._files: tuple[File, ...] = ()
         for question, answer in role.agent.examples:
@@ -38,6 +40,7 @@ class AgentThread(Thread):
     def add(self, messages: Iterable[Message]) -> None:
         """Take the next messages of the chat."""
         for message in messages:
+            self.shown.append(message)
             # As the agent's own words, a mere announcement would teach it to send one.
             is_announced = message.is_draft and not self._with_drafts
             if message.speaker == self._role.agent.name and not is_announced:
@@ -90,13 +93,11 @@ class Prompter:
         """The request for `role`'s turn; with `through`, as it would be if trimmed that far."""
         record, name = self._record, role.agent.name
         start = self.start(role, model) if through is None else through
-        draft = (
-            record.document_as_read().draft
-            if role.view is None and self.has_long_version()
-            else None
-        )
+        draft_is_last = role.view is None and self.has_long_version()
+        draft = record.document_as_read().draft if draft_is_last else None
         thread = self._thread(role, model, start, not draft, keep=through is None)
-        ending = (current_draft(draft, name) if draft else "", self._reminder(role, start), cue)
+        reminder = self._reminder(role, start, thread.shown)
+        ending = (current_draft(draft, name) if draft else "", reminder, cue)
         cache_key = f"{record.team.chat_id}-{record.team.agents.index(name)}" if cached else None
         prompt = thread.prompt((thread.question(*ending), *exchange), cache_key)
         if draft and not role.tools:  # A turn with tool calls does repeat the whole request.
@@ -137,9 +138,13 @@ class Prompter:
             messages[last] = replace(messages[last], cache_at=len(messages[last].text))
         return messages
 
-    def _reminder(self, role: Role, start: int) -> str:
-        sees_all = role.view is None and not start
-        return reminder_for(role, self._record, self.has_long_version(), sees_all)
+    def _reminder(self, role: Role, start: int, shown: Sequence[Message] = ()) -> str:
+        def in_view(point: Point) -> bool:
+            if role.view is None:
+                return not start
+            return any(m.speaker == point.author and point.text in m.text for m in shown)
+
+        return reminder_for(role, self._record, self.has_long_version(), in_view)
 
     def has_long_version(self) -> bool:
         """Whether any version that the present speakers know of is long."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .._config._plan import Role
 from .._core._record import Record
@@ -20,32 +20,37 @@ _INVITATION = (
 )
 
 
-def reminder_for(role: Role, record: Record, is_long: bool, sees_all: bool) -> str:
-    """The lines for `role`. If it `sees_all` the history, its points need not be given in full."""
+def reminder_for(
+    role: Role, record: Record, is_long: bool, in_view: Callable[[Point], bool]
+) -> str:
+    """The lines for `role`. A point whose review is `in_view` need not be given in full."""
     document, name, lines = record.document_as_read(), role.agent.name, []
+    draft_is_last = is_long and role.view is None
     points = [
         point
         for point in document.open_points
         if (role.drafts or point.author == name)
-        # A rejection in prose is the whole review, which a short chat has just shown.
-        and (is_long or not sees_all or point.id not in document.prose_points)
+        # A rejection in prose is the whole review, just shown unless the draft has followed it.
+        and (draft_is_last or point.id not in document.prose_points or not in_view(point))
     ]
     if points and role.drafts and role.briefed:
-        lines += ["Open points:", *_listed(points, sees_all, with_author=True)]
+        lines += ["Open points:", *_listed(points, in_view, with_author=True)]
     elif points and role.lists_points:
         lines.append("Your open points. Repeat those that still stand, each with its id:")
-        lines += _listed(points, sees_all, with_author=False)
+        lines += _listed(points, in_view, with_author=False)
     can_edit = name in document.editors or document.edit_failures.count(name) < _MAX_EDIT_FAILURES
     if is_long and role.briefed and can_edit and count_words(document.text or "") >= EDITS_FROM:
         lines.append(_INVITATION)
     return escape_draft_tags(escape_turn_tags("\n".join(lines)))
 
 
-def _listed(points: Sequence[Point], briefly: bool, with_author: bool) -> list[str]:
+def _listed(
+    points: Sequence[Point], in_view: Callable[[Point], bool], with_author: bool
+) -> list[str]:
     lines = []
     for point in points:
         text = " ".join(point.text.split())
-        text = f"{text[:_OPENING]}…" if briefly and len(text) > 2 * _OPENING else text
+        text = f"{text[:_OPENING]}…" if len(text) > 2 * _OPENING and in_view(point) else text
         author = f" ({point.author})" * with_author
         lines.append(f"{'MUST' if point.must_fix else 'NICE'} {point.id}{author}: {text}")
     return lines

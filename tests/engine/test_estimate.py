@@ -53,7 +53,7 @@ def test_each_phase_runs_to_its_own_limit():
         ("写一份800字的通知。", {}, "800 words, as the task says"),
         ("Write 900 words.", {"words": 40}, "40 words, as given"),
         ("Revise.", {"draft": "Backups are kept for a month."}, "6 words, like the draft"),
-        ("Write.", {}, "500 words, for want of"),
+        ("Write.", {}, "500 words, as neither"),
     ],
 )
 def test_an_estimate_says_what_length_it_assumes(task, options, said):
@@ -66,6 +66,13 @@ def test_a_long_document_is_written_once_and_then_edited():
 
     assert written.next_round.output_tokens < written.first_round.output_tokens / 4
     assert brought.first_round.output_tokens == brought.next_round.output_tokens
+
+
+def test_a_drafter_who_is_not_told_of_edits_is_expected_to_rewrite():
+    estimate = chat(Approved(instruct=False) | MaxTurns(6)).estimate("Write 3000 words.")
+
+    assert estimate.next_round.output_tokens == estimate.first_round.output_tokens
+    assert "sends it whole" in str(estimate)
 
 
 def test_an_unknown_price_comes_with_its_remedy():
