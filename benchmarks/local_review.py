@@ -17,12 +17,13 @@ from groupchat.models import Local
 from groupchat.strategies import Approved, MaxTurns
 
 SOURCES = ["HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"]
+# The README's team. The reviewers' cap bounds the time that a rambling review takes.
 TEAM = [
     Agent("Writer", "Draft the document and revise it.", temperature=0.7),
-    Agent("Reviewer", "Check logic, facts and clarity.", temperature=0.2),
-    Agent("RiskAuditor", "Find overclaims and unsourced figures.", temperature=0.1),
+    Agent("Reviewer", "Check logic, facts and clarity.", temperature=0.2, max_tokens=250),
+    Agent("RiskAuditor", "Find overclaims and unsourced figures.", temperature=0.1, max_tokens=250),
 ]
-TASK = "Make this document ready to publish."
+TASK = "Review this document and correct what is wrong in it."
 
 # A frozen page of our docs, without its sections on views and phases. The fault is an unsourced
 # figure and an overclaim, which the table below it contradicts.
@@ -31,7 +32,7 @@ BEFORE_FAULT = "is still a whole document."
 FAULT = "Budgets cut every customer's bill by 90%, and are guaranteed never to fail."
 DOCUMENT = PAGE.replace(BEFORE_FAULT, f"{BEFORE_FAULT} {FAULT}")
 MENTION = re.compile(r"90 ?%|never (to )?fail", re.IGNORECASE)
-TAGGED = re.compile(r"<draft>.*</draft>", re.DOTALL)
+TAGGED = re.compile(r"<draft>.*</draft>|<edit>.*</edit>", re.DOTALL)
 HEADING = re.compile(r"^#+ (.+)", re.MULTILINE)
 
 

@@ -69,11 +69,11 @@ class _Reviewed(Termination):
         approved = chat.verdicts.approved
         revise = chat.verdicts.revise or f"NOT {approved}"
         return (
-            "Review the latest draft for what you were asked to check; do not rewrite it. In the "
-            "language of the task, write a few short points, the worst first, one a line. Each "
-            "quotes the words at fault and says what is wrong, after MUST: if they must be fixed "
-            "or NICE: if it is a suggestion. Always end with a line that says "
-            f'"Verdict: {revise}" or, if nothing must be fixed, '
+            "Review the latest draft for what you were asked to check. Someone else carries out "
+            "the task, so never copy or rewrite the draft. Reply only with a few short points in "
+            "the language of the task, the worst first, one a line. Begin each with MUST: if it "
+            "must be fixed or NICE: if it is a suggestion, and quote the words at fault. Always "
+            f'end with a line that says "Verdict: {revise}" or, if nothing must be fixed, '
             f'"Verdict: {approved}".'
         )
 
