@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from chromium import browser_page
 from cli.test_cli import groupchat
 from documents import policy
 from teams import NAMES, team
@@ -165,3 +166,15 @@ def test_a_long_list_keeps_the_output_and_says_what_it_leaves_out():
     long = drafts(*(f"Text {n}." for n in range(40)))
     assert "10 earlier versions not listed" in long._repr_html_()
     assert long.to_html().count('class="gc-row"') == 40
+
+
+@pytest.mark.slow
+def test_on_a_phone_no_text_is_in_a_scroller_and_the_chart_needs_no_style_sheet(result):
+    scrollers = """[...document.querySelectorAll(".gc-text, .gc-scroll")].filter((one) =>
+        one.scrollHeight > one.clientHeight + 1 || one.scrollWidth > one.clientWidth + 1).length"""
+    with browser_page(viewport={"width": 360, "height": 700}) as page:
+        page.set_content(result.to_html())
+        assert page.evaluate(scrollers) == 0
+        page.set_content(re.sub("(?s)<style>.*?</style>", "", result._repr_html_()))
+        bars = [bar.bounding_box() for bar in page.locator(".gc-bar").all()]
+        assert len(bars) == 9 and 0 < bars[0]["width"] < bars[-1]["width"] and bars[0]["height"]

@@ -44,6 +44,7 @@ background:color-mix(in srgb,var(--c) 9%,transparent)}
 font-size:.93em}
 .gc ins{background:#16a34a38;text-decoration:underline #16a34a}
 .gc del{background:#e5484d30}
+.gc del+ins{margin-left:.25em}
 .gc summary{cursor:pointer;display:list-item}
 .gc .gc-fold>summary{padding:6px 0;border-top:1px solid var(--line)}
 .gc .gc-scroll{overflow-x:auto}
@@ -55,6 +56,7 @@ vertical-align:top}
 .gc.gc table tr .gc-figure{text-align:right;white-space:nowrap}
 .gc.gc table.gc-chart tr td{border:0;padding:1px 10px 1px 0;vertical-align:middle}
 .gc .gc-bar{border-radius:2px}
+@media(max-width:480px){.gc.gc table tr :is(th,td){padding:3px;font-size:11px}}
 .gc svg{display:block;width:100%;max-width:720px;height:auto;margin:4px 0}
 """
 
