@@ -2,7 +2,8 @@
 
     python benchmarks/tokens.py
 
-Every figure is a count from seeded, scripted chats, so it is the same on any computer.
+cost.py has the figures for a drafter who sends edits. Every figure is a count from seeded, scripted
+chats, so it is the same on any computer.
 """
 
 import math

@@ -143,6 +143,8 @@ class Budget:
         for budget in self._chain:
             totals = budget._record.totals
             for most_tokens, most_cost, stop, in_phase in budget._ceilings:
+                if stop in budget._on_paid_only:
+                    continue  # The round may be replayed, and so be free.
                 if most_tokens is not None and totals.tokens + tokens > most_tokens:
                     left = f"{max(0, most_tokens - totals.tokens):,} are left"
                 elif most_cost is not None and totals.cost + cost > most_cost:

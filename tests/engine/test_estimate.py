@@ -101,3 +101,15 @@ def test_a_person_costs_nothing():
 def test_a_length_that_makes_no_sense_is_refused(words):
     with pytest.raises(ConfigError, match="words"):
         chat().estimate("Write.", words=words)
+
+
+def test_check_prints_the_estimate(tmp_path):
+    testing = pytest.importorskip("click.testing")
+    from groupchat._cli._check import command
+
+    team = tmp_path / "team.yaml"
+    team.write_text("model: openai:gpt-4o\nagents:\n  - name: Writer\n  - name: Reviewer\n")
+
+    said = testing.CliRunner().invoke(command, [str(team), "Write 800 words."]).stderr
+
+    assert "First round: about" in said and "$" in said and "800 words, as the task says" in said

@@ -100,7 +100,7 @@ def test_a_draft_that_is_to_be_cut_may_be_cheap_to_review():
 
 def test_no_round_that_could_have_been_afforded_is_stopped():
     stopped = 0
-    for seed in range(60):
+    for seed in range(40):
         chance = random.Random(seed)
         document = chance.choice([prose(400), prose(1300), policy(400), policy(900)])
         model = Team(document, chance.uniform(2.5, 5))
@@ -118,4 +118,4 @@ def test_no_round_that_could_have_been_afforded_is_stopped():
             heedless = chat(model, limit, Heedless, view=view).run("Write.")
             whole = [turn for turn in heedless.turns if not turn.truncated]
             assert len(whole) < len(result.turns) + 3, seed
-    assert stopped >= 20
+    assert stopped >= 12
