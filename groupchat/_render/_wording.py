@@ -7,7 +7,7 @@ from typing import Any, Literal
 from .._core import _events as events
 from .._core._events import USER, Event, Message, Notice, Stop, plain
 from .._core._record import Record
-from .._core._usage import Usage
+from .._core._usage import Usage, why_no_price
 from ._warnings import LABELS, warnings_of
 
 Tone = Literal["good", "warn", "bad", "quiet"]
@@ -111,7 +111,8 @@ def usage_notes(record: Record) -> str:
         notes.append("~ marks an estimate: the model did not report that usage.")
     if replayed := sum(call.replayed for call in calls):
         notes.append(f"Replayed, so counted but not paid for: {counted(replayed, 'call')}.")
-    return " ".join(notes)
+    notes.append(why_no_price(call.model for call in calls if call.usage.cost is None))
+    return " ".join(filter(None, notes))
 
 
 def notice_label(notice: Notice) -> str:

@@ -37,4 +37,4 @@ def test_the_page_gives_the_true_count():
     old = [f"w{n % 40}" for n in range(5_000)]
     new = ["other" if at % 15 == 14 else word for at, word in enumerate(old)]
     chat = Transcript(Message("Writer", " ".join(words), is_draft=True) for words in (old, new))
-    assert "+333 −333" in chat.to_html()
+    assert "333 words added, 333 removed" in chat.to_html()

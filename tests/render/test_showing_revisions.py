@@ -109,6 +109,11 @@ def test_every_view_gives_the_best_version_and_says_which_it_is(saved, result):
     assert [row["is_output"] for row in data["versions"]] == [False, True, False]
 
 
+def test_a_view_says_why_a_cost_is_unknown(saved, result):
+    for view in (groupchat("show", saved).stdout, Parsed(result.to_html()).text):
+        assert "scripted" in view.rpartition("Total")[2]
+
+
 def test_an_evaluation_counts_open_and_closed_points(result):
     (row,) = evaluate({"team": chat()}, ["Write the policy."]).results
     still = sum(point.status == "open" for point in result.points)
