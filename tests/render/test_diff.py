@@ -1,4 +1,4 @@
-"""The word diff behind "What changed"."""
+"""The word diff behind a revision's view."""
 
 import random
 
@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groupchat import Message, Transcript
+from groupchat import Message, Start, Transcript
 from groupchat._reading._diff import word_diff, words_changed
 
 TEXTS = st.text(st.sampled_from("ab \n\r.。，四五"), max_size=30)
@@ -36,5 +36,6 @@ def test_chinese_is_counted_by_character_and_its_punctuation_is_no_word():
 def test_the_page_gives_the_true_count():
     old = [f"w{n % 40}" for n in range(5_000)]
     new = ["other" if at % 15 == 14 else word for at, word in enumerate(old)]
-    chat = Transcript(Message("Writer", " ".join(words), is_draft=True) for words in (old, new))
+    drafts = (Message("Writer", " ".join(words), is_draft=True) for words in (old, new))
+    chat = Transcript([Start("id", ("Writer",), ("Writer",)), *drafts])
     assert "333 words added, 333 removed" in chat.to_html()
