@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from ._chat import GroupChat
 from ._config._agent import Agent, Human, Store
 from ._config._chat_config import Escalate
+from ._config._external import Check, External, Turn
 from ._config._guards import Block, Redact, Screen
-from ._config._phase import Phase
+from ._config._phase import Goto, Phase
 from ._config._state import ChatState
 from ._config._strategy import Allowance, Selection, Termination
 from ._config._tool import Tool, ToolUse, tool
@@ -25,6 +26,7 @@ from ._core._events import (
     PhaseStart,
     Pick,
     Recall,
+    Score,
     Start,
     Stop,
     Summary,
@@ -91,6 +93,7 @@ __all__ = [
     "Call",
     "ChatError",
     "ChatState",
+    "Check",
     "ConfigError",
     "Delta",
     "Diff",
@@ -98,8 +101,10 @@ __all__ = [
     "Escalate",
     "Estimate",
     "Event",
+    "External",
     "Fallback",
     "File",
+    "Goto",
     "GroupChat",
     "Human",
     "Inbox",
@@ -123,6 +128,7 @@ __all__ = [
     "RequestMessage",
     "Review",
     "ReviewItem",
+    "Score",
     "Screen",
     "Selection",
     "Start",
@@ -140,6 +146,7 @@ __all__ = [
     "ToolUse",
     "Transcript",
     "Trim",
+    "Turn",
     "Usage",
     "Verdicts",
     "Version",

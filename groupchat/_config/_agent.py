@@ -173,6 +173,11 @@ class Human(Agent):
         return ask_at_console(state._record)
 
 
+def has_model(agent: Agent) -> bool:
+    """Whether the chat calls a model for `agent`, as it does not for a person or an `External`."""
+    return not isinstance(agent, Human) and not hasattr(agent, "respond")
+
+
 def check_model(what: str, model: object) -> None:
     """Refuse what is neither a model nor a valid model string. No key is needed yet."""
     if model is not None:

@@ -14,6 +14,7 @@ from .._core._errors import ConfigError
 from .._core._model import Model
 from .._reading._verdicts import Verdicts
 from ._agent import Agent, View, check_model
+from ._external import Check
 from ._guards import Guard
 from ._phase import Names, Phase
 from ._plan import Stage, build_stages, first_allowances
@@ -76,6 +77,11 @@ class ChatConfig:
             raise ConfigError(
                 f"on_error is {self.on_error!r}. Give 'raise', 'skip' or Escalate(to)."
             )
+        for check in (agent for agent in self.agents if isinstance(agent, Check)):
+            if check.name in self.drafters:
+                raise ConfigError(
+                    f"{check.name} is a Check and cannot draft. List it after the drafter."
+                )
         _ = self.drafters, self.max_turns, self._stages  # Building these checks the strategies.
 
     def _check_agents(self) -> None:
@@ -156,6 +162,12 @@ class ChatConfig:
             parts += [*stage.selection.leaves(), *stage.termination.leaves()]
         guards = [guard for agent in self.agents for guard in agent.guards]
         return [*parts, self.summarizer, *self.guards, *guards]
+
+    @cached_property
+    def _output_types(self) -> dict[tuple[str | None, str], Any]:
+        """By phase and agent. An agent's own is under the phase `None`."""
+        teams = [(None, self.agents), *((name, s.agents) for name, s in self._stages.items())]
+        return {(at, a.name): a.output_type for at, team in teams for a in team if a.output_type}
 
     @cached_property
     def _stop_words(self) -> tuple[str | None, ...]:

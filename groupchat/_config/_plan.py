@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .._core._checks import name_key, require_type
+from .._core._checks import did_you_mean, name_key, require_type
 from .._core._errors import ConfigError, Failure
 from .._core._events import Pick, Start
 from .._core._model import Request
 from .._core._record import Record
 from ._agent import Agent, Human, View
 from ._briefs import DRAFTER
+from ._external import Check, External
 from ._guards import Guard
-from ._phase import Phase
+from ._phase import Goto, Phase
 from ._rounds import Rounds
 from ._state import ChatState
 from ._strategy import Allowance, AnyOf, FirstOf
@@ -22,6 +23,12 @@ from ._tool import Tool, as_tools
 
 if TYPE_CHECKING:  # A chat builds its plan when it is made, to find mistakes early.
     from ._chat_config import ChatConfig
+
+
+_TRY_FIRST = (
+    "To try a new version with a tool, send it in the same reply as the call. It is handed in when "
+    "your turn ends, so do not send it again."
+)
 
 
 @dataclass
@@ -94,16 +101,20 @@ def build_stages(chat: ChatConfig, trusted: bool = False) -> dict[str | None, St
             agent.name: _role(chat, agent, chat.agents, "", hooked, trusted)
             for agent in chat.agents
         }
-        return {None: Stage(None, tuple(chat.agents), (), chat._selection, AnyOf(), roles)}
+        return {
+            None: Stage(
+                None, tuple(chat.agents), (), FirstOf(chat._selection, _sent_back), AnyOf(), roles
+            )
+        }
 
     found: dict[str | None, Stage] = {}
-    by_name = {agent.name: agent for agent in chat.agents}
     for phase in chat.phases:
         require_type("A phase", phase, Phase, "Phase(name, agents)")
         if name_key(phase.name) in map(name_key, found):
             raise ConfigError(f"Two phases are named {phase.name!r}. Rename one.")
         try:
             names = chat.names(chat.agents if phase.agents is None else phase.agents, "agents=")
+            by_name = _typed_for(phase, chat)
             agents = tuple(by_name[name] for name in names)
             narrow = _narrowed(chat, phase, agents)
         except ConfigError as error:
@@ -114,13 +125,42 @@ def build_stages(chat: ChatConfig, trusted: bool = False) -> dict[str | None, St
         hooked += [
             (s, narrow) for group in (selection, narrow._termination) for s in group.leaves()
         ]
+        if phase.termination is not None:  # A phase of one round does not go round again.
+            selection = FirstOf(selection, _sent_back)
         # Whoever takes over after failures needs a role in every phase.
         rescuer = getattr(chat.on_error, "to", None)
-        cast = [*agents, *(agent for agent in chat.agents if agent.name == rescuer)]
+        cast = [*agents, *(agent for agent in by_name.values() if agent.name == rescuer)]
         roles = {a.name: _role(chat, a, agents, phase.instructions, hooked, trusted) for a in cast}
         absent = tuple(a.name for a in chat.agents if inherits and a.name not in names)
         found[phase.name] = Stage(phase, agents, absent, selection, narrow._termination, roles)
+    _check_gotos(chat.phases)
     return found
+
+
+def _sent_back(state: ChatState) -> Pick | None:
+    return state.sent_back
+
+
+def _check_gotos(phases: Sequence[Phase]) -> None:
+    names = [phase.name for phase in phases]
+    for phase in phases:
+        to = phase.on_limit
+        if isinstance(to, Goto) and name_key(to.phase) not in map(name_key, names):
+            raise ConfigError(
+                f"Phase {phase.name!r} goes to {to.phase!r} at its limit, but there is no such "
+                f"phase. {did_you_mean(to.phase, names)}"
+            )
+
+
+def _typed_for(phase: Phase, chat: ChatConfig) -> dict[str, Agent]:
+    """The chat's agents by name, with the output types that `phase` gives them."""
+    agents, kind = {agent.name: agent for agent in chat.agents}, phase.output_type
+    kinds: Mapping[str, Any] = kind if isinstance(kind, Mapping) else {}
+    if isinstance(kind, Mapping):
+        kinds = dict(zip(chat.names([*kinds], "output_type="), kinds.values(), strict=True))
+    elif kind is not None:
+        kinds = {name: kind for name, a in agents.items() if not isinstance(a, Human | Check)}
+    return agents | {name: agents[name].replace(output_type=one) for name, one in kinds.items()}
 
 
 def _narrowed(chat: ChatConfig, phase: Phase, agents: Sequence[Agent]) -> ChatConfig:
@@ -149,6 +189,7 @@ def _role(
 ) -> Role:
     drafts = agent.name in chat.drafters
     trusted = trusted or isinstance(agent, Human) or agent.output_type is not None
+    trusted = trusted or (isinstance(agent, External) and not agent.llm)
     instructs = all(getattr(strategy, "instruct", True) for strategy, _ in hooked)
     briefed = drafts and not trusted and instructs
     briefs: dict[str, None] = {DRAFTER: None} if briefed else {}
@@ -160,10 +201,12 @@ def _role(
         if hasattr(strategy, "brief") and (brief := strategy.brief(agent, part)) is not None:
             require_type("A strategy's brief", brief, str, "a string")
             briefs[brief] = None
-        if hasattr(strategy, "tools"):
+        if hasattr(strategy, "tools") and not isinstance(agent, External):
             lent += strategy.tools(agent, part) or ()
     parts = [_identity(agent, chat.agents, present), chat.instructions, agent.instructions]
     parts += [instructions, *briefs]
+    if briefed and any(isinstance(tool, Tool) and tool._sees_draft for tool in agent.tools):
+        parts.append(_TRY_FIRST)
     schema = None
     if agent.output_type is not None:
         from .._reading._typed import describe_schema, schema_of
@@ -212,7 +255,8 @@ def team_of(chat: ChatConfig, chat_id: str = "", **more: Any) -> Start:
     """The event that says who is in `chat`."""
     names = tuple(agent.name for agent in chat.agents)
     humans = tuple(agent.name for agent in chat.agents if isinstance(agent, Human))
-    return Start(chat_id, names, chat.drafters, humans, **more)
+    checks = tuple(agent.name for agent in chat.agents if isinstance(agent, Check))
+    return Start(chat_id, names, chat.drafters, humans, checks=checks, **more)
 
 
 def first_allowances(

@@ -1,12 +1,15 @@
 """What a strategy sees."""
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from types import MappingProxyType
 from typing import Any, Protocol, TypeVar, overload
 
-from .._core._errors import ConfigError
-from .._core._events import Message, Purpose, Verdict
+from .._core._blocking import off_loop
+from .._core._errors import ConfigError, Failure
+from .._core._events import Message, Pick, Purpose, Score, ToolResult, Verdict
 from .._core._model import Model
 from .._core._record import Record
 from .._core._totals import Scope
@@ -18,7 +21,7 @@ T = TypeVar("T")
 
 
 class Asker(Protocol):
-    """What lets a state call a model. A run has one, and a backtest does not."""
+    """What lets a state call a model. A backtest's answers from the recording."""
 
     async def ask(
         self,
@@ -28,7 +31,10 @@ class Asker(Protocol):
         output_type: type[Any] | None,
         max_tokens: int | None,
         allow_truncated: bool,
+        fresh: bool,
     ) -> Any: ...
+
+    def log(self, score: Score) -> None: ...
 
     def room(self, model: Model | str | None, max_tokens: int | None) -> int | None: ...
 
@@ -53,7 +59,10 @@ class ChatState:
         purpose: Purpose = "termination",
         through: int | None = None,
         live: bool = True,
+        deps: Any = None,
     ) -> None:
+        self._deps = deps
+        self._unmet: list[str] = []  # The conditions under `&` that hold up an approved draft.
         self._record = record
         self._scope = scope
         self._agents = agents
@@ -64,6 +73,7 @@ class ChatState:
         self._count = len(record.history.turns)
         self._length = len(record.history.messages)
         self._calls = len(scope.meter.calls)
+        self._results = len(scope.tool_results)
         self._spoken = scope.spoken
         self._verdicts = scope.verdicts
         self._failures = scope.failures
@@ -81,6 +91,11 @@ class ChatState:
     def task(self) -> str:
         """The message that opened this run."""
         return self._task
+
+    @property
+    def deps(self) -> Any:
+        """The run's `deps=`."""
+        return self._deps
 
     @property
     def phase(self) -> str | None:
@@ -113,6 +128,30 @@ class ChatState:
         """`last` together with the turns that were taken in parallel with it."""
         last = self.last
         return self.turns[-1 - last.siblings :] if last else ()
+
+    @property
+    def tool_results(self) -> Sequence[ToolResult]:
+        """What the tools that were called in scope gave back, failures too."""
+        return self._scope.tool_results[: self._results]
+
+    def tool_results_of(self, turn: Message) -> Sequence[ToolResult]:
+        """Those of one turn."""
+        own = (t.seq for t in reversed(self.turns) if t.speaker == turn.speaker)
+        since = next((seq for seq in own if seq < turn.seq), -1)
+        return [
+            r for r in self.tool_results if r.agent == turn.speaker and since < r.seq < turn.seq
+        ]
+
+    @property
+    def sent_back(self) -> Pick | None:
+        """The pick of the drafter, if the draft has just failed a `Check`."""
+        checks, drafters = self._record.team.checks, self.drafters
+        if not (checks and drafters):
+            return None
+        failed = [t.speaker for t in self.latest if t.speaker in checks and t.verdict != "approved"]
+        author = self.versions[-1].author if self.versions else None
+        name = author if author and author in drafters else drafters[0]
+        return Pick(name, f"the draft fails {' and '.join(failed)}") if failed else None
 
     @property
     def review_first(self) -> bool:
@@ -191,6 +230,27 @@ class ChatState:
         """Who has approved the current draft in this run, and not taken it back."""
         return self._document.approved_by
 
+    @property
+    def scores(self) -> Sequence[Score]:
+        """Every score that `score` had logged when this snapshot was taken."""
+        return self._document.scores
+
+    async def score(self, by: str, version: Version, measure: Callable[[str], Any]) -> float | None:
+        """`measure(version.text)`, sync or async, which is logged under the name `by`.
+
+        Each text is measured once, in a resumed chat too.
+        """
+        document = self._record.document
+        for score in document.scores:
+            if score.by == by and document.versions[score.version - 1].text == version.text:
+                return score.value
+        value = await off_loop(measure)(version.text)
+        if not isinstance(value, Real | None):
+            raise Failure(f"{by} returned {value!r:.80}. A score is a number, or None.")
+        number = float(value) if value is not None and math.isfinite(value) else None
+        self._live().log(Score(by, version.number, number))
+        return number
+
     @overload
     async def ask(
         self,
@@ -200,6 +260,7 @@ class ChatState:
         max_tokens: int | None = None,
         *,
         allow_truncated: bool = True,
+        fresh: bool = False,
     ) -> str: ...
     @overload
     async def ask(
@@ -209,6 +270,7 @@ class ChatState:
         *,
         output_type: type[T],
         max_tokens: int | None = None,
+        fresh: bool = False,
     ) -> T: ...
     async def ask(
         self,
@@ -218,17 +280,19 @@ class ChatState:
         max_tokens: int | None = None,
         *,
         allow_truncated: bool = True,
+        fresh: bool = False,
     ) -> Any:
         """Ask a model, by default the chat's. The call is metered and budgeted like a turn.
 
-        A resumed chat gets the recorded answer. A prompt that is too long for the model loses
-        its middle, with a mark in the prompt and a notice in the log.
+        The same question to the same model within a run is answered from the log, unless it is
+        asked `fresh`. A prompt that is too long for the model loses its middle, with a mark in
+        the prompt and a notice in the log.
 
         Returns:
             The reply's text or, with `output_type`, the reply parsed as that type.
         """
         return await self._live().ask(
-            self._purpose, prompt, model, output_type, max_tokens, allow_truncated
+            self._purpose, prompt, model, output_type, max_tokens, allow_truncated, fresh
         )
 
     def room(self, model: Model | str | None = None, max_tokens: int | None = None) -> int | None:
@@ -237,10 +301,7 @@ class ChatState:
 
     def _live(self) -> Asker:
         if self._asker is None:
-            raise ConfigError(
-                "This state is not part of a run, so it cannot ask a model. A backtest takes "
-                "only rules that need none."
-            )
+            raise ConfigError("This state is not part of a run, so it cannot ask a model.")
         return self._asker
 
     def __repr__(self) -> str:

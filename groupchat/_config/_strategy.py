@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from .._core._checks import did_you_mean, is_async, name_key, require_type
 from .._core._errors import ConfigError, Failure, describe, name_of
 from .._core._events import Halt, Pick, Stop
+from .._core._versions import Version
 from ._agent import Agent
+from ._external import condition_of
 from ._state import ChatState
 
 Chat: TypeAlias = Any  # A `GroupChat`, which is defined above this layer.
@@ -99,6 +101,10 @@ class Termination(Strategy):
 
     def allowance(self, state: ChatState) -> Allowance | None:
         """What is left of a limit. Asked before each turn, so `state.last` may be `None`."""
+        return None
+
+    def best(self, state: ChatState) -> Version | None:
+        """The version to hand over if a limit or `Rounds` ends the run, or the phase."""
         return None
 
     def __or__(self, other: TerminationLike) -> Termination:
@@ -230,11 +236,22 @@ class AnyOf(Group, Termination):
         """Those of every part."""
         return [left for part in self.parts for left in _allowances(part, state)]
 
+    def with_best(self, stop: Stop, state: ChatState) -> Stop:
+        """`stop` with the version that a part prefers as its output, if none was accepted."""
+        if stop.output is not None or not (stop.status == "limit" or stop.reason == "rounds"):
+            return stop
+        for part in self.leaves():
+            if isinstance(part, Termination) and (best := part.best(state)):
+                note = f"the output is version {best.number}, the best by {name_of(part)}"
+                return replace(stop, detail=f"{stop.detail}; {note}".lstrip("; "), output=best.text)
+        return stop
+
 
 class AllOf(Group, Termination):
     """`a & b`. It is `done` if any part is, so `MaxTurns(4) & Approved()` is an approval.
 
     A part that only says `True` is a condition on the others, and leaves the status to them.
+    A part that chooses the output also gives the reason and the status.
     """
 
     sign = "&"
@@ -244,13 +261,25 @@ class AllOf(Group, Termination):
         for part in self.parts:
             answer = await call_hook(part.decide if isinstance(part, Group) else part, state)
             if not answer:
+                await self._note_unmet(part, stops, state)
                 return None
             stops.append(_stop(part, answer, state))
         told = [s for s, p in zip(stops, self.parts, strict=True) if s != Stop(name_of(p))] or stops
         lead = next((stop for stop in told if stop.status == "done"), told[0])
+        lead = next((stop for stop in stops if stop.output is not None), lead)
         detail = "; ".join(stop.detail or stop.reason for stop in stops)
         goto = next((stop.goto for stop in stops if stop.goto), None)
-        return Stop(lead.reason, detail, lead.status, goto=goto)
+        return Stop(lead.reason, detail, lead.status, goto=goto, output=lead.output)
+
+    async def _note_unmet(self, part: Any, earlier: Sequence[Stop], state: ChatState) -> None:
+        """Note in `state` if `part` is a condition that holds up an approved draft."""
+        if isinstance(part, Strategy) or not state.approved_by:
+            return
+        # Of the later parts, only rules about reviews are asked: others may cost, or rely on it.
+        later = self.parts[len(earlier) + 1 :]
+        answers = [await call_hook(one, state) for one in later if _reads_reviews(one)]
+        if any(isinstance(one, Stop) and one.reason == "approved" for one in (*earlier, *answers)):
+            state._unmet.append(condition_of(part))
 
     def allowances(self, state: ChatState) -> list[Allowance]:
         """The longest turn limit, if every part has one."""
@@ -265,6 +294,11 @@ class AllOf(Group, Termination):
         if len(limits) < len(found) or any(left._is_cap for left in limits):
             return [left for left in limits if left._is_cap]
         return [max(limits, key=lambda left: left.turns or 0)]
+
+
+def _reads_reviews(part: object) -> bool:
+    hook = getattr(type(part), "needs_verdict", Termination.needs_verdict)
+    return hook is not Termination.needs_verdict and not is_async(part)
 
 
 def _allowances(part: Any, state: ChatState) -> list[Allowance]:

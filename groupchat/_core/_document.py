@@ -5,7 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ._events import BLOCKED, USER, Event, Message, Notice, PhaseStart, Pick, Start, Stop, Verdict
+from ._events import (
+    BLOCKED,
+    USER,
+    Event,
+    Message,
+    Notice,
+    PhaseStart,
+    Pick,
+    Score,
+    Start,
+    Stop,
+    Verdict,
+)
 from ._history import History
 from ._versions import Point, Version
 
@@ -27,6 +39,7 @@ class Document:
         closed_points: The points that are no longer open, in the order in which they closed.
         prose_points: The ids of the open points that are a whole review in free prose.
         unchanged_for: The reviewers who have reviewed this very text.
+        unmet: Why this very text has not ended the chat, though it is approved.
     """
 
     draft: Message | None = None
@@ -45,6 +58,8 @@ class Document:
     closed_points: tuple[Point, ...] = ()
     prose_points: frozenset[str] = frozenset()
     unchanged_for: frozenset[str] = frozenset()
+    unmet: str = ""
+    scores: tuple[Score, ...] = ()
 
     @property
     def text(self) -> str | None:
@@ -70,11 +85,17 @@ class Document:
                 document = self._without_absent(event.agents)
                 return document._for_new_task() if event.opens else document
             case PhaseStart() if event.reason:  # The first phase has none, and begins with its run.
-                return replace(self, unfinished_by=None, candidates_from=len(self.versions))
+                return replace(
+                    self, unfinished_by=None, unmet="", candidates_from=len(self.versions)
+                )
             case Pick() if self.unfinished_by:
                 return replace(self, unfinished_by=None)
             case Notice(kind="edit_failed"):
                 return replace(self, edit_failures=(*self.edit_failures, event.agent))
+            case Notice(kind="unmet"):
+                return replace(self, unmet=event.detail)
+            case Score():
+                return replace(self, scores=(*self.scores, event))
             case Stop(status="limit") if self.unfinished_by:
                 return replace(self, stopped_for_it=True)
         return self
@@ -94,6 +115,13 @@ class Document:
             versions=(*self.versions[:-1], replace(self.versions[-1], open_points=kept)),
             closed_points=(*self.closed_points, *(replace(p, status="withdrawn") for p in gone)),
         )
+
+    def restored(self, message: Message, at: int) -> Document:
+        """The document when `message` has brought back an earlier version."""
+        author = next(one.author for one in self.versions if one.text == message.text)
+        document = self._with_draft(message, at)
+        version = replace(document.versions[-1], author=author)
+        return replace(document, versions=(*self.versions, version))
 
     def _after_message(self, message: Message, history: History, team: Start) -> Document:
         speaker, at = message.speaker, len(history.messages)
@@ -124,7 +152,9 @@ class Document:
         else:
             nobody: frozenset[str] = frozenset()
             version = Version(number, message.text, message.speaker, open_points=self.open_points)
-            document = replace(self, approved_by=nobody, rejected_by=nobody, unchanged_for=nobody)
+            document = replace(
+                self, approved_by=nobody, rejected_by=nobody, unchanged_for=nobody, unmet=""
+            )
         versions = (*self.versions, version)
         return replace(document, draft=message, draft_at=at, attempt_lost=False, versions=versions)
 

@@ -46,6 +46,7 @@ class Start(Event):
         token_budget: The whole run's budget, if it has one. Likewise `cost_budget`.
         review_first: The run opens with a review of the draft.
         drops: On resuming: the unfinished `phase` or `picks` that this team has no place for.
+        checks: The reviewers that are a `Check`.
     """
 
     type = "start"
@@ -58,6 +59,7 @@ class Start(Event):
     cost_budget: float | None = None
     review_first: bool = False
     drops: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,7 @@ class Notice(Event):
     Attributes:
         kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked`, `left_out` or
             `no_summary`; about a draft, `unclear`, `edit_failed`, `kept_draft` or `removed`; about
-            a review, `no_verdict` or `unseen`.
+            a review, `no_verdict`, `unseen` or `unmet`.
         attempt: For a retry, the attempt that failed, from 1.
     """
 
@@ -180,13 +182,29 @@ class Notice(Event):
 
 @dataclass(frozen=True)
 class PhaseStart(Event):
-    """A phase begins. `reason` and `detail` say why the one before it ended."""
+    """A phase begins. `reason` and `detail` say why the one before it ended.
+
+    Attributes:
+        output: The result that a rule chose for the phase before. An earlier version becomes the
+            draft again, and any other text is told to the agents.
+    """
 
     type = "phase"
     name: str
     agents: tuple[str, ...]
     reason: str = ""
     detail: str = ""
+    output: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Score(Event):
+    """What the measure named `by` made of a `version`; `None` if it gave no usable score."""
+
+    type = "score"
+    by: str
+    version: int
+    value: float | None
 
 
 @dataclass(frozen=True)
@@ -225,7 +243,11 @@ class Recall(Event):
 
 @dataclass(frozen=True)
 class ToolStart(Event):
-    """A tool is about to run. With no `ToolResult` of the same `id`, it may have run."""
+    """A tool is about to run. With no `ToolResult` of the same `id`, it may have run.
+
+    Attributes:
+        tried: A digest of the new version that a drafter sent with the call, if it sent one.
+    """
 
     type = "tool_start"
     id: str
@@ -233,6 +255,7 @@ class ToolStart(Event):
     tool: str
     arguments: Mapping[str, Any]
     risk: str = "read"
+    tried: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ._document import Document
-from ._events import Call, Event, Notice, PhaseStart, Start, Stop
+from ._events import USER, Call, Event, Message, Notice, PhaseStart, Start, Stop
 from ._history import History
 from ._step import Step
 from ._totals import Scope, Totals
@@ -137,6 +137,17 @@ class Record:
         self.document = self.document.after(event, self.history, self.team)
         self.step.fold(event, self.history, self.document)
         self.history.fold(event)
+        if isinstance(event, PhaseStart) and event.output not in (None, self.document.text):
+            self._carry_over(event)
+
+    def _carry_over(self, start: PhaseStart) -> None:
+        """Put the result of the phase before in front of the agents."""
+        is_version = any(version.text == start.output for version in self.document.versions)
+        text = str(start.output) if is_version else f"The result so far: {start.output}"
+        message = Message(USER, text, is_draft=is_version, seq=start.seq, time=start.time)
+        if is_version:
+            self.document = self.document.restored(message, len(self.history.messages))
+        self.history.fold(message)
 
     def _start(self, start: Start, turns: int) -> None:
         self.team = start

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ._events import USER, Call, Event, Message, Notice, Verdict
+from ._events import USER, Call, Event, Message, Notice, ToolResult, Verdict
 from ._usage import Usage
 
 
@@ -53,7 +53,7 @@ class Totals:
 
     Attributes:
         cost: Of the calls whose price is known.
-        metered_at: How many turns there were at the last call. `paid_at`: at the last with a cost.
+        metered_at: How many turns there were at the last call with tokens. `paid_at`: with a cost.
         billed: The last call whose usage a server reported, by model and by model and caller.
     """
 
@@ -67,7 +67,8 @@ class Totals:
     def add(self, call: Call, turns: int) -> None:
         """Count a call that was made after this many `turns`."""
         self.meter.calls.append(call)
-        self.tokens, self.metered_at = self.tokens + call.usage.total_tokens, turns
+        if call.usage.total_tokens:
+            self.tokens, self.metered_at = self.tokens + call.usage.total_tokens, turns
         if call.usage.cost:
             self.cost, self.paid_at = self.cost + call.usage.cost, turns
         if not call.usage.estimated and call.size[0]:
@@ -92,12 +93,15 @@ class Scope:
     spoken: dict[str, int] = field(default_factory=dict)
     failures: dict[str, int] = field(default_factory=dict)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
+    tool_results: list[ToolResult] = field(default_factory=list)
 
     def fold(self, event: Event) -> None:
         """Take the next event into account."""
         match event:
             case Call():
                 self.meter.calls.append(event)
+            case ToolResult(interrupted=False):
+                self.tool_results.append(event)
             case Message(speaker=speaker) if speaker != USER:
                 self.spoken = self.spoken | {speaker: self.spoken.get(speaker, 0) + 1}
                 if event.verdict:

@@ -15,6 +15,10 @@ from ._run import Run
 
 def end_run(run: Run, stop: Stop) -> None:
     """Log `stop`, with the best version, and with what the user must know about the result."""
+    if stop.status in ("done", "limit"):
+        if run.record.phase:
+            stop = run.stage().termination.with_best(stop, run.state("termination"))
+        stop = run.chat._termination.with_best(stop, run.whole_state())
     stop = with_best_version(stop, run.record.document)
     record, notes = run.record, [stop.detail]
     if record.document.draft is None and record.team.drafters and stop.status in ("done", "limit"):
@@ -26,6 +30,7 @@ def end_run(run: Run, stop: Stop) -> None:
         notes.append(f"there is no draft: {why}")
     if stop.status == "limit":
         notes += _open_points(record.document.open_points)
+        notes.append(record.document.unmet.replace("The", "the", 1).removesuffix("."))
     if stop.status == "limit" and (unread := _unread_reviews(run)):
         notes.append(f"{unread} review{'s' * (unread > 1)} had no readable verdict")
     record.add(replace(stop, detail="; ".join(filter(None, notes))) if notes[1:] else stop)

@@ -10,9 +10,10 @@ from dataclasses import replace
 
 from .._config._plan import Role
 from .._core._errors import TooLong
-from .._core._events import Call, Notice
+from .._core._events import Call, Message, Notice
 from .._core._model import RequestMessage
-from .._reading._messages import TurnResult
+from .._reading._edits import read_drafter
+from .._reading._messages import TurnResult, situation_of
 from ._call_spec import CallSpec
 from ._guarding import reply_guard
 from ._run import Run
@@ -25,6 +26,7 @@ class Exchange:
     def __init__(self, run: Run, role: Role, prompt_end: str) -> None:
         self.run, self.role, self.name = run, role, role.agent.name
         self.document = run.record.step.document  # What the reply is about.
+        self.tried: str | None = None  # The version that a drafter has sent with its tool calls.
         self.reminder = run.prompter.reminder(role, run.models.of(role.agent))
         self.streamed = ""  # The reply that readers of the stream have had.
         self._model, self._prompt_end = run.models.of(role.agent), prompt_end
@@ -57,13 +59,36 @@ class Exchange:
             from ._tools._calls import run_tools
 
             self._tool_rounds += 1
-            done = await run_tools(self.run, self.role, call, len(self._messages))
-            self._messages += done.messages
+            tried, fault = self._version_in(call.reply or "")
+            done = await run_tools(self.run, self.role, call, len(self._messages), tried)
+            *messages, last = done.messages
+            self._messages += [*messages, replace(last, text=last.text + fault)]
             said.tool_calls += done.succeeded
             if done.ended_with is not None:
                 said.ended_by_tool, said.remark = True, not said.text
                 said.text = said.text or done.ended_with
                 return
+            self._keep(tried)
+
+    def _version_in(self, reply: str) -> tuple[str | None, str]:
+        """The version that a drafter is trying, and what it is told if `reply` fails to give one."""
+        if not (self.role.drafts and reply) or self.role.agent.output_type:
+            return self.tried, ""
+        record, verdicts = self.run.record, self.run.chat.verdicts
+        reading = read_drafter(
+            reply, situation_of(record, verdicts, self.name, document=self.document)
+        )
+        if reading.tagged and reading.doubt:
+            why = f" ({reading.detail})" * bool(reading.detail)
+            return self.tried, f"\n[Your new version could not be used{why}. Send it again.]"
+        return reading.document if reading.tagged and reading.is_draft else self.tried, ""
+
+    def _keep(self, tried: str | None) -> None:
+        """Read what the drafter says from now on against the version that it has tried."""
+        if tried is not None and tried != self.tried:
+            record, self.tried = self.run.record, tried
+            version = Message(self.name, tried, is_draft=True, tagged=True)
+            self.document = self.document.after(version, record.history, record.team)
 
     def tell(self, reply: str, message: str) -> None:
         """Answer the model's `reply` with a `message`, which the next call carries."""

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
-from .._config._agent import Agent, Human
+from .._config._agent import Agent, has_model
 from .._config._chat_config import ChatConfig
+from .._config._external import External
 from .._config._guards import Guard
 from .._config._rounds import Rounds
 from .._config._tool import Subagent, Tool
-from .._core._model import Model
+from .._core._errors import ConfigError
+from .._core._model import Model, Reply, Request
 from .._core._model_info import ModelInfo, check_setup, members_of
+
+
+class _Elsewhere:
+    """Stands for whatever answers for an `External`, in the log and in the bill."""
+
+    def __init__(self, agent: External) -> None:
+        self.name = "external" if agent.llm else "function"
+        self.price = agent.price
+
+    async def complete(self, request: Request) -> Reply:
+        raise ConfigError("The chat calls no model for an External.")
 
 
 class Models:
@@ -27,12 +40,16 @@ class Models:
 
     def of(self, agent: Agent) -> ModelInfo:
         """The model that plays `agent`."""
+        if isinstance(agent, External):
+            if id(agent) not in self._infos:
+                self._infos[id(agent)] = ModelInfo.of(_Elsewhere(agent))
+            return self._infos[id(agent)]
         return self.get(agent.model, agent.name)
 
 
 def check_models(chat: ChatConfig, keys: bool = True, priced: bool = False) -> list[Model]:
     """Refuse a missing model, key, extra or price. Returns the models to prepare."""
-    users = [(agent.model, agent.name) for agent in chat.agents if not isinstance(agent, Human)]
+    users = [(agent.model, agent.name) for agent in chat.agents if has_model(agent)]
     users += [(part.model, type(part).__name__) for part in chat._parts if hasattr(part, "model")]
     models = list({id(model): model for model in (chat._model(*user) for user in users)}.values())
     priced = priced or chat._has_cost_budget
@@ -41,6 +58,11 @@ def check_models(chat: ChatConfig, keys: bool = True, priced: bool = False) -> l
             check_setup(model)
         for member in members_of(model) if priced else ():
             ModelInfo.of(member).require_price()
+    for agent in chat.agents if priced else ():
+        if isinstance(agent, External) and agent.llm and agent.price is None:
+            raise ConfigError(
+                f"A cost budget needs a price for {agent.name}. Give it price=Price(input, output)."
+            )
     for subagent in subagents_of(chat):
         models += check_models(subagent_chat(subagent, chat), keys, priced)
     return models if keys else []

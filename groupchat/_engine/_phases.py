@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._config._phase import Goto
 from .._config._plan import Stage
 from .._core._checks import did_you_mean, name_key
 from .._core._errors import Failure
@@ -27,6 +28,10 @@ async def leave_phase(run: Run, stop: Stop) -> EndRun | None:
         return EndRun(replace(stop, detail=f"{stop.detail}; {note}{hint}".lstrip("; ")))
     if stop.status not in ("done", "limit"):
         return EndRun(stop)
+    if stop.status == "limit" and isinstance(phase.on_limit, Goto) and stop.goto is None:
+        if not record.scope.spoken:
+            return EndRun(stop)
+        stop = replace(stop, goto=phase.on_limit.phase)
 
     # A goto from a phase with no turns could go round for ever without reaching any limit.
     if stop.goto is not None and record.scope.spoken:
@@ -38,6 +43,7 @@ async def leave_phase(run: Run, stop: Stop) -> EndRun | None:
             )
     elif not (following := names[names.index(phase.name) + 1 :]):
         return EndRun(stop)
+    stop = run.stage().termination.with_best(stop, run.state("termination"))
     history = record.history
     if run.chat.summarizer and history.summarized_at < len(history.messages):
         await summarize(run, len(history.messages))
@@ -48,5 +54,5 @@ async def leave_phase(run: Run, stop: Stop) -> EndRun | None:
 def phase_start(stage: Stage, after: Stop | None = None) -> PhaseStart:
     """The event with which the phase of `stage` begins."""
     assert stage.phase is not None
-    why = (after.reason, after.detail) if after else ()
+    why = (after.reason, after.detail, after.output) if after else ()
     return PhaseStart(stage.phase.name, tuple(agent.name for agent in stage.agents), *why)

@@ -81,12 +81,14 @@ class Run:
 
     def whole_state(self) -> ChatState:
         """What the chat's own termination sees now."""
-        return ChatState(self.record, self.record.run, self.chat.agents, self.asker)
+        return ChatState(self.record, self.record.run, self.chat.agents, self.asker, deps=self.deps)
 
     def state(self, purpose: Purpose) -> ChatState:
         """What a strategy of the present phase, or of a chat with none, sees now."""
         agents = self.stage().agents if self.record.phase else self.chat.agents
-        return ChatState(self.record, self.record.scope, agents, self.asker, purpose)
+        return ChatState(
+            self.record, self.record.scope, agents, self.asker, purpose, deps=self.deps
+        )
 
     async def within_limits(self, work: Callable[[], Awaitable[T]], in_phase: bool = True) -> T:
         """Do `work` under the chat's present allowances and, if `in_phase`, the phase's."""

@@ -129,8 +129,7 @@ class Session:
 
 def _record_for(chat: ChatConfig, resume: Transcript | None) -> Record:
     """The record in which `chat` goes on from `resume`."""
-    types = {agent.name: agent.output_type for agent in chat.agents if agent.output_type}
-    if resume and types:
+    if resume and (types := chat._output_types):
         from .._reading._typed import with_typed_data
 
         return Record(with_typed_data(resume.events, types))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from .._config._state import ChatState
+from .._config._strategy import AnyOf
 from .._core._errors import Failure
-from .._core._events import Answer, Call, Halt, Stop
+from .._core._events import Answer, Call, Halt, Notice, Stop
 from .._core._record import Record
 from ._endings import cut_off_ending
 from ._outcomes import EndPhase, EndRun, Outcome
@@ -26,7 +28,7 @@ async def check_for_stop(run: Run) -> Outcome:
     phase_has_a_say = not whole or (whole.status == "limit" and in_last_phase)
     if record.phase and phase_has_a_say and turns > record.phase.first_turn:
         own = await run.within_limits(
-            lambda: run.stage().termination.decide(run.state("termination"))
+            lambda: _decide(record, run.stage().termination, run.state("termination"))
         )
         if own and (not whole or (own.status == "done" and not own.goto)):
             return EndPhase(own)
@@ -35,13 +37,23 @@ async def check_for_stop(run: Run) -> Outcome:
 
 async def _ask_chat(run: Run) -> Stop | None:
     try:
-        stop = await run.chat._termination.decide(run.whole_state())
+        stop = await _decide(run.record, run.chat._termination, run.whole_state())
     except Halt as halt:  # It could not afford a model call. The phase may still be done.
         if not run.record.phase or halt.stop.status != "limit":
             raise
         stop = halt.stop
     if stop and stop.goto:
         raise Failure(f"The chat's termination said goto={stop.goto!r}. Only a phase's can.")
+    return stop
+
+
+async def _decide(record: Record, rule: AnyOf, state: ChatState) -> Stop | None:
+    """The rule's answer. If a condition holds up an approved draft, that is logged."""
+    stop = await rule.decide(state)
+    if state._unmet and not (stop and stop.status == "done"):
+        detail = f"The draft is approved, but does not meet {' or '.join(state._unmet)}."
+        if detail != record.document.unmet:
+            record.add(Notice("unmet", detail))
     return stop
 
 

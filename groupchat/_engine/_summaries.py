@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._config._agent import Human
+from .._config._agent import has_model
 from .._config._state import ChatState
 from .._config._strategy import call_hook
 from .._core._errors import Failure, describe, name_of
@@ -50,7 +50,9 @@ async def summarize_older(run: Run) -> bool:
 async def summarize(run: Run, through: int) -> bool:
     """Replace the turns among the first `through` messages, or log why not."""
     record, summarizer = run.record, run.chat.summarizer
-    state = ChatState(record, record.run, run.chat.agents, run.asker, "summary", through)
+    state = ChatState(
+        record, record.run, run.chat.agents, run.asker, "summary", through, deps=run.deps
+    )
     gone = [
         message
         for message in state.unsummarized
@@ -77,7 +79,7 @@ async def summarize(run: Run, through: int) -> bool:
     saved = estimate_tokens(measure(before)) - estimate_tokens(measure(text))
     text = record.add(Summary(text.strip(), through, max(0, saved))).text
     for agent in run.chat.agents:
-        if not isinstance(agent, Human) and summary_for(run.models.of(agent), text) != text:
+        if has_model(agent) and summary_for(run.models.of(agent), text) != text:
             record.add(
                 Notice("cut", f"The summary is cut to fit {agent.name}'s window.", agent.name)
             )

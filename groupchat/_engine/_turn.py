@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._config._agent import Human
+from .._config._external import External
 from .._config._plan import Role
 from .._config._strategy import call_hook
 from .._core._errors import Failure
@@ -12,6 +15,7 @@ from .._reading._drafts import Reading
 from .._reading._edits import Edited, read_drafter
 from .._reading._messages import TurnResult, situation_of
 from ._exchange import Exchange
+from ._external import ExternalExchange
 from ._people import take_human_turn
 from ._questions import parse_typed, retry_blocked, settle_verdict
 from ._recall import recall
@@ -26,7 +30,7 @@ async def take_turn(run: Run, role: Role) -> TurnResult:
         return await _human_turn(run, role, agent)
     cue = await cue_of(run, role)
     said = TurnResult(agent.name, cue="" if isinstance(agent.cue, str) else cue)
-    exchange = Exchange(run, role, await _recollections(run, role) + cue)
+    exchange = _exchange_for(run, role, await _recollections(run, role) + cue)
     await exchange.answer(said)
     said.reminder = exchange.reminder
     if role.drafts and said.blocked:
@@ -41,6 +45,12 @@ async def take_turn(run: Run, role: Role) -> TurnResult:
         run.deltas.send(agent.name, _visible_words(said))
         run.deltas.end(agent.name)
     return said
+
+
+def _exchange_for(run: Run, role: Role, prompt_end: str) -> Exchange:
+    if isinstance(role.agent, External):
+        return ExternalExchange(run, role, prompt_end, role.agent)
+    return Exchange(run, role, prompt_end)
 
 
 def _visible_words(said: TurnResult) -> str:
@@ -65,6 +75,8 @@ async def _read_draft(exchange: Exchange, said: TurnResult) -> Reading | None:
     run = exchange.run
     if said.truncated and (tagged := find_draft(said.text)) and not tagged.fault:
         said.truncated = False  # Only the note after the document was cut.
+    if exchange.tried is not None:
+        return await _read_after_trying(exchange, said, exchange.tried)
     if not said.is_whole:
         return None
     if said.data is not None:
@@ -84,6 +96,27 @@ async def _read_draft(exchange: Exchange, said: TurnResult) -> Reading | None:
 
     said.if_replaced = if_replaced if isinstance(reading, Edited) and reading.edits else None
     return reading
+
+
+async def _read_after_trying(exchange: Exchange, said: TurnResult, tried: str) -> Reading | None:
+    """The version that was tried with a tool is handed in, unless the reply changes it again."""
+    if said.truncated or said.blocked:
+        return None
+    run, reading = exchange.run, Reading()
+    if said.is_whole:
+        situation = situation_of(
+            run.record,
+            run.chat.verdicts,
+            said.speaker,
+            said.ended_by_tool,
+            document=exchange.document,
+        )
+        situation = replace(situation, used_tags=True, new_job=False)
+        reading = await settle_draft(exchange, said.text, situation)
+    # No edits are logged: they are to a version that is not.
+    if reading.is_draft:
+        return Reading(reading.document, reading.note, tagged=True)
+    return Reading(tried, reading.words, tagged=True)
 
 
 def _read_trusted(run: Run, said: TurnResult) -> Reading:
@@ -125,6 +158,8 @@ async def _recollections(run: Run, role: Role) -> str:
         if start.seq < picked
         and (start.risk != "read" or getattr(role.tools.get(start.tool), "_has_effects", False))
     )
+    if role.drafts and (unmet := run.record.step.document.unmet):
+        reminders += f"[{unmet} If a change can mend that, make it; UNCHANGED will not do.]\n\n"
     if role.agent.memory is not None:
         reminders += await recall(run, role)
     return reminders

@@ -18,6 +18,10 @@ _OF_THE_WORK = re.compile(
     r"(?i)^\W*+(?:sure|certainly|of course|okay|好的)\b"
     r"|\b(?:revised|updated|rewritten|corrected|draft)\b|修[改订]后|更新后|[草初]稿"
 )
+_OF_CODE = re.compile(
+    r"(?i)\b(?:file|code|module|script|function|class|implementation|solution|program|\w+\.\w{1,3})"
+    r"\b|代码|文件"
+)
 _RULE = r"(?:(?:---+|\*\*\*+)[ \t\r]*+\n\s*+)?"
 _LEAD_IN = re.compile(rf"([^\n]{{1,300}}[:：.!。！])\**[ \t\r]*+\n\s*+({_RULE})")
 _ONLY_A_LEAD_IN = re.compile(
@@ -96,6 +100,8 @@ def unwrapped(body: str, old: Outline) -> tuple[str, str]:
     fence = _wrapping_fence(body, old)
     if fence and fence.end - fence.start == len(body):
         return trim(fence.content), ""
+    if fence and _is_the_code(fence, body, old):
+        return trim(fence.content), _joined(body[: fence.start], body[fence.end :])
     start = _after_lead_in(body, old)
     if start and tells_of_changes(body[:start], old.text) and start == _title_at(body, old):
         return body[start:], _joined(body[:start])
@@ -118,8 +124,19 @@ def _wrapping_fence(text: str, old: Outline) -> Fence | None:
         return fence
     if Outline(before).headings or Outline(before + after).share_from(old) > 0.5:
         return None
+    if _is_the_code(fence, text, old):
+        return fence
     announced = not old.text and _ANNOUNCES.search(before) and count_words(before + after) <= 60
     return fence if announced or fence.end - fence.start >= _NEARLY_ALL * len(text) else None
+
+
+def _is_the_code(fence: Fence, text: str, old: Outline) -> bool:
+    """Whether `fence` holds a source file, so that all around it is talk about that file."""
+    if old.text:
+        return old.is_code and Outline(fence.content).is_code
+    lead = text[: fence.start]
+    presents = count_words(lead) <= 40 and _ANNOUNCES.search(lead) and _OF_CODE.search(lead)
+    return bool(presents) and Outline(fence.content).is_code
 
 
 def _only_fence(text: str) -> Fence | None:

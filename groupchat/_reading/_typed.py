@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, Field, RootModel, ValidationError, field_validator, model_validator
 
 from .._core._errors import ConfigError, ModelFailure
-from .._core._events import Event, Message, Verdict
+from .._core._events import Event, Message, PhaseStart, Verdict
 from .._core._model import RequestMessage
 from .._core._secrets import hide
 
@@ -196,13 +196,17 @@ def spoken(data: BaseModel, verdicts: Verdicts) -> tuple[str, Verdict | None]:
     return "\n\n".join([*parts, f"Verdict: {word}"]), "approved" if approved else "revise"
 
 
-def with_typed_data(events: Iterable[Event], kinds: Mapping[str, Any]) -> Iterator[Event]:
-    """`events`, with data that was loaded as plain JSON in its agent's type again."""
+def with_typed_data(
+    events: Iterable[Event], kinds: Mapping[tuple[str | None, str], Any]
+) -> Iterator[Event]:
+    """`events`, with data that was loaded as plain JSON in its type, by phase and agent, again."""
+    phase = None
     for event in events:
-        if isinstance(event, Message) and isinstance(event.data, _JSON) and event.speaker in kinds:
+        if isinstance(event, PhaseStart):
+            phase = event.name
+        elif isinstance(event, Message) and isinstance(event.data, _JSON):
+            kind = kinds.get((phase, event.speaker)) or kinds.get((None, event.speaker))
             with suppress(ValidationError):
-                data = kinds[event.speaker].model_validate_json(
-                    json.dumps(event.data), by_name=True
-                )
-                event = replace(event, data=data)
+                data = kind and kind.model_validate_json(json.dumps(event.data), by_name=True)
+                event = replace(event, data=data) if kind else event
         yield event

@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 from .._config._agent import Agent, Human
 from .._config._chat_config import ChatConfig, Escalate
-from .._config._phase import Phase
+from .._config._external import Check, External
+from .._config._phase import Goto, Phase
 from .._core._checks import did_you_mean, name_key
 from .._core._errors import ConfigError
 from .._core._events import USER
@@ -73,11 +74,20 @@ def _output_type(node: Node) -> Any:
     return Review
 
 
+_TYPE = Kind("review or module:name", {"type": "string"}, _output_type)
 AGENT = kinds.defined(
     "agent",
     lambda: Kind(
         "a mapping with a name",
-        {"anyOf": [_MODEL_AGENT.schema, _HUMAN.schema, {"type": "string"}]},
+        {
+            "anyOf": [
+                _MODEL_AGENT.schema,
+                _HUMAN.schema,
+                _CHECK.schema,
+                _EXTERNAL.schema,
+                {"type": "string"},
+            ]
+        },
         _agent,
         ("mapping", "scalar"),
     ),
@@ -110,9 +120,7 @@ _AGENT_KEYS = _COMMON | {
     "max_tokens": WHOLE.about("The output cap of each reply."),
     "tools": tools_kind(AGENT, lambda path, context: read_team(path, context)),
     "max_tool_rounds": WHOLE.about("How often it may call tools within one turn."),
-    "output_type": Kind("review or module:name", {"type": "string"}, _output_type).about(
-        "review, or a pydantic model as module:name."
-    ),
+    "output_type": _TYPE.about("review, or a pydantic model as module:name."),
     "view": strategies.VIEW,
     "guards": strategies.GUARDS,
     "memory": MEMORY,
@@ -132,6 +140,36 @@ _HUMAN: Kind = fields("a human", _HUMAN_KEYS, ["name", "human"]).then(partial(_p
 _MODEL_AGENT: Kind = fields("an agent", _AGENT_KEYS, ["name"]).then(partial(_participant, Agent))
 
 
+def _external(found: Json) -> Agent:
+    given = found.pop("external")
+    if isinstance(given, External):
+        return given.replace(**_merged(found))
+    return External(respond=given, **_merged(found))
+
+
+_NAMED = {key: _COMMON[key] for key in ("name", "description")}
+_CHECK: Kind = fields(
+    "a check",
+    _NAMED
+    | {
+        "check": Kind("module:name", {"type": "string"}, imported).about("A function of the draft.")
+    },
+    ["name", "check"],
+).then(lambda found: Check(function=found.pop("check"), **found))
+_EXTERNAL: Kind = fields(
+    "an external agent",
+    _NAMED
+    | {
+        "external": Kind("module:name", {"type": "string"}, imported).about(
+            "A function of the turn, or an External."
+        ),
+        **_instructions("Added to its prompt."),
+        **{key: _AGENT_KEYS[key] for key in ("output_type", "view", "guards")},
+    },
+    ["name", "external"],
+).then(_external)
+
+
 def _agent(node: Node) -> Agent:
     if node.shape == "scalar":
         if not node.value.lower().endswith(_SUFFIXES):
@@ -139,6 +177,9 @@ def _agent(node: Node) -> Agent:
                 f"{node.value!r:.80} is no agent. Write `- name: ...`, or name a YAML or JSON file."
             )
         return _agent_file(node.path(), node)
+    for key, kind in (("check", _CHECK), ("external", _EXTERNAL)):
+        if node.get(key):
+            return kind(node)  # type: ignore[no-any-return]
     is_human = (flag := node.get("human")) and not flag.null and BOOLEAN(flag)
     return (_HUMAN if is_human else _MODEL_AGENT)(node)  # type: ignore[no-any-return]
 
@@ -187,7 +228,13 @@ _PHASE = fields(
         **_instructions("Added to the system prompts during the phase."),
         "selection": strategies.SELECTION,
         "termination": strategies.TERMINATION,
-        "on_limit": kinds.choice("on_limit", "stop", "continue"),
+        "on_limit": either(
+            kinds.choice("on_limit", "stop", "continue"),
+            fields("on_limit", {"goto": TEXT}, ["goto"]).then(lambda found: Goto(found["goto"])),
+        ),
+        "output_type": either(_TYPE, kinds.mapping_of(_TYPE)).about(
+            "The type of its agents' replies during the phase: one for all, or by name."
+        ),
     },
     ["name"],
 ).then(lambda found: Phase(**_merged(found)))

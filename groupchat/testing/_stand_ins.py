@@ -8,16 +8,18 @@ from typing import Any
 
 from .._chat import GroupChat
 from .._config._agent import Agent
+from .._config._external import Check
 from .._config._phase import Names
 from .._config._plan import team_of
 from .._config._state import ChatState
 from .._core._errors import ConfigError
-from .._core._events import USER, Call, Message
+from .._core._events import USER, Call, Message, ToolResult
 from .._core._model import Model, ModelError, Reply, Request
 from .._core._record import Record
 from .._core._usage import Price, Usage
 from .._engine._run import Run
-from .._reading._messages import log_turn, read_alone
+from .._reading._drafts import Reading
+from .._reading._messages import TurnResult, log_turn, read_alone
 from .._reading._verdicts import Verdicts
 
 
@@ -76,7 +78,7 @@ class ScriptedModel:
 
 
 def make_state(
-    turns: Iterable[tuple[str, str]] = (),
+    turns: Iterable[tuple[str, Any] | ToolResult] = (),
     *,
     task: str = "The task.",
     agents: Sequence[str | Agent] | None = None,
@@ -85,16 +87,20 @@ def make_state(
     usage: Usage | None = None,
     elapsed: float = 0.0,
     model: Model | str | None = None,
+    deps: Any = None,
 ) -> ChatState:
     """The state after these (speaker, text) turns, with drafts and verdicts read as in a run.
 
     Args:
+        turns: A typed reply is a pydantic object, or the JSON of an agent with an `output_type`.
+            A `ToolResult` goes before the turn that it belongs to.
         agents: The whole team; by default those who speak. The first drafts, as in a chat.
         usage: What the run has used.
         model: Answers `state.ask`.
     """
     turns = list(turns)
-    team = agents or dict.fromkeys(name for name, _ in turns if name != USER) or ["Agent"]
+    speakers = (turn[0] for turn in turns if not isinstance(turn, ToolResult))
+    team = agents or dict.fromkeys(name for name in speakers if name != USER) or ["Agent"]
     chat = GroupChat(
         [agent if isinstance(agent, Agent) else Agent(agent) for agent in team],
         drafter=drafter,
@@ -104,14 +110,36 @@ def make_state(
     record = Record()
     record.add(team_of(chat, opens=1))
     record.add(Message(USER, task))
-    for name, text in turns:
-        if name == USER:
-            record.add(Message(USER, text))
-            continue
-        (name,) = chat.names(name, "make_state")
-        log_turn(record, read_alone(record, chat.verdicts, name, text), chat._stop_words)
+    for turn in turns:
+        if isinstance(turn, ToolResult):
+            record.add(turn)
+        elif turn[0] == USER:
+            record.add(Message(USER, turn[1]))
+        else:
+            log_turn(record, _read(chat, record, *turn), chat._stop_words)
     if usage is not None:
         record.add(Call("turn", "", "", usage))
     *earlier, last = record.events
     record = Record([*(replace(event, time=0.0) for event in earlier), replace(last, time=elapsed)])
-    return ChatState(record, record.run, tuple(chat.agents), Run(chat, record).asker, live=False)
+    return ChatState(
+        record, record.run, tuple(chat.agents), Run(chat, record).asker, live=False, deps=deps
+    )
+
+
+def _read(chat: GroupChat, record: Record, name: str, reply: Any) -> TurnResult:
+    (name,) = chat.names(name, "make_state")
+    agent = next(agent for agent in chat.agents if agent.name == name)
+    kind = None if isinstance(agent, Check) else agent.output_type
+    if isinstance(reply, str) and kind is None:
+        return read_alone(record, chat.verdicts, name, reply)
+    from .._reading import _typed
+
+    try:
+        data = _typed.parse(kind, reply) if kind and isinstance(reply, str) else reply
+        _typed.schema_of(type(data))
+    except ValueError as error:
+        raise ConfigError(f"make_state cannot read {name}'s typed reply: {error}") from None
+    text, verdict = _typed.spoken(data, chat.verdicts)
+    if name in chat.drafters:
+        return TurnResult(name, text, data=data, reading=Reading(text))
+    return TurnResult(name, text, data=data, verdict=verdict)

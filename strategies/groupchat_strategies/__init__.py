@@ -7,12 +7,14 @@ from ._approval import Approved, Consensus, Converged
 from ._handoff import Handoff
 from ._limits import CostBudget, MaxTurns, Timeout, TokenBudget
 from ._llm_selector import LLMSelector
+from ._plateau import Plateau
 from ._selection import ParallelReview, RoundRobin, Rule, Rules
 from ._semantic import SemanticSelector
 from ._signals import EndTool, Keyword, StopIf
 from ._stalled import Stalled
 from ._summarizer import Summarizer
 from ._views import LatestDraft, Only, Window
+from ._vote import Vote
 
 __all__ = [
     "Approved",
@@ -27,6 +29,7 @@ __all__ = [
     "MaxTurns",
     "Only",
     "ParallelReview",
+    "Plateau",
     "RoundRobin",
     "Rule",
     "Rules",
@@ -36,5 +39,6 @@ __all__ = [
     "Summarizer",
     "Timeout",
     "TokenBudget",
+    "Vote",
     "Window",
 ]

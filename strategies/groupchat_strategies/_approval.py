@@ -12,7 +12,7 @@ from groupchat import Agent, ChatState, ConfigError, GroupChat, Human, Message, 
 from groupchat.checks import require_int, require_positive
 
 from ._selection import RoundRobin
-from ._shared import Names, among, reviewers
+from ._shared import Names, among, checks_of, judges, reviewers
 
 
 class _Reviewed(Termination):
@@ -29,7 +29,7 @@ class _Reviewed(Termination):
         """Refuse reviewers who cannot review, and warn of a turn limit that comes too soon."""
         what = type(self).__name__
         _check_reviewers(what, chat, self.by)
-        team, limit = reviewers(chat, self.by), chat.max_turns
+        team, limit = judges(chat, self.by), chat.max_turns
         if limit is not None and (fewest := self._fewest(chat, team)) > limit:
             warnings.warn(
                 f"{what} needs at least {fewest} turns in this chat, but the limit is {limit}, so "
@@ -84,7 +84,8 @@ class Approved(_Reviewed):
 
     The last `times` reviews are approvals, `times` different reviewers (all, if there are fewer)
     have approved the current draft, and no reviewer's latest verdict is `revise`. A `Human`
-    reviewer must always approve, and if they are the only one, once is enough.
+    reviewer must always approve, and if they are the only one, once is enough. Every `Check` must
+    pass the draft too, and does not count toward `times`.
 
     Attributes:
         by: The reviewers; by default everyone but the drafters.
@@ -104,20 +105,22 @@ class Approved(_Reviewed):
 
     def _needs(self, team: Sequence[Agent]) -> tuple[int, int]:
         alone = len(team) == 1 and isinstance(team[0], Human)
-        return 1 if alone else self.times, min(self.times, len(team))
+        return len(team) if alone or not team else self.times, min(self.times, len(team))
 
     def __call__(self, state: ChatState) -> Stop | None:
-        team = reviewers(state, self.by)
+        team, checks = judges(state, self.by), checks_of(state)
         streak, different = self._needs(team)
-        approvers = _approvers(state, team)
+        approvers, passed = _approvers(state, team), _approvers(state, checks)
         if (
-            len(approvers) < max(1, different)
+            not (approvers or passed)
+            or len(approvers) < different
+            or len(passed) < len(checks)
             or any(state.verdicts.get(agent.name) == "revise" for agent in team)
             or any(isinstance(agent, Human) and agent.name not in approvers for agent in team)
         ):
             return None
         latest = [review.verdict for review in islice(_reviews(state, team), streak)]
-        return _approval(approvers) if latest == ["approved"] * streak else None
+        return _approval(approvers + passed) if latest == ["approved"] * streak else None
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ class Consensus(_Reviewed):
         return 1, len(team)
 
     def __call__(self, state: ChatState) -> Stop | None:
-        team = reviewers(state, self.by)
+        team = [*judges(state, self.by), *checks_of(state)]
         approvers = _approvers(state, team)
         return _approval(approvers) if team and len(approvers) == len(team) else None
 
@@ -158,7 +161,7 @@ class Converged(Termination):
 
     def __call__(self, state: ChatState) -> Stop | None:
         just_spoke = [turn.speaker for turn in state.latest]
-        for agent in among(reviewers(state, self.by), just_spoke):
+        for agent in among(judges(state, self.by), just_spoke):
             if state.spoken[agent.name] < 2:
                 continue
             new, old = islice(_reviews(state, [agent]), 2)

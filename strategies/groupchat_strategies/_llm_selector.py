@@ -42,13 +42,15 @@ class LLMSelector(Selection):
             raise ConfigError("LLMSelector's candidates is empty. Name some, or leave it out.")
 
     async def __call__(self, state: ChatState) -> Pick | None:
+        if state.sent_back:
+            return state.sent_back
         eligible = self._eligible(state)
         if len(eligible) < 2:
             return Pick(eligible[0].name, "the only candidate") if eligible else None
         names = [agent.name for agent in eligible]
         prompt = _prompt(state, eligible)
         for _ in range(_ATTEMPTS):
-            answer = await state.ask(prompt, self.model)
+            answer = await state.ask(prompt, self.model, fresh=True)
             if name := _named(answer, [agent.name for agent in state.agents], names):
                 return Pick(name, "chosen by a model")
             prompt += f"\n{clip(answer, 40)!r} is not one of them. Give exactly one name."

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
 from groupchat.checks import name_key
 
-from ._shared import Names, among, is_named, listed, name_keys, reviewers
+from ._shared import Names, among, checks_of, is_named, judges, listed, name_keys, reviewers
 
 Picked = Pick | list[Pick] | None
 
@@ -36,6 +36,8 @@ class RoundRobin(Selection):
             order = [present[name] for name in name_keys(self.order) if name in present]
         if not order:
             return None
+        if (back := state.sent_back) and back.speaker in order:
+            return back
         # Where in the order are we? Look back until only one place fits who has spoken.
         recent = [*(turn.speaker for turn in state.turns[-len(order) :]), *state.skipped]
         recent = [name for name in recent if name in order]
@@ -52,7 +54,7 @@ class RoundRobin(Selection):
 
 @dataclass(frozen=True)
 class ParallelReview(Selection):
-    """The drafter, then all reviewers at once, and round again.
+    """The drafter, then all reviewers at once, and round again. Any `Check`s go before the others.
 
     Attributes:
         by: The reviewers; by default everyone but the drafters.
@@ -70,9 +72,15 @@ class ParallelReview(Selection):
         last = state.last
         before = state.skipped[-1] if state.skipped else last and last.speaker
         handed_in = state.review_first or before in state.drafters
-        if state.drafters and (state.draft is None or not handed_in):
+        checks, others = checks_of(state), judges(state, self.by)
+        checked = bool(others) and any(before == check.name for check in checks)
+        if state.sent_back:
+            return [state.sent_back]
+        if state.drafters and (state.draft is None or not (handed_in or checked)):
             return [Pick(state.drafters[0], "the drafter's turn")]
-        return [Pick(agent.name, "all reviewers at once") for agent in reviewers(state, self.by)]
+        if checks and not checked:
+            return [Pick(check.name, "checks go first") for check in checks]
+        return [Pick(agent.name, "all reviewers at once") for agent in others]
 
 
 @dataclass(frozen=True)

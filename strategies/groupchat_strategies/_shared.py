@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from groupchat import Agent, ChatState, GroupChat
+from groupchat import Agent, ChatState, Check, GroupChat
 from groupchat.checks import name_key
 
 Names = str | Agent | Sequence[str | Agent]
@@ -34,6 +34,16 @@ def reviewers(team: ChatState | GroupChat, by: Names | None) -> list[Agent]:
     if by is not None:
         return among(team.agents, by)
     return [agent for agent in team.agents if agent.name not in team.drafters]
+
+
+def checks_of(team: ChatState | GroupChat) -> list[Agent]:
+    """The reviewers that are functions."""
+    return [agent for agent in team.agents if isinstance(agent, Check)]
+
+
+def judges(team: ChatState | GroupChat, by: Names | None) -> list[Agent]:
+    """The `reviewers` that are not functions."""
+    return [agent for agent in reviewers(team, by) if not isinstance(agent, Check)]
 
 
 def clip(text: str, most: int) -> str:

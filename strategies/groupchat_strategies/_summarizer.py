@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from groupchat import Agent, ChatState, GroupChat, Model
-from groupchat.checks import require_int
+from groupchat.checks import require_int, require_text
 
 from ._shared import clip
 
@@ -36,6 +36,7 @@ class Summarizer:
         max_tokens: The output cap, reasoning included. A summary that is cut off is not used.
         over_tokens: Also summarize within a phase, when the turns since the last summary pass
             this, the current draft apart.
+        instructions: What else the summary must keep or leave out.
 
     Examples:
         >>> summarizer = Summarizer(over_tokens=20_000)
@@ -44,9 +45,12 @@ class Summarizer:
     model: Model | str | None = None
     max_tokens: int = 1500
     over_tokens: int | None = None
+    instructions: str = ""
 
     def __post_init__(self) -> None:
         require_int("Summarizer's max_tokens", self.max_tokens)
+        if self.instructions != "":
+            require_text("Summarizer's instructions", self.instructions)
         if self.over_tokens is not None:
             require_int("Summarizer's over_tokens", self.over_tokens)
 
@@ -65,6 +69,7 @@ class Summarizer:
             if message.speaker != "user"
         ]
         head = _ASK.format(words=min(250, cap // 3), task=clip(state.task, 300))
+        head += f"\n{self.instructions}\n" * bool(self.instructions)
         summary = state.summary and state.summary.partition(_WORD_FOR_WORD)[0]
         for part in _parts(lines, None if room is None else max(400, room - len(head) - cap * 3)):
             before = f"\n<previous_summary>\n{summary}\n</previous_summary>\n" if summary else ""

@@ -25,6 +25,7 @@ from .._guarding import guard_text
 from .._people import stable_id
 from .._run import Run
 from ._permission import require_permission
+from ._recording import digest_of
 
 MAX_CALLS = 64  # In one reply.
 
@@ -39,6 +40,7 @@ class _Job:
     id: str
     call: ToolCall
     result: ToolResult | None = None
+    tried: str | None = None
 
     async def finish(
         self, text: str, is_error: bool, files: tuple[File, ...] = (), already_cut: bool = False
@@ -71,8 +73,12 @@ class ToolRound:
     ended_with: str | None
 
 
-async def run_tools(run: Run, role: Role, call: Call, position: int) -> ToolRound:
+async def run_tools(
+    run: Run, role: Role, call: Call, position: int, tried: str | None
+) -> ToolRound:
     """Answer the tool calls in `call`, which follows this many messages within the turn.
+
+    `tried` is the new version that a drafter has sent so far in this turn.
 
     Raises:
         Halt: A call needs a person's yes. The others have run.
@@ -83,7 +89,7 @@ async def run_tools(run: Run, role: Role, call: Call, position: int) -> ToolRoun
     for number, one in enumerate(call.tool_calls):
         asked = (name, position, number, one.name, one.arguments)
         key = stable_id(run, record.step.picks[name], asked)
-        jobs.append(_Job(run, role, key, one, done.get(key)))
+        jobs.append(_Job(run, role, key, one, done.get(key), tried))
 
     await _settle(run, role, jobs)
     messages = [
@@ -134,7 +140,9 @@ async def _cleared(job: _Job) -> Callable[[], Any] | None:
         raise Refused(f"Error: you have no tool {call.name!r:.80}. {known}")
     if not isinstance(call.arguments, Mapping):
         raise Refused("Error: the arguments are not a JSON object.")
-    context = ToolContext(run.record.step.document.text, job.id, run.deps, role.agent.name)
+    context = ToolContext(
+        run.record.step.document.text, job.id, run.deps, role.agent.name, job.tried
+    )
     try:
         if tool._subagent and run.delegate:
             task = task_in(call.arguments)
@@ -145,7 +153,7 @@ async def _cleared(job: _Job) -> Callable[[], Any] | None:
     if tool.risk == "read":
         return bound
     recording = run.replay.recorded_tools
-    if result := recording.take(tool, call.arguments, context):
+    if result := recording.take(tool, call.arguments, context, job.tried):
         await _start(job, tool)
         await job.finish(result.text, result.is_error, result.files, already_cut=True)
         return None
@@ -163,7 +171,9 @@ async def _start(job: _Job, tool: Tool) -> None:
     assert isinstance(job.call.arguments, Mapping)
     await job.run.controls.gate()
     name, risk = job.role.agent.name, tool.risk or "undeclared"
-    job.run.record.add(ToolStart(job.id, name, tool.name, job.call.arguments, risk))
+    job.run.record.add(
+        ToolStart(job.id, name, tool.name, job.call.arguments, risk, digest_of(job.tried))
+    )
 
 
 async def _execute(job: _Job, bound: Callable[[], Any]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -31,11 +32,14 @@ class ToolRecording:
             if call.result and (same := [c for c in left if c.start.agent == call.start.agent]):
                 left.remove(same[0])
 
-    def take(self, tool: Tool, arguments: object, context: ToolContext) -> ToolResult | None:
+    def take(
+        self, tool: Tool, arguments: object, context: ToolContext, tried: str | None
+    ) -> ToolResult | None:
         """The result of the same call. For a tool that is given the draft, that counts too."""
         left = self._calls.get(_key(tool.name, arguments), [])
         for at, call in enumerate(left):
-            same_draft = call.draft == context.draft or not tool._sees_draft
+            given = (call.draft, call.start.tried)
+            same_draft = given == (context.draft, digest_of(tried)) or not tool._sees_draft
             if call.result and call.start.agent == context.agent and same_draft:
                 return left.pop(at).result
         return None
@@ -43,6 +47,11 @@ class ToolRecording:
     def has(self, tool: Tool, arguments: object) -> bool:
         """Whether a call with these arguments was started, whatever came of it."""
         return bool(self._calls.get(_key(tool.name, arguments)))
+
+
+def digest_of(tried: str | None) -> str:
+    """What `ToolStart.tried` holds for this version."""
+    return hashlib.sha256(tried.encode(errors="replace")).hexdigest()[:16] if tried else ""
 
 
 def _key(tool: str, arguments: object) -> str:
