@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
-from .._config._agent import Human
+from .._config._agent import has_model
 from .._config._chat_config import ChatConfig
 from .._core._errors import ConfigError
 from .._core._model import Model
@@ -43,7 +43,7 @@ def check_live(chat: ChatConfig, unused: Collection[str]) -> Exit:
 
 
 def _all_models(chat: ChatConfig) -> list[Model]:
-    users = [(agent.model, agent.name) for agent in chat.agents if not isinstance(agent, Human)]
+    users = [(agent.model, agent.name) for agent in chat.agents if has_model(agent)]
     users += [(part.model, type(part).__name__) for part in chat._parts if hasattr(part, "model")]
     models = [member for user in users for member in members_of(chat._model(*user))]
     for subagent in subagents_of(chat):

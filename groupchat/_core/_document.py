@@ -102,7 +102,7 @@ class Document:
 
     def _for_new_task(self) -> Document:
         nobody: frozenset[str] = frozenset()
-        return replace(self, rejected_by=nobody, tag_users=nobody, unfinished_by=None)
+        return replace(self, rejected_by=nobody, tag_users=nobody, unfinished_by=None, unmet="")
 
     def _without_absent(self, team: tuple[str, ...]) -> Document:
         """A reviewer who has left can no longer close its points, so they are withdrawn."""

@@ -11,7 +11,7 @@ from .._config._plan import Role
 from .._core._blocking import off_loop
 from .._core._errors import Failure, ModelFailure, describe
 from .._core._events import Call, Halt
-from .._core._model import Reply
+from .._core._model import ModelError, Reply
 from .._core._usage import Usage
 from .._reading._replies import spoken
 from ._budget import MIN_OUTPUT_TOKENS
@@ -44,7 +44,7 @@ class ExternalExchange(Exchange):
         if agent.llm and run.budget.metered:  # It cannot be capped, but need not begin.
             await run.budget.cap(model, run.sizer.count(model, spec), MIN_OUTPUT_TOKENS)
         began = time.monotonic()
-        reply = await self._respond(Turn(prompt.request, run.state("termination")))
+        reply = await self._respond(spec)
         call = Call(
             "turn",
             self.name,
@@ -57,12 +57,16 @@ class ExternalExchange(Exchange):
         )
         return await run.caller._log(model, spec, call)
 
-    async def _respond(self, turn: Turn) -> Reply:
+    async def _respond(self, spec: CallSpec) -> Reply:
+        turn = Turn(spec.prompt.request, self.run.state("termination"))
         try:
             reply = await off_loop(self._agent.respond)(turn)
         except (Halt, Failure):
             raise
         except Exception as error:
+            if isinstance(error, ModelError) and error.usage:
+                paid = self._usage(spec, Reply("", error.usage))
+                self.run.record.add(Call("turn", self.name, self._model.name, paid))
             # `on_error` may skip an agent's turn, but a check that is broken is a bug to fix.
             kind = Failure if isinstance(self._agent, Check) else ModelFailure
             raise kind(f"{self.name} raised {describe(error).removesuffix('.')}.") from error

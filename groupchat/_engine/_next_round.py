@@ -9,7 +9,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .._config._agent import Human
+from .._config._agent import has_model
+from .._config._external import Check
 from .._config._plan import Role
 from .._core._document import Document
 from .._core._events import USER, Call
@@ -46,8 +47,12 @@ def require_reviewable(run: Run) -> None:
     drafter = _about_to_revise(run) if run.budget.metered else None
     if drafter is None or not (needed := _reviews_needed(run)):
         return
-    roles = [role for role in run.stage().roles.values() if role.needs_verdict]
-    paid = [_turn(run, role) for role in roles if not isinstance(role.agent, Human)]
+    roles = [
+        role
+        for role in run.stage().roles.values()
+        if role.needs_verdict and not isinstance(role.agent, Check)
+    ]
+    paid = [_turn(run, role) for role in roles if has_model(role.agent)]
     if not (needed := min(len(paid), max(0, needed - (len(roles) - len(paid))))):
         return
     revision = _turn(run, drafter)
@@ -75,7 +80,7 @@ def _about_to_revise(run: Run) -> Role | None:
         return None
     role = run.stage().roles[name := next(iter(step.picks))]
     has_begun = any(isinstance(event, Call) for event in step.work_for(name))
-    return role if role.drafts and not (has_begun or isinstance(role.agent, Human)) else None
+    return role if role.drafts and has_model(role.agent) and not has_begun else None
 
 
 def _reviews_needed(run: Run) -> int:

@@ -10,21 +10,25 @@ from typing import Any, TypeAlias, TypeVar, overload
 
 from .._chat import GroupChat
 from .._config._agent import Agent, Human
+from .._config._external import Check
 from .._config._state import ChatState
 from .._config._strategy import AnyOf, TerminationLike
 from .._core._blocking import Blocking
-from .._core._errors import ConfigError, Failure, name_of
-from .._core._events import USER, Call, Event, Halt, Message, Start, Stop
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError, Failure
+from .._core._events import USER, Call, Event, Halt, Message, PhaseStart, Start, Stop
 from .._core._record import Record
 from .._core._tokens import estimate_tokens, measure
 from .._core._usage import Usage
 from .._engine._budget import Budget
 from .._engine._endings import with_best_version
+from .._reading._typed import with_typed_data
 from .._render._escape import escape_controls
 from .._render._html._parts import styled, table
 from .._render._wording import aligned, brief, counted
 from .._transcript._transcript import Transcript
 from ._checks import Checks
+from ._recorded import RecordedAsker, with_fields
 from ._results import PASS_MARK
 from ._scoring import Scorer
 from ._tasks import Tasks
@@ -171,8 +175,11 @@ def backtest(
     *,
     checks: Checks = (),
     tasks: Tasks | None = None,
+    phase: str | None = None,
+    team: GroupChat | None = None,
+    deps: Any = None,
 ) -> Backtest:
-    """Where `termination` would have stopped each recorded chat. The rule calls no model.
+    """Where `termination` would have stopped each recorded chat. `state.ask` gets recorded answers.
 
     The rule is tried as the chat's termination, on each transcript's latest run. A budget stops
     before the first recorded call that would have passed it. A path may be a folder.
@@ -180,9 +187,12 @@ def backtest(
     Args:
         checks: As for `evaluate`: they score the output at the stop. A `Judge` is paid for.
         tasks: The task set that the chats ran, for its own checks, such as `contains`.
+        phase: Try the rule as the termination of the phase of this name instead.
+        team: The chat that ran. `turn.data` from a file then has its own class again.
+        deps: What the rule finds in `state.deps`.
 
     Raises:
-        ConfigError: The rule asks a model, fails, or fits none of the recorded teams.
+        ConfigError: The rule asks what was not recorded, fails, or fits none of the teams.
 
     Examples:
         >>> model = ScriptedModel(["Nightly backups.", "APPROVED", "Backups."])
@@ -191,27 +201,45 @@ def backtest(
         2
     """
     rule = AnyOf(termination)
-    for part in rule.leaves():
-        if hasattr(part, "model"):
-            raise ConfigError(
-                f"{name_of(part)} asks a model, and a backtest calls none. Try it with replay=."
-            )
+    setting = _Setting(phase, team._output_types if team else {}, deps)
     chats, scorer = load_chats(transcripts), Scorer(checks, tasks)
     for chat in chats:
         scorer.task_of(chat)  # A task that is missing is found before a judge is paid.
     _check(rule, {replace(one._record.team, chat_id="", opens=0) for one in chats if one.events})
+    if phase is not None:
+        _check_phase(phase, chats)
     rows: list[BacktestRow] = []
     with Blocking() as blocking:
         for number, chat in enumerate(chats, 1):
             try:
-                rows.append(blocking.run(_scored(rule, chat, scorer)))
+                rows.append(blocking.run(_scored(rule, chat, scorer, setting)))
             except Failure as error:
                 raise ConfigError(f"In chat {number}: {error}") from error.__cause__
     return Backtest(rows)
 
 
-async def _scored(rule: AnyOf, chat: Transcript, scorer: Scorer) -> BacktestRow:
-    row = await _row(rule, chat)
+@dataclass(frozen=True)
+class _Setting:
+    """Where a rule is tried, and what it is given that no recording holds."""
+
+    phase: str | None = None
+    output_types: Mapping[tuple[str | None, str], Any] = field(default_factory=dict)
+    deps: Any = None
+
+
+_PLAIN = _Setting()
+
+
+def _check_phase(phase: str, chats: Sequence[Transcript]) -> None:
+    names = {e.name for chat in chats for e in chat.events if isinstance(e, PhaseStart)}
+    if phase not in names:
+        raise ConfigError(f"No chat has a phase {phase!r}. {did_you_mean(phase, sorted(names))}")
+
+
+async def _scored(
+    rule: AnyOf, chat: Transcript, scorer: Scorer, setting: _Setting = _PLAIN
+) -> BacktestRow:
+    row = await _row(rule, chat, setting)
     if row.transcript is None:
         return row
     marks = await scorer.mark(row.transcript)
@@ -247,7 +275,11 @@ def _loaded(one: object) -> Transcript:
 
 
 def _agents(team: Start) -> tuple[Agent, ...]:
-    return tuple((Human if name in team.humans else Agent)(name) for name in team.agents)
+    known: dict[str, Agent] = {name: Human(name) for name in team.humans}
+    known |= {
+        name: Check(name, lambda draft: None) for name in team.checks
+    }  # Its turns are on record.
+    return tuple(known.get(name) or Agent(name) for name in team.agents)
 
 
 def _check(rule: AnyOf, teams: set[Start]) -> None:
@@ -264,9 +296,10 @@ def _check(rule: AnyOf, teams: set[Start]) -> None:
         raise mistake
 
 
-async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
+async def _row(rule: AnyOf, chat: Transcript, setting: _Setting = _PLAIN) -> BacktestRow:
     metered = any(isinstance(event, Call) for event in chat.events)
     events = list(chat.events if metered else _with_estimates(chat.events))
+    events = list(with_fields(with_typed_data(events, setting.output_types)))
     last_run = max(
         (at for at, e in enumerate(events) if isinstance(e, Start) and e.opens), default=0
     )
@@ -275,9 +308,13 @@ async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
         chat._record.history.task, len(chat.turns), estimated=not metered or chat.usage.estimated
     )
     try:
-        await _play(rule, record, events[last_run:])
+        await _play(rule, record, events[last_run:], setting)
     except Halt as halt:
-        stop = record.add(with_best_version(halt.stop, record.document))
+        scope = record.scope if setting.phase else record.run
+        stop = rule.with_best(
+            halt.stop, ChatState(record, scope, _agents(record.team), deps=setting.deps)
+        )
+        stop = record.add(with_best_version(stop, record.document))
         tokens = sum(event.usage.total_tokens for event in events if isinstance(event, Call))
         return replace(
             row,
@@ -292,11 +329,12 @@ async def _row(rule: AnyOf, chat: Transcript) -> BacktestRow:
     return row
 
 
-async def _play(rule: AnyOf, record: Record, events: Sequence[Event]) -> None:
+async def _play(rule: AnyOf, record: Record, events: Sequence[Event], setting: _Setting) -> None:
     """Fold `events` into `record` until the rule halts it."""
     agents: tuple[Agent, ...] = ()
     budget, turns, began = Budget(record), 0, 0.0
-    for event in events:
+    asker = RecordedAsker(record, events)
+    for event in filter(asker.is_due, events):
         if isinstance(event, Call | Message):
             budget.admit(event.usage if isinstance(event, Call) else Usage())
             seconds = record.elapsed + event.time - record.events[-1].time - began
@@ -304,15 +342,29 @@ async def _play(rule: AnyOf, record: Record, events: Sequence[Event]) -> None:
                 raise Halt(budget.seconds.stop)
             if len(record.history.turns) - turns >= budget.turns:
                 raise Halt(budget.out_of_turns[0])
-        record.append(event)
+        asker.play(event)
+        begins_phase = isinstance(event, PhaseStart) and setting.phase is not None
         if isinstance(event, Start):
             agents = _agents(event)
-        elif isinstance(event, Message) and not record.step.picks:
-            state = ChatState(record, record.run, agents)
-            if event.speaker != USER and (stop := await rule.decide(state)):
-                raise Halt(stop)
+        elif setting.phase not in (None, record.scope.name):
+            budget.renew([], [])
+        elif begins_phase or (isinstance(event, Message) and not record.step.picks):
+            state = _state(record, agents, asker, setting)
+            if isinstance(event, Message) and event.speaker != USER:
+                if stop := await rule.decide(state):
+                    raise Halt(stop)
+                state = _state(record, agents, asker, setting)  # With what the rule has spent.
             budget.renew(rule.allowances(state), [])
             turns, began = len(record.history.turns), record.elapsed
+
+
+def _state(
+    record: Record, agents: Sequence[Agent], asker: RecordedAsker, setting: _Setting
+) -> ChatState:
+    scope = record.scope if setting.phase else record.run
+    if isinstance(start := record.events[scope.start], PhaseStart):
+        agents = [agent for name in start.agents for agent in agents if agent.name == name]
+    return ChatState(record, scope, agents, asker, live=False, deps=setting.deps)
 
 
 def _with_estimates(events: Iterable[Event]) -> Iterator[Event]:

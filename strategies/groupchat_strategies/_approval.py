@@ -58,7 +58,7 @@ class _Reviewed(Termination):
 
     def reviews_needed(self, state: ChatState) -> int:
         """Enough different reviewers, and at least as many as now ask for changes."""
-        team = reviewers(state, self.by)
+        team = judges(state, self.by)
         objectors = sum(state.verdicts.get(agent.name) == "revise" for agent in team)
         return max(self._needs(team)[1], objectors)
 

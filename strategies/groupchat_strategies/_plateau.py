@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from groupchat import Agent, ChatState, ConfigError, GroupChat, Model, Stop, Termination, Version
+from groupchat import (
+    Agent,
+    ChatState,
+    ConfigError,
+    GroupChat,
+    Message,
+    Model,
+    Stop,
+    Termination,
+    Version,
+)
 from groupchat.checks import require_int, require_positive, require_text
 
 from ._shared import checks_of
@@ -93,7 +103,7 @@ class Plateau(Termination):
             return None
         eligible = {version.text for version in _eligible(state, versions, scores)}
         texts = [version.text for version in versions[:1] if version.author == "user"]
-        texts += [t.text if t.is_draft else "" for t in state.turns if t.speaker in state.drafters]
+        texts += [t.text if t.is_draft else "" for t in _drafters_turns(state)]
         top, idle = float("-inf"), 0
         for text in texts:
             score = scores[text] if text in eligible else None
@@ -134,9 +144,16 @@ class Plateau(Termination):
         return None
 
 
+def _drafters_turns(state: ChatState) -> list[Message]:
+    """Those in scope since the user last spoke: what was written before may no longer be wanted."""
+    asks = (m.seq for m in reversed(state.messages) if m.speaker == "user" and not m.is_draft)
+    since = next(asks, -1)
+    return [t for t in state.turns if t.seq > since and t.speaker in state.drafters]
+
+
 def _versions(state: ChatState) -> Sequence[Version]:
     """Those written in scope, after the user's own if that is where they began."""
-    first = len(state.versions) - sum(turn.is_draft for turn in state.turns)
+    first = len(state.versions) - sum(turn.is_draft for turn in _drafters_turns(state))
     given = first > 0 and state.versions[first - 1].author == "user"
     return state.versions[first - given :]
 
