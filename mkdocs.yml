@@ -99,6 +99,7 @@ nav:
       - reference/api/checks.md
       - reference/api/embedders.md
       - reference/api/evaluation.md
+      - reference/api/external.md
       - reference/api/otel.md
       - reference/api/sandbox.md
       - reference/api/temporal.md

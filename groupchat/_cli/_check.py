@@ -10,6 +10,7 @@ import click
 
 from .._chat import GroupChat
 from .._config._agent import Agent, Human
+from .._config._external import Check, External
 from .._core._errors import ConfigError
 from .._core._model import Request
 from .._engine._models import check_models
@@ -91,9 +92,13 @@ def _section(chat: GroupChat, agent: Agent, request: Request | None) -> str:
     facts = ["drafter"] * (agent.name in chat.drafters)
     if isinstance(agent, Human):
         return f"== {agent.name} ({', '.join([*facts, 'a person'])})"
+    if isinstance(agent, Check):
+        return f"== {agent.name} (a check)"
     if request is None:
         return f"== {agent.name} (in no phase)"
-    if model := agent.model or chat.model:
+    if isinstance(agent, External):
+        facts.append("external")
+    elif model := agent.model or chat.model:
         facts.append(model if isinstance(model, str) else getattr(model, "name", repr(model)))
     for setting in ("temperature", "top_p", "effort", "max_tokens"):
         if (value := getattr(request, setting)) is not None:

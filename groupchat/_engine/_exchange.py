@@ -71,7 +71,7 @@ class Exchange:
             self._keep(tried)
 
     def _version_in(self, reply: str) -> tuple[str | None, str]:
-        """The version that a drafter is trying, and what it is told if `reply` fails to give one."""
+        """The version that a drafter is trying, and what it is told if `reply` botches one."""
         if not (self.role.drafts and reply) or self.role.agent.output_type:
             return self.tried, ""
         record, verdicts = self.run.record, self.run.chat.verdicts

@@ -186,6 +186,9 @@ def aside(event: Event) -> tuple[str, str, Tone] | None:
         case events.Trim():
             what = f"the turns among the first {counted(event.through, 'message')}"
             return "trimmed", f"To fit {event.model}, {event.agent} no longer sees {what}.", "warn"
+        case events.Score():
+            value = "no usable score" if event.value is None else f"{event.value:g}"
+            return "score", f"Version {event.version}: {value} ({event.by})", "quiet"
         case events.Recall() if event.texts:
             return f"{event.agent} recalls", "\n".join(event.texts), "quiet"
         case events.Call(purpose="turn", parent="") if (

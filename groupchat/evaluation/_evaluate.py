@@ -10,7 +10,7 @@ from functools import partial
 from typing import TypedDict, Unpack
 
 from .._chat import GroupChat
-from .._config._agent import has_model
+from .._config._agent import Human
 from .._core._blocking import Blocking
 from .._core._checks import did_you_mean, require_int, require_positive, require_type
 from .._core._errors import ConfigError
@@ -235,7 +235,7 @@ def _concurrency(chats: Iterable[GroupChat]) -> int:
     """How many runs can go on at once with none waiting for a model."""
     limits = [CONCURRENCY]
     for chat in chats:
-        for agent in (agent for agent in chat.agents if has_model(agent)):
+        for agent in (agent for agent in chat.agents if not isinstance(agent, Human)):
             with suppress(ConfigError):  # A missing model is reported if a run needs it.
                 model = chat._model(agent.model, agent.name)
                 first = members_of(model)[0]

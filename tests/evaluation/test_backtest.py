@@ -72,7 +72,7 @@ async def asks(state):
     ("rule", "words"),
     [
         (StopIf("Done?"), "asks a model"),
-        (asks, "cannot ask a model"),
+        (asks, "answer is not recorded"),
         (Approved(by="Reviwer"), "Did you mean"),
     ],
 )
