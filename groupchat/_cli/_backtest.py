@@ -1,13 +1,17 @@
 """`groupchat backtest`."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from .._core._errors import ConfigError
 from .._teamfile import load_termination
 from ..evaluation._backtest import backtest, expand_folder
+from ._check_options import check_options, tasks_option
 from ._inputs import saved_chat
 from ._shared import PATH, emit, emit_json, load
 
@@ -15,9 +19,13 @@ from ._shared import PATH, emit, emit_json, load
 @click.command("backtest")
 @click.argument("rule")
 @click.argument("chats", metavar="CHAT...", nargs=-1, required=True, type=PATH)
+@tasks_option
+@check_options
 @click.option("--json", "as_json", is_flag=True, help="Print the rows and the summary as JSON.")
-def command(rule: str, chats: tuple[Path, ...], as_json: bool) -> None:
-    """Find where RULE would have stopped each saved CHAT, with no model call.
+def command(
+    rule: str, chats: tuple[Path, ...], tasks: Path | None, checks: list[Any], as_json: bool
+) -> None:
+    """Find where RULE would have stopped each saved CHAT. Only a --judge calls a model.
 
     RULE is a team file, whose termination is tried, or a termination as a team file would write
     it, such as "[consensus, max_turns: 6]". A CHAT may be a folder of .jsonl files.
@@ -29,7 +37,8 @@ def command(rule: str, chats: tuple[Path, ...], as_json: bool) -> None:
     if termination is None:
         raise ConfigError(f"{rule} has no termination for the whole chat, so none can be tried.")
     paths = [path for given in chats for path in expand_folder(given)]
-    result = backtest(termination, map(saved_chat, paths))
+    with redirect_stdout(sys.stderr):  # What a check prints is no part of the result.
+        result = backtest(termination, map(saved_chat, paths), checks=checks, tasks=tasks)
     if as_json:
         rows = [{"chat": str(p)} | row for p, row in zip(paths, result.to_rows(), strict=True)]
         emit_json({"rows": rows, "summary": asdict(result.summary)})

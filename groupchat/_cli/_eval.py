@@ -12,11 +12,10 @@ import click
 
 from .._core._errors import ConfigError
 from .._core._output_files import check_replaceable
-from .._teamfile._code import imported
-from .._teamfile._nodes import Context, Node
-from ..evaluation import Judge, Report, Sections
+from ..evaluation import Report
 from ..evaluation._evaluate import CONCURRENCY, Evaluation
 from ..evaluation._report import FORMATS, check_threshold, format_of
+from ._check_options import check_options, import_functions
 from ._shared import PATH, Exit, emit, emit_json, load, model_option, say
 from ._state import evaluation_folder
 from ._temporal import on_workers
@@ -26,15 +25,13 @@ from ._temporal_options import Settings, temporal_options
 @click.command("eval")
 @click.argument("inputs", metavar="TEAM... TASKS", nargs=-1, type=PATH)
 @model_option
-@click.option("--section", multiple=True, metavar="HEADING", help="A heading that outputs need.")
-@click.option("--judge", multiple=True, metavar="QUESTION", help="Ask a model; yes is a pass.")
-@click.option("--judge-model", metavar="MODEL", help="By default the first team's.")
-@click.option("--check", multiple=True, metavar="FILE.py:NAME", help="A function of the result.")
+@check_options
+@click.option("--measure", multiple=True, metavar="FILE.py:NAME", help="One that gives any number.")
 @click.option("--repeats", default=1, show_default=True, help="Runs of each team on a task.")
 @click.option("--concurrency", type=int, help="Runs at once: 4, or fewer if a model takes fewer.")
 @click.option("--token-budget", type=int, help="For all runs and judges together.")
 @click.option("--cost-budget", type=float, metavar="USD", help="Likewise.")
-@click.option("--save", type=PATH, metavar="FOLDER", help="Keep the runs; give it again to resume.")
+@click.option("--save", type=PATH, metavar="FOLDER", help="Keep the runs; pay for no call twice.")
 @click.option("--report", "files", multiple=True, type=PATH, help="Write .html, .json or .csv.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the tables.")
 @click.option(
@@ -48,10 +45,8 @@ from ._temporal_options import Settings, temporal_options
 def command(
     inputs: tuple[Path, ...],
     model: str | None,
-    section: tuple[str, ...],
-    judge: tuple[str, ...],
-    judge_model: str | None,
-    check: tuple[str, ...],
+    checks: list[Any],
+    measure: tuple[str, ...],
     files: tuple[Path, ...],
     as_json: bool,
     fail_under: tuple[str, ...],
@@ -73,11 +68,8 @@ def command(
         if file.resolve() in {path.resolve() for path in inputs}:
             raise ConfigError(f"--report {file} would overwrite an input. Give another name.")
         check_replaceable(file, kind)
-    if judge_model and not judge:
-        raise click.UsageError("--judge-model needs --judge QUESTION.")
     paths = _named(teams)
-    checks: list[Any] = [*map(_import_check, check), *(Judge(q, judge_model) for q in judge)]
-    checks += [Sections(*section)] if section else []
+    settings["measures"] = import_functions("--measure", measure)
     chats = {name: load(path, model) for name, path in paths.items()}
     folder = settings["save"]
     settings["save"] = kept = folder or evaluation_folder()
@@ -86,8 +78,8 @@ def command(
         settings["concurrency"] = CONCURRENCY
     evaluation = Evaluation(chats, tasks, {"checks": checks, **settings})  # type: ignore[typeddict-item]
     thresholds = [_threshold(text) for text in fail_under]
-    for least, measure in thresholds:
-        check_threshold(least, measure, evaluation.check_names)
+    for least, name in thresholds:
+        check_threshold(least, name, evaluation.check_names)
 
     elsewhere = on_workers(temporal, paths, folder is not None) if temporal else None
     try:
@@ -110,11 +102,6 @@ def _named(teams: Sequence[Path]) -> dict[str, Path]:
     if len(found) < len(teams):
         raise ConfigError("A team is given twice. To run it more often, use --repeats.")
     return found
-
-
-def _import_check(spec: str) -> Any:
-    with redirect_stdout(sys.stderr):
-        return imported(Node(spec, Path("--check"), Context({}, {})))
 
 
 def _threshold(text: str) -> tuple[float, str]:

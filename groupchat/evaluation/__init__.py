@@ -2,8 +2,19 @@
 
 from ._checks import Judge, Sections
 from ._evaluate import aevaluate, evaluate
+from ._grid import grid
 from ._report import Report
 from ._results import Result
 from ._tasks import Task, read_tasks
 
-__all__ = ["Judge", "Report", "Result", "Sections", "Task", "aevaluate", "evaluate", "read_tasks"]
+__all__ = [
+    "Judge",
+    "Report",
+    "Result",
+    "Sections",
+    "Task",
+    "aevaluate",
+    "evaluate",
+    "grid",
+    "read_tasks",
+]

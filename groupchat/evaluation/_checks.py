@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,10 +21,13 @@ from .._core._model import Model
 from .._reading._markdown import parse
 from .._reading._words import count_words, heading_key
 from .._transcript._transcript import Transcript
+from ._results import COLUMNS
 from ._tasks import Task
 
 Check: TypeAlias = "Callable[..., Any] | Judge"
 Checks: TypeAlias = "Check | Iterable[Check] | Mapping[str, Check]"
+Measure: TypeAlias = Callable[..., Any]
+Measures: TypeAlias = Measure | Iterable[Measure] | Mapping[str, Measure]
 
 # The report's own measures, which share a table with the checks.
 RESERVED = ("passed", "completed", "approved", "turns", "tokens", "cost", "seconds")
@@ -148,6 +152,28 @@ def named(checks: Checks) -> dict[str, Check]:
     return found
 
 
+def named_measures(measures: Measures, taken: Iterable[str]) -> dict[str, Measure]:
+    """The plain measures by their names, which are columns beside those that are `taken`."""
+    pairs: Iterable[tuple[str, Measure]]
+    if isinstance(measures, Mapping):
+        pairs = measures.items()
+    else:
+        listed = measures if isinstance(measures, Iterable) else [measures]
+        pairs = [(name_of(one).replace("<lambda>", "measure"), one) for one in listed]
+    found: dict[str, Measure] = {}
+    for name, one in pairs:
+        require_type("A measure", one, Callable, "a function of the result")
+        require_type("A measure's name", name, str, "a string")
+        if name in {*found, *taken, *COLUMNS, *FROM_TASK}:
+            raise ConfigError(
+                f"The report has a column {name!r} already. Name the measures yourself: "
+                "measures={'name': function}."
+            )
+        _arguments(one)
+        found[name] = one
+    return found
+
+
 def _name(check: object, number: int) -> str:
     if isinstance(check, Sections):
         return f"has {', '.join(check.headings)}"
@@ -180,7 +206,18 @@ async def score(check: Callable[..., Any], result: Transcript, task: Task) -> fl
     value = check(*arguments) if ours else await off_loop(check)(*arguments)
     if hasattr(value, "__float__") and 0 <= float(value) <= 1:
         return float(value)
-    raise Failure(f"It returned {value!r:.80}. Return True, False or a number from 0 to 1.")
+    raise Failure(
+        f"It returned {value!r:.80}. Return True, False or a number from 0 to 1. Any other number "
+        "is for measures=."
+    )
+
+
+async def measure(function: Measure, result: Transcript, task: Task) -> float:
+    """Call a plain measure."""
+    value = await off_loop(function)(*(result, task)[: _arguments(function)])
+    if hasattr(value, "__float__") and math.isfinite(value):
+        return float(value)
+    raise Failure(f"It returned {value!r:.80}. Return a number.")
 
 
 def _contains(result: Transcript, task: Task) -> bool:

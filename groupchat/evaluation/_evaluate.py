@@ -21,15 +21,17 @@ from .._engine._models import check_models
 from .._transcript._transcript import Transcript
 from ..models import Local
 from . import _checks as checks
-from ._checks import FROM_TASK, Checks, Judge
-from ._fingerprint import fingerprint
+from ._checks import FROM_TASK, Checks, Judge, Measures
+from ._earlier import Earlier
+from ._figures import Paid
+from ._keys import Key, digest, slug
 from ._pool import Amount, Pool
 from ._progress import progress_bar
 from ._report import Report
-from ._results import Result, result_of
+from ._results import Label, Result, with_run
 from ._runs import Runner, Runs, run_here
-from ._scoring import is_final, mark
-from ._store import Store, slug
+from ._scoring import add_measures, is_final, mark
+from ._store import Store
 from ._tasks import Task, Tasks, read_tasks, refuse_unread_columns
 
 CONCURRENCY = 4
@@ -40,6 +42,7 @@ class Settings(TypedDict, total=False):
     """The options of `evaluate`, which describes them."""
 
     checks: Checks
+    measures: Measures
     repeats: int
     concurrency: int | None
     token_budget: int | None
@@ -55,18 +58,19 @@ def evaluate(teams: Teams, tasks: Tasks, **settings: Unpack[Settings]) -> Report
     go on.
 
     Args:
-        teams: Chats by name, or one chat.
+        teams: Chats by name, such as `grid` gives, or one chat.
         tasks: A JSON Lines, YAML or CSV file, or a list of strings, rows or `Task`s.
         **settings:
             `checks`: functions `(result)` or `(result, task)` that return a bool or a score from
                 0 to 1, `Sections` and `Judge`s; in a list, or by name.
+            `measures`: such functions that return any number, which is reported and not judged.
             `repeats`: how often each team runs each task; by default once.
             `concurrency`: how many runs go on at once. By default 4, or as many as the
                 models answer at once if that is fewer, so that no wait counts as a run's time.
             `token_budget`, `cost_budget`: hard limits for all runs and judges together, saved
                 ones included. Runs that they cannot pay for are reported as unfinished.
-            `save`: a folder for the transcripts. Given again, it resumes the evaluation: what an
-                unchanged team has done for an unchanged task is not paid for again.
+            `save`: a folder for the transcripts. Given again, it answers every call that it
+                has for the same task and repeat, so only what has changed is paid for.
             `progress`: whether to show a progress bar; by default yes.
 
     Raises:
@@ -97,7 +101,12 @@ class Job:
     team: str
     task: Task
     repeat: int
-    key: str
+    key: Key
+    variant: Mapping[str, Label]
+
+    def row(self) -> Result:
+        """Its row in the report, while it is unfinished."""
+        return Result(self.team, self.task.id, self.repeat, variant=self.variant)
 
 
 class Evaluation:
@@ -107,6 +116,9 @@ class Evaluation:
         _check_settings(settings)
         self._settings, self._teams = settings, _teams(teams)
         self._checks = checks.named(settings.get("checks") or ())
+        axes = [axis for name in self._teams for axis in getattr(name, "variant", ())]
+        taken = [*self._checks, *axes]
+        self._measures = checks.named_measures(settings.get("measures") or (), taken)
         first = next(iter(self._teams.values()))
         self._judges = {
             name: checks.judge_chat(check, first.model or first.agents[0].model)
@@ -114,39 +126,41 @@ class Evaluation:
             if isinstance(check, Judge)
         }
         read = read_tasks(tasks)
-        if not any(map(checks.reads_task, self._checks.values())):
+        if not any(map(checks.reads_task, [*self._checks.values(), *self._measures.values()])):
             refuse_unread_columns(read, has_checks=bool(self._checks))
+        self._team_marks = {name: self._mark(name, chat) for name, chat in self._teams.items()}
+        self._judge_marks = {name: self._mark(name, chat) for name, chat in self._judges.items()}
         self.jobs = list(self._jobs(read))
         self._store = Store(settings.get("save"))
         chats = [*self._teams.values(), *self._judges.values()]
         slots = min(settings.get("concurrency") or _concurrency(chats), len(self.jobs))
         self._pool = Pool(settings.get("token_budget"), settings.get("cost_budget"), slots)
         self._runs = Runs(self._store, self._pool)
-        self._results: dict[str, Result] = {}
+        self._results: dict[Key, Result] = {}
+        self._spent_before = Amount()
 
     def _jobs(self, tasks: list[Task]) -> Iterator[Job]:
         """Teams take turns, so that an early end leaves pairs, and load falls on all alike."""
-        marks = {name: self._mark(name, chat) for name, chat in self._teams.items()}
         seen, opened = Counter[str](), []
         for task in tasks:
             try:
                 given = RunInput.of(task.text, {"draft": task.draft, "files": task.files})
             except ConfigError as error:
                 raise ConfigError(f"Task {task.id!r}: {error}") from None
-            mark = self._mark(task.text, given.draft, given.files)
+            mark = self._mark(task.text, (task.text, given.draft, given.files))
             seen[mark] += 1  # Two tasks with one text are two runs.
             # With notices, each run reads the files itself, so that its log has them too.
             read = task if given.notices else replace(task, draft=given.draft, files=given.files)
-            opened.append((read, f"{mark}{seen[mark]}"))
+            opened.append((read, f"{mark}_{seen[mark]}"))
         for repeat in range(1, self._settings.get("repeats", 1) + 1):
             for task, mark in opened:
-                for team in self._teams:
-                    key = f"{slug(team)}-{fingerprint(marks[team], mark)}-{repeat}"
-                    yield Job(team, task, repeat, key)
+                for team, made_of in self._team_marks.items():
+                    key = Key(slug(str(team)), made_of, mark, repeat)
+                    yield Job(str(team), task, repeat, key, getattr(team, "variant", {}))
 
-    def _mark(self, *things: object) -> str:
+    def _mark(self, name: str, thing: object) -> str:
         """Without a folder there is nothing to recognise, and a team need not be looked into."""
-        return fingerprint(things if self._settings.get("save") else things[0])
+        return digest(thing if self._settings.get("save") else name)
 
     @property
     def check_names(self) -> list[str]:
@@ -173,12 +187,16 @@ class Evaluation:
     async def run(self, advance: Callable[[], object], runner: Runner = run_here) -> None:
         """Do the jobs. `runner` makes the teams' runs; checks and judges always work here."""
         with self._store.opened():
+            self._store.arrange(dict.fromkeys(job.key for job in self.jobs))
             self._count_saved_runs(runner is run_here)
-            jobs = iter(self.jobs)
+            chats = {self._team_marks[name]: chat for name, chat in self._teams.items()}
+            chats |= {self._judge_marks[name]: chat for name, chat in self._judges.items()}
+            earlier, jobs = Earlier(self._store, chats), iter(self.jobs)
+            earlier.note_parts()
 
             async def work() -> None:
                 for job in jobs:
-                    self._results[job.key] = await self._do(job, runner)
+                    self._results[job.key] = await self._do(job, runner, earlier)
                     advance()
 
             try:
@@ -187,17 +205,20 @@ class Evaluation:
                         group.create_task(work())
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            finally:
+                earlier.note_parts()
 
     def _count_saved_runs(self, here: bool) -> None:
         """Count what these jobs have cost so far, and check the models that are still needed."""
         jobs = {job.key: job for job in self.jobs}
         waiting = dict(jobs)
         for key in self._store.keys():  # noqa: SIM118
-            if key.partition(".")[0] in jobs:
+            if key.run in jobs:
                 saved = self._store.load(key)
                 self._pool.spent += sum(self._store.written_off(key), Amount.of(saved))
                 if is_final(saved):
                     waiting.pop(key, None)
+        self._spent_before = self._pool.spent
         names = {job.team for job in waiting.values()} if here else set()
         chats = {f"Team {name!r}": chat for name, chat in self._teams.items() if name in names}
         for who, chat in (chats | {f"Check {n!r}": c for n, c in self._judges.items()}).items():
@@ -209,26 +230,35 @@ class Evaluation:
             except ConfigError as error:
                 raise ConfigError(f"{who}: {error}") from None
 
-    async def _do(self, job: Job, runner: Runner) -> Result:
-        run = await self._runs.finish(job.key, job.team, self._teams[job.team], job.task, runner)
-        marks = await mark(self._checks, run, job.task, partial(self._ask, job)) if run else None
-        if marks is None:
-            return Result(job.team, job.task.id, job.repeat)
-        return result_of(job.team, job.task, job.repeat, run, marks.scores, marks.problems)
+    async def _do(self, job: Job, runner: Runner, earlier: Earlier) -> Result:
+        async def finish(
+            key: Key, chat: GroupChat, task: Task, runner: Runner
+        ) -> Transcript | None:
+            find_replay = partial(earlier.replay_for, key, job.task.text)
+            return await self._runs.finish(key, job.team, chat, task, runner, find_replay)
 
-    async def _ask(self, job: Job, name: str, question: Task) -> Transcript | None:
-        chat = self._judges[name]
-        key = f"{job.key}.judge-{self._mark(name, chat, question.text)}"
-        return await self._runs.finish(key, "", chat, question, run_here)
+        async def ask(name: str, question: Task) -> Transcript | None:
+            key = replace(job.key, judge=self._judge_marks[name], question=digest(question.text))
+            return await finish(key, self._judges[name], question, run_here)
+
+        run = await finish(job.key, self._teams[job.team], job.task, runner)
+        if (
+            run is None
+            or run.stop is None
+            or (marks := await mark(self._checks, run, job.task, ask)) is None
+        ):
+            return job.row()
+        await add_measures(marks, self._measures, run, job.task)
+        path = self._store.path(job.key)
+        file = str(path) if path and path.exists() else None
+        return with_run(replace(job.row(), file=file, **vars(marks)), run)
 
     def report(self) -> Report:
         """The report so far. A job that has no result yet is unfinished."""
-        results = [
-            self._results.get(job.key) or Result(job.team, job.task.id, job.repeat)
-            for job in self.jobs
-        ]
-        spent = self._pool.spent
-        return Report(results, round(spent.tokens), spent.cost, self._pool.fell_short)
+        results = [self._results.get(job.key) or job.row() for job in self.jobs]
+        spent, new = self._pool.spent, self._pool.spent - self._spent_before
+        paid = Paid(new.calls, round(new.tokens), new.cost, self._runs.reused)
+        return Report(results, round(spent.tokens), spent.cost, self._pool.fell_short, paid)
 
 
 def _concurrency(chats: Iterable[GroupChat]) -> int:

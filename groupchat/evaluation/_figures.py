@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ._results import Result
+from ._results import Label, Result
+from ._statistics import unbeaten
 
 RATES = ("passed", "completed", "approved")
 AMOUNTS = ("turns", "tokens", "cost", "seconds")
@@ -25,7 +26,8 @@ class TeamSummary:
 
     Attributes:
         measures: The rates `passed`, `completed` and `approved`, each check's score, and a run's
-            `turns`, `tokens`, `cost` and `seconds`. `cost` is absent if a price is unknown.
+            plain measures, `turns`, `tokens`, `cost` and `seconds`. `cost` is absent if a price is
+            unknown. Times are of the runs in which nothing was replayed.
         stops: How many runs ended for each reason.
     """
 
@@ -40,6 +42,21 @@ class TeamSummary:
 
 
 @dataclass(frozen=True)
+class Paid:
+    """What one call of `evaluate` paid for, its judges included.
+
+    Attributes:
+        cost: In USD, for the models that have a price.
+        reused_calls: The other calls of its runs, which the `save=` folder had.
+    """
+
+    calls: int
+    tokens: int
+    cost: float
+    reused_calls: int
+
+
+@dataclass(frozen=True)
 class Figures:
     """All that a view of a report shows. `differences` has each later team minus the first."""
 
@@ -50,3 +67,25 @@ class Figures:
     spent_tokens: int
     spent_cost: float
     out_of_budget: bool
+    paid: Paid | None
+    measures: Sequence[str]
+    variants: Mapping[str, Mapping[str, Label]]
+
+    @property
+    def expense(self) -> str:
+        """What quality is set against: `cost` if every team has a price, and else `tokens`."""
+        teams = [team for team in self.teams.values() if team.runs]
+        is_priced = all(team.total_cost is not None for team in teams)
+        return "cost" if is_priced and any(team.total_cost for team in teams) else "tokens"
+
+    @property
+    def best_buys(self) -> list[str]:
+        """The teams that no other beats on both expense and passed runs, the cheapest first."""
+        expense = self.expense
+        return unbeaten(
+            {
+                name: (team.measures[expense].mean, team.measures["passed"].mean)
+                for name, team in self.teams.items()
+                if team.runs
+            }
+        )

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from .._chat import GroupChat
 from .._config._state import ChatState
 from .._config._strategy import Allowance, Termination
-from .._core._events import Call, Pick, Stop
+from .._core._events import Call, Event, Pick, Stop
 from .._core._tokens import max_likely_tokens
 from .._engine._budget import CAPPED, safety_cap
 from .._transcript._transcript import Transcript
@@ -25,22 +25,29 @@ OUT_OF_BUDGET = Stop("evaluation_budget", "the evaluation's budget is used up", 
 
 @dataclass(frozen=True)
 class Amount:
-    """Tokens and USD. In a budget, infinity is no limit."""
+    """Tokens and USD, and the calls that used them. In a budget, infinity is no limit."""
 
     tokens: float = 0
     cost: float = 0
+    calls: int = 0
 
     @classmethod
     def of(cls, transcript: Transcript | None) -> Amount:
-        """What a transcript has used. Calls without a price count as free."""
-        totals = (transcript or Transcript())._record.totals
-        return cls(totals.tokens, totals.cost)
+        """What was paid for a transcript."""
+        return cls.paid_in(transcript.events if transcript else ())
+
+    @classmethod
+    def paid_in(cls, events: Iterable[Event]) -> Amount:
+        """The calls that were not replayed. Those without a price count as free."""
+        paid = [event.usage for event in events if isinstance(event, Call) and not event.replayed]
+        tokens = sum(usage.total_tokens for usage in paid)
+        return cls(tokens, sum(usage.cost or 0.0 for usage in paid), len(paid))
 
     def __add__(self, other: Amount) -> Amount:
-        return Amount(self.tokens + other.tokens, self.cost + other.cost)
+        return Amount(self.tokens + other.tokens, self.cost + other.cost, self.calls + other.calls)
 
     def __sub__(self, other: Amount) -> Amount:
-        return Amount(self.tokens - other.tokens, self.cost - other.cost)
+        return Amount(self.tokens - other.tokens, self.cost - other.cost, self.calls - other.calls)
 
     def finite(self) -> Amount:
         """With zero in place of no limit."""
@@ -83,6 +90,12 @@ class Pool:
             self._returned.set()
 
 
+class _PaidOnly(Allowance):
+    @property
+    def _counts_replays(self) -> bool:
+        return False
+
+
 class Share(Termination):
     """A run's share as an allowance, which leaves `chat` to stop where it would without one."""
 
@@ -91,10 +104,10 @@ class Share(Termination):
 
     def allowance(self, state: ChatState) -> Allowance:
         """What is left of the share."""
-        usage = state.usage
-        tokens = None if self._tokens is None else self._tokens - usage.total_tokens
-        cost = None if self._cost is None else self._cost - (usage.cost or 0)
-        return Allowance(OUT_OF_BUDGET, tokens=tokens, cost=cost)
+        paid = Amount.paid_in(state._record.run.meter.calls)
+        tokens = None if self._tokens is None else self._tokens - int(paid.tokens)
+        cost = None if self._cost is None else self._cost - paid.cost
+        return _PaidOnly(OUT_OF_BUDGET, tokens=tokens, cost=cost)
 
     def __call__(self, state: ChatState) -> Stop | None:
         # Any budget lifts the safety cap, and a team that never stops would eat the whole pool.
@@ -112,7 +125,7 @@ def cut_short(transcript: Transcript, limit: Amount, since: int) -> int | None:
     for index, call in enumerate(transcript.events):
         if isinstance(call, Pick):
             ways = max(1, len(call.among))
-        if not isinstance(call, Call):
+        if not isinstance(call, Call) or call.replayed:
             continue
         usage, ways = call.usage, max(ways, len(call.tool_calls))  # Tools may be subagents.
         used += Amount(usage.total_tokens, usage.cost or 0)

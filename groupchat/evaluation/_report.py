@@ -19,7 +19,7 @@ from .._core._errors import ConfigError
 from .._core._output_files import PAGE, FileKind, write_file
 from .._render._escape import escape_controls
 from .._render._wording import counted
-from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
+from ._figures import AMOUNTS, RATES, Estimate, Figures, Paid, TeamSummary
 from ._report_html import fragment, whole_page
 from ._report_text import as_text
 from ._results import UNFINISHED, Result
@@ -32,6 +32,7 @@ FORMATS = {
     ".csv": FileKind("a saved report", rb'\A(\xef\xbb\xbf)?"?team"?[,;]"?task"?[,;]"?repeat'),
 }
 _SAVED = tuple(field.name for field in fields(Result) if field.name != "transcript")
+_NESTED = ("team", "task", "repeat", "scores", "problems", "output", "measures", "variant")
 
 
 class Report:
@@ -42,19 +43,30 @@ class Report:
         spent_tokens: Everything that counted toward the budget, the judges' calls included.
         spent_cost: The same in USD, for the models that have a price.
         out_of_budget: The total budget ended the evaluation early.
+        paid: The `calls`, `tokens` and `cost` that were paid for this time, and the `reused_calls`.
     """
 
     def __init__(
-        self, results: Iterable[Result], spent_tokens: int, spent_cost: float, out_of_budget: bool
+        self,
+        results: Iterable[Result],
+        spent_tokens: int,
+        spent_cost: float,
+        out_of_budget: bool,
+        paid: Paid | None = None,
     ) -> None:
         self.results = tuple(results)
         self.spent_tokens, self.spent_cost = spent_tokens, spent_cost
-        self.out_of_budget = out_of_budget
+        self.out_of_budget, self.paid = out_of_budget, paid
 
     @cached_property
     def checks(self) -> tuple[str, ...]:
         """The names of the checks."""
         return tuple(dict.fromkeys(name for row in self.results for name in row.scores))
+
+    @cached_property
+    def measures(self) -> tuple[str, ...]:
+        """The names of the plain measures."""
+        return tuple(dict.fromkeys(name for row in self.results for name in row.measures))
 
     @cached_property
     def teams(self) -> dict[str, TeamSummary]:
@@ -65,11 +77,11 @@ class Report:
         """`team` minus `baseline`, by default the first team, on the tasks that both finished."""
         baseline = next(iter(self.teams)) if baseline is None else baseline
         self._known(team), self._known(baseline)
-        found = {}
-        for name in (*RATES, *self.checks, *AMOUNTS):
+        found, amounts = {}, (*self.measures, *AMOUNTS)
+        for name in (*RATES, *self.checks, *amounts):
             ours, theirs = self._by_task(team, name), self._by_task(baseline, name)
             if differences := [ours[task] - theirs[task] for task in ours if task in theirs]:
-                interval = mean_interval if name in AMOUNTS else rate_difference_interval
+                interval = mean_interval if name in amounts else rate_difference_interval
                 found[name] = _estimate(differences, interval)
         return found
 
@@ -107,22 +119,34 @@ class Report:
             "spent_tokens": self.spent_tokens,
             "spent_cost": self.spent_cost,
             "out_of_budget": self.out_of_budget,
+            "paid": self.paid and asdict(self.paid),
             "results": [{name: getattr(row, name) for name in _SAVED} for row in self.results],
         }
 
+    def to_rows(self) -> list[dict[str, Any]]:
+        """A flat dict for each run, all with the same keys, for `pandas.DataFrame`.
+
+        Each setting of a `grid` and each measure is a column, and each check is `check: NAME`.
+        """
+        axes = dict.fromkeys(axis for row in self.results for axis in row.variant)
+        return [
+            {"team": row.team, "task": row.task, "repeat": row.repeat}
+            | {axis: row.variant.get(axis) for axis in axes}
+            | {name: getattr(row, name) for name in _SAVED if name not in _NESTED}
+            | {f"check: {name}": row.scores.get(name) for name in self.checks}
+            | {name: row.measures.get(name) for name in self.measures}
+            | {"problems": "; ".join(f"{name}: {why}" for name, why in row.problems.items())}
+            | {"output": row.output}
+            for row in self.results
+        ]
+
     def to_csv(self) -> str:
-        """A row for each run. No cell is a formula, and none has an escape sequence."""
-        plain = [name for name in _SAVED if name not in ("scores", "problems", "output")]
-        file = io.StringIO()
+        """`to_rows` as a table. No cell is a formula, and none has an escape sequence."""
+        rows, file = self.to_rows(), io.StringIO()
         # Every text is quoted, or a reader that splits at semicolons would find new cells in it.
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        scores = [f"check: {name}" for name in self.checks]
-        writer.writerow(map(_cell, [*plain, *scores, "problems", "output"]))
-        for row in self.results:
-            cells = [getattr(row, name) for name in plain]
-            cells += [row.scores.get(name) for name in self.checks]
-            cells += ["; ".join(f"{name}: {why}" for name, why in row.problems.items()), row.output]
-            writer.writerow(map(_cell, cells))
+        writer.writerow(map(_cell, rows[0]))
+        writer.writerows(map(_cell, row.values()) for row in rows)
         return file.getvalue()
 
     def to_html(self) -> str:
@@ -150,7 +174,8 @@ class Report:
             if data["report_version"] > VERSION:
                 raise ValueError("it is of a newer version")
             results = [Result(**row) for row in data["results"]]
-            return cls(results, data["spent_tokens"], data["spent_cost"], data["out_of_budget"])
+            spent = (data["spent_tokens"], data["spent_cost"], data["out_of_budget"])
+            return cls(results, *spent, Paid(**data["paid"]) if data.get("paid") else None)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise ConfigError(
                 f"Cannot read {os.fspath(path)} as a report ({error}). Give one saved as .json."
@@ -164,8 +189,11 @@ class Report:
 
     def _figures(self) -> Figures:
         differences = {team: self.compare(team) for team in list(self.teams)[1:]}
-        spent = (self.spent_tokens, self.spent_cost, self.out_of_budget)
-        return Figures(self.results, self.checks, self.teams, differences, *spent)
+        spent = (self.spent_tokens, self.spent_cost, self.out_of_budget, self.paid)
+        variants = {row.team: row.variant for row in self.results}
+        return Figures(
+            self.results, self.checks, self.teams, differences, *spent, self.measures, variants
+        )
 
     def _known(self, team: str) -> str:
         if team not in self.teams:
@@ -179,8 +207,11 @@ class Report:
         """A measure's mean over the repeats of each task that has it."""
         found: dict[str, list[float]] = {}
         for row in self._finished(team):
+            if measure == "seconds" and row.replayed_calls:
+                continue
             own = measure in (*RATES, *AMOUNTS)
-            if (value := getattr(row, measure) if own else row.scores.get(measure)) is not None:
+            given = row.scores.get(measure, row.measures.get(measure))
+            if (value := getattr(row, measure) if own else given) is not None:
                 found.setdefault(row.task, []).append(value)
             elif own:
                 return {}  # A mean of only the costs that are known would mislead.
@@ -188,11 +219,12 @@ class Report:
 
     def _summary(self, team: str) -> TeamSummary:
         rows, measures = self._finished(team), {}
-        for name in (*RATES, *self.checks, *AMOUNTS):
+        amounts = (*self.measures, *AMOUNTS)
+        for name in (*RATES, *self.checks, *amounts):
             if values := list(self._by_task(team, name).values()):
-                interval = mean_interval if name in AMOUNTS else rate_interval
+                interval = mean_interval if name in amounts else rate_interval
                 measures[name] = _estimate(values, interval)
-        seconds = [row.seconds for row in rows]
+        seconds = [row.seconds for row in rows if not row.replayed_calls]
         return TeamSummary(
             len(rows),
             sum(row.team == team for row in self.results) - len(rows),
@@ -200,8 +232,8 @@ class Report:
             dict(Counter(row.reason for row in rows).most_common()),
             sum(row.tokens for row in rows),
             sum(row.cost or 0 for row in rows) if "cost" in measures else None,
-            median(seconds) if rows else None,
-            percentile(seconds, 0.95) if rows else None,
+            median(seconds) if seconds else None,
+            percentile(seconds, 0.95) if seconds else None,
         )
 
 

@@ -1,40 +1,87 @@
 """A report as HTML, for a notebook's cell or a page."""
 
+from collections.abc import Sequence
+
+from .._render._html._page import view
 from .._render._html._parts import document, escape, styled, table
 from .._render._html._style import COLOURS
-from .._render._wording import brief
+from .._render._wording import brief, counted
+from . import _report_text as words
 from ._figures import Figures
-from ._report_text import difference_tables, figure, label, notes, summary_table, title
+from ._keys import digest
+from ._report_plot import quality_against_cost
+from ._report_text import figure, label
 from ._results import UNFINISHED, Result
+from ._text_table import Table
 
 MAX_ROWS = 200  # In a notebook, which is saved with its outputs. A page has them all.
+# The characters of failed chats that are shown whole, in a notebook and in a page.
+CHATS_IN_A_CELL, CHATS_IN_A_PAGE = 100_000, 5_000_000
 _LEFT, _WIDTH, _STEP = 190, 440, 17
+# The shared style lets a word break anywhere, which squeezes columns and splits figures.
+_CSS = ".gc .gc-report{overflow-wrap:normal}.gc .gc-whole td{white-space:nowrap}"
 
 
 def fragment(report: Figures) -> str:
     """The notebook view."""
-    return styled(_body(report, MAX_ROWS))
+    return styled(_body(report, MAX_ROWS, CHATS_IN_A_CELL))
 
 
 def whole_page(report: Figures) -> str:
     """The same as a page."""
-    return document(f"Evaluation: {title(report)}", _body(report, len(report.results)))
+    body = _body(report, len(report.results), CHATS_IN_A_PAGE)
+    return document(f"Evaluation: {words.title(report)}", body)
 
 
-def _body(report: Figures, most: int) -> str:
-    parts = [f'<div class="gc-name">{escape(title(report))}</div>']
-    parts += [f'<div class="gc-card gc-stop gc-warn">{escape(n)}</div>' for n in notes(report)]
-    parts += [_chart(report), table(*summary_table(report))]
-    parts += [table(*differences) for differences in difference_tables(report)]
+def _body(report: Figures, most: int, room: int) -> str:
+    parts = [
+        f'<div class="gc-name">{escape(words.title(report))}</div>',
+        f'<div class="gc-dim">{escape(words.bill(report))} '
+        "Whiskers and brackets are 95% confidence intervals.</div>",
+        *(f'<div class="gc-card gc-stop gc-warn">{escape(n)}</div>' for n in words.notes(report)),
+        quality_against_cost(report),
+    ]
+    details = _chart(report) + _figures(
+        words.summary_table(report), *words.difference_tables(report)
+    )
+    if len(report.teams) >= words.MANY_TEAMS:
+        parts.append(_figures(words.overview_table(report), words.short_difference_table(report)))
+        details = _fold("Every measure", details)
     rows = [row for row in report.results if row.status != UNFINISHED]
     shown = f"The first {most:,} runs" if len(rows) > most else "Every run"
     header = ("Task", "Team", "Result", "Stop", "Tokens", "Output")
-    parts.append(
-        f'<details class="gc-fold"><summary>{shown}</summary>'
-        f"{table(header, map(_row, rows[:most]))}</details>"
-    )
-    # The shared style lets a word break anywhere, which squeezes the columns beside an output.
-    return f'<div style="overflow-wrap:normal">{"".join(parts)}</div>'
+    parts += [details, _failures(words.failed_runs(report), most, room)]
+    parts.append(_fold(shown, table(header, map(_row, rows[:most]))))
+    return f'<style>{_CSS}</style><div class="gc-report">{"".join(parts)}</div>'
+
+
+def _figures(*tables: Table) -> str:
+    return f'<div class="gc-whole">{"".join(table(*one) for one in tables)}</div>'
+
+
+def _fold(summary: str, body: str) -> str:
+    return f'<details class="gc-fold"><summary>{escape(summary)}</summary>{body}</details>'
+
+
+def _failures(failed: Sequence[Result], most: int, room: int) -> str:
+    """Each failed run with its failed checks and a link to its chat, while there is `room`."""
+    lines, chats = [], []
+    for row in failed[:most]:
+        what = f"Task {brief(row.task, 40)} by {brief(row.team, 60)}"
+        what += f", repeat {row.repeat}" * (row.repeat > 1)
+        where = f"<code>{escape(row.file)}</code>" if row.file else ""
+        if row.transcript and room > 0:
+            chat = view(row.transcript._record)
+            if (room := room - len(chat)) > 0:
+                anchor = f"gc-chat-{digest(row.team, row.task, row.repeat, chat)}"
+                chats.append(_fold(what, f'<div id="{anchor}">{where}{chat}</div>'))
+                where = f'<a href="#{anchor}">Read the chat</a>'
+        lines.append(f"<li>{escape(what)}: <b>{escape(words.why_failed(row))}</b>. {where}</li>")
+    if not lines:
+        return ""
+    body = f'<div style="overflow-wrap:anywhere"><ul>{"".join(lines)}</ul>{"".join(chats)}</div>'
+    first = f", of which these are the first {most:,}" * (len(failed) > most)
+    return _fold(counted(len(failed), "failed run") + first, body)
 
 
 def _row(row: Result) -> list[object]:
@@ -79,7 +126,6 @@ def _chart(report: Figures) -> str:
             y += _STEP
         y += 8
     return (
-        '<div class="gc-dim">Whiskers and brackets are 95% confidence intervals.</div>'
         f'<svg viewBox="0 0 720 {y}" role="img" aria-label="The teams by measure" font-size="12" '
         f'fill="currentColor">{"".join(shapes)}</svg>'
     )

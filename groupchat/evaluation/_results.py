@@ -1,15 +1,16 @@
 """One row of a report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from typing import TypeAlias
 
 from .._core._events import Call, Stop
 from .._core._usage import Usage
 from .._transcript._transcript import Transcript
-from ._tasks import Task
 
 UNFINISHED = "unfinished"
 PASS_MARK = 0.5
+Label: TypeAlias = str | int | float | None
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,14 @@ class Result:
         passed: There is an output and every check scored at least 0.5; where there is no check,
             the run is `done`.
         scores: By check, from 0 to 1. A failed run, a missing output and a failed check score 0.
-        problems: By check, why it could not give a score.
+        problems: By check or measure, why it could not give a number.
         open_points: How many of the reviewers' points were left open. Likewise `closed_points`.
         transcript: The run. A report that was loaded from a file has none.
+        measures: The plain measures of a run that has an output.
+        variant: The settings that `grid` gave its team.
+        replayed_calls: How many calls other runs answered. They are in `tokens` and `cost`, but
+            took none of the `seconds`.
+        file: Where `save=` keeps the run.
     """
 
     team: str
@@ -45,6 +51,10 @@ class Result:
     transcript: Transcript | None = field(default=None, repr=False, compare=False)
     open_points: int = 0
     closed_points: int = 0
+    measures: Mapping[str, float] = field(default_factory=dict)
+    variant: Mapping[str, Label] = field(default_factory=dict)
+    replayed_calls: int = 0
+    file: str | None = None
 
     @property
     def completed(self) -> bool:
@@ -62,39 +72,37 @@ class Result:
         return self.reason == "approved"
 
 
-def result_of(
-    team: str,
-    task: Task,
-    repeat: int,
-    run: Transcript | None,
-    scores: Mapping[str, float],
-    problems: Mapping[str, str],
-) -> Result:
-    """The row for a run, or for one that was not finished."""
-    if run is None or run.stop is None:
-        return Result(team, task.id, repeat)
-    stop, usage = run.stop, _own_usage(run)
-    good = min(scores.values()) >= PASS_MARK if scores else stop.status == "done"
-    return Result(
-        team,
-        task.id,
-        repeat,
-        stop.status,
-        stop.reason,
-        stop.detail,
-        good and run.output is not None,
-        scores,
-        problems,
-        len(run.turns),
-        usage.total_tokens,
-        usage.estimated,
-        usage.cost,
-        run._record.elapsed,
-        run.output,
-        run,
-        open_points=len(run._record.document.open_points),
-        closed_points=len(run._record.document.closed_points),
+# The names that neither a measure nor a grid's setting can have.
+COLUMNS = frozenset({*(field.name for field in fields(Result)), "completed", "approved"})
+
+
+def with_run(row: Result, run: Transcript) -> Result:
+    """`row`, which has its scores, with the facts of a run that has stopped."""
+    assert run.stop is not None
+    stop, usage, document = run.stop, _own_usage(run), run._record.document
+    good = not row.missed if row.scores else stop.status == "done"
+    return replace(
+        row,
+        status=stop.status,
+        reason=stop.reason,
+        detail=stop.detail,
+        passed=good and run.output is not None,
+        turns=len(run.turns),
+        tokens=usage.total_tokens,
+        estimated=usage.estimated,
+        cost=usage.cost,
+        seconds=run._record.elapsed,
+        output=run.output,
+        transcript=run,
+        open_points=len(document.open_points),
+        closed_points=len(document.closed_points),
+        replayed_calls=count_replayed(run),
     )
+
+
+def count_replayed(run: Transcript) -> int:
+    """How many of a run's calls other runs answered."""
+    return sum(isinstance(event, Call) and event.replayed for event in run.events)
 
 
 def _own_usage(run: Transcript) -> Usage:

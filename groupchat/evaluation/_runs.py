@@ -7,8 +7,13 @@ from pathlib import Path
 from .._chat import GroupChat
 from .._core._errors import ConfigError, describe
 from .._core._events import Stop
+from .._engine._input import Options
+from .._engine._session import Session
 from .._transcript._transcript import Transcript
+from ._keys import Key
 from ._pool import Amount, Pool, Share, cut_short
+from ._replay import Replay, ToolsOfReplayedReplies
+from ._results import count_replayed
 from ._scoring import is_final
 from ._store import Store
 from ._tasks import Task
@@ -22,6 +27,7 @@ class Attempt:
         id: The same when an interrupted evaluation makes this attempt again, and never otherwise.
         token_budget: Its share of the total, `resume`'s usage included. Likewise `cost_budget`.
         resume: What an earlier attempt got done.
+        replay: What other runs in the folder have paid for.
     """
 
     team: str
@@ -32,10 +38,11 @@ class Attempt:
     cost_budget: float | None
     resume: Transcript | None
     journal: Path | None
+    replay: Replay
 
 
-# It ends a run that has used its share with the stop `OUT_OF_BUDGET`. It may ignore `resume` and
-# `journal`. What it raises has a `transcript`, if it knows what was paid.
+# It ends a run that has used its share with the stop `OUT_OF_BUDGET`. It may ignore `resume`,
+# `journal` and `replay`. What it raises has a `transcript`, if it knows what was paid.
 Runner = Callable[[Attempt], Awaitable[Transcript]]
 
 
@@ -45,34 +52,58 @@ async def run_here(attempt: Attempt) -> Transcript:
     if (attempt.token_budget, attempt.cost_budget) != (None, None):
         share = Share(chat, attempt.token_budget, attempt.cost_budget)
         chat = chat.replace(termination=chat._termination | share)
+    options: Options = {"journal": attempt.journal}
     if attempt.resume:
-        return await chat.arun(resume=attempt.resume, journal=attempt.journal)
-    return await chat.arun(task.text, draft=task.draft, files=task.files, journal=attempt.journal)
+        options["resume"] = attempt.resume
+    else:
+        options |= {"draft": task.draft, "files": task.files}
+    if attempt.replay.answers:
+        options["replay"] = Transcript(attempt.replay.answers.values())
+    session = Session(chat, None if attempt.resume else task.text, options)
+    session.run.replay.recorded_tools = ToolsOfReplayedReplies(attempt.replay, session.run.record)
+    await session.finish()
+    return session.transcript()
 
 
 class Runs:
-    """Makes the runs of one evaluation, the judges' too."""
+    """Makes the runs of one evaluation, the judges' too.
+
+    Attributes:
+        reused: How many calls of the finished runs the folder had already.
+    """
 
     def __init__(self, store: Store, pool: Pool) -> None:
         self._store, self._pool = store, pool
+        self.reused = 0
 
     async def finish(
-        self, key: str, team: str, chat: GroupChat, task: Task, runner: Runner
+        self,
+        key: Key,
+        team: str,
+        chat: GroupChat,
+        task: Task,
+        runner: Runner,
+        find_replay: Callable[[], Replay],
     ) -> Transcript | None:
         """A run that the total budget has not changed, or `None` if it cannot pay for one."""
         store, pool = self._store, self._pool
         kept = store.load(key)
-        if is_final(kept):
+        had = Amount.of(kept).calls
+        if kept and is_final(kept):
+            self.reused += had + count_replayed(kept)
             return kept
-        tries = len(store.written_off(key))
+        tries, replay = len(store.written_off(key)), find_replay()
         for everything in (False, True) if pool.slots > 1 else (True,):
             async with pool.lend(everything) as share:
                 if share is None:
                     continue
                 limit, name = share + Amount.of(kept), f"eval-{store.id}-{key}-{tries}"
-                attempt = Attempt(team, chat, task, name, *limit.limits(), kept, store.path(key))
+                attempt = Attempt(
+                    team, chat, task, name, *limit.limits(), kept, store.path(key), replay
+                )
                 result, cut = await self._make(key, attempt, runner, limit)
                 if cut is None:
+                    self.reused += had + count_replayed(result)
                     return result
                 kept, tries = _before(result, cut), tries + 1
                 # A task that is too large even to begin says nothing about the others.
@@ -81,7 +112,7 @@ class Runs:
         return None
 
     async def _make(
-        self, key: str, attempt: Attempt, runner: Runner, limit: Amount
+        self, key: Key, attempt: Attempt, runner: Runner, limit: Amount
     ) -> tuple[Transcript, int | None]:
         """The run, and where its share cut it short. However it ends, it is paid and saved."""
         try:
@@ -102,7 +133,7 @@ class Runs:
             result = known
         return result, self._settle(key, attempt, result, limit)
 
-    def _settle(self, key: str, attempt: Attempt, result: Transcript, limit: Amount) -> int | None:
+    def _settle(self, key: Key, attempt: Attempt, result: Transcript, limit: Amount) -> int | None:
         earlier = attempt.resume or Transcript()
         resumed = result._record.team.chat_id == earlier._record.team.chat_id
         self._pool.spent += Amount.of(result) - Amount.of(earlier if resumed else None)

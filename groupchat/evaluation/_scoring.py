@@ -9,7 +9,7 @@ from .._engine._models import check_models
 from .._render._wording import brief
 from .._transcript._transcript import ChatError, Transcript
 from . import _checks
-from ._checks import FROM_TASK, Check, Checks, Judge
+from ._checks import FROM_TASK, Check, Checks, Judge, Measure
 from ._tasks import Task, Tasks, read_tasks
 
 # Gives the answer of the judge with this name to a question, or `None` if it cannot be paid for.
@@ -18,10 +18,11 @@ Ask = Callable[[str, Task], Awaitable[Transcript | None]]
 
 @dataclass
 class Marks:
-    """By name: each check's score, and why a check gave none."""
+    """By name: each check's score, each measure's value, and why one is missing."""
 
     scores: dict[str, float] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
+    measures: dict[str, float] = field(default_factory=dict)
 
 
 async def mark(checks: Mapping[str, Check], run: Transcript, task: Task, ask: Ask) -> Marks | None:
@@ -45,6 +46,17 @@ async def mark(checks: Mapping[str, Check], run: Transcript, task: Task, ask: As
         except Exception as error:
             marks.problems[name] = describe(error)
     return marks
+
+
+async def add_measures(
+    marks: Marks, measures: Mapping[str, Measure], run: Transcript, task: Task
+) -> None:
+    """Measure a run that has an output."""
+    for name, measure in measures.items() if run.output and is_final(run) else ():
+        try:
+            marks.measures[name] = await _checks.measure(measure, run, task)
+        except Exception as error:
+            marks.problems[name] = describe(error)
 
 
 def is_final(transcript: Transcript | None) -> bool:

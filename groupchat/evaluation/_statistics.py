@@ -1,8 +1,11 @@
 """Confidence intervals. Each takes one value for each task: its repeats are not independent."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist, fmean, stdev
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _Z = NormalDist().inv_cdf(0.975)
 _FEW = (12.706, 4.303, 3.182, 2.776)  # Student's t for 1 to 4 degrees of freedom.
@@ -40,6 +43,19 @@ def rate_difference_interval(differences: Sequence[float]) -> tuple[float, float
 def percentile(values: Sequence[float], share: float) -> float:
     """The least value that `share` of the values do not exceed."""
     return sorted(values)[math.ceil(share * len(values)) - 1]
+
+
+def unbeaten(points: Mapping[T, tuple[float, float]]) -> list[T]:
+    """Of costs and results: those that no other matches on one and beats on the other."""
+    rounded = {
+        name: (round(cost, 12), round(result, 12)) for name, (cost, result) in points.items()
+    }
+    found: list[T] = []
+    for name in sorted(rounded, key=lambda name: (rounded[name][0], -rounded[name][1])):
+        best = rounded[found[-1]] if found else None
+        if best is None or rounded[name] == best or rounded[name][1] > best[1]:
+            found.append(name)
+    return found
 
 
 def _t(freedom: int) -> float:

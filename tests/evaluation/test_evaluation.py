@@ -317,25 +317,17 @@ def lookup(word: str) -> str:
     return word
 
 
-def other_lookup(word: str) -> str:
-    return word.upper()
-
-
-other_lookup.__name__ = other_lookup.__qualname__ = "lookup"
-
-
 @pytest.mark.parametrize(
     "change",
     [
         {"instructions": "Be brief."},
         {"temperature": 0.5},
         {"cue": cue_saying("Stop.")},
-        {"cue": lambda state: "Go."},
-        {"tools": [other_lookup]},
+        {"tools": []},
         {"model": ScriptedModel(lambda _: "New.", name="other")},
     ],
 )
-def test_a_changed_team_reuses_nothing(tmp_path, change):
+def test_a_changed_request_is_asked_again(tmp_path, change):
     def output(text, **changes):
         chat = solo(lambda _: text, **{"cue": cue_saying("Go."), "tools": [lookup], **changes})
         return evaluate(chat, ["One."], save=tmp_path).results[0].output
