@@ -89,7 +89,9 @@ def test_a_failed_run_fails_the_command_once_the_rest_have_run(model):
 def test_the_same_command_resumes(model):
     first, again = (run("solo.yaml team.yaml tasks.csv --save runs --json") for _ in range(2))
 
-    assert len(model.requests) == 6 and first.stdout == again.stdout
+    reports = [json.loads(one.stdout) for one in (first, again)]
+    assert [report.pop("paid")["calls"] for report in reports] == [6, 0]
+    assert len(model.requests) == 6 and reports[0] == reports[1]
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,9 @@ def test_replayed_runs_do_not_make_a_team_look_fast(tmp_path):
 def sender(tool, first="Send.", turns=1):
     def script(request):
         asks = request.tools and not any(message.call_id for message in request.messages)
-        return Reply("", tool_calls=[ToolCall(id="1", name="send", arguments={})]) if asks else request.messages[-1].text
+        return (
+            Reply("", tool_calls=[ToolCall("1", "send", {})]) if asks else request.messages[-1].text
+        )
 
     agents = [Agent("Ann", first, tools=[tool]), Agent("Bo")]
     return GroupChat(agents, drafter=(), model=ScriptedModel(script), termination=MaxTurns(turns))
