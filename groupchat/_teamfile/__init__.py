@@ -23,10 +23,14 @@ def load_team(
     tools: Mapping[str, Any],
     *,
     model: str | None = None,
+    texts: dict[str, str] | None = None,
 ) -> C:
-    """See `GroupChat.from_file`. `model` replaces every model that the file names."""
+    """See `GroupChat.from_file`. `model` replaces every model that the file names.
+
+    `texts` gains each file that is read, by its path, and stands in for those that it has.
+    """
     check_model("The model", model)
-    context = Context(strategies, tools, model, chat_class)
+    context = Context(strategies, tools, model, chat_class, texts={} if texts is None else texts)
     try:
         return cast(C, read_team(Path(path).expanduser(), context))
     except Mistake as error:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +32,7 @@ class Context:
         outer: The team files that use this one as a tool.
         built: Models and memories by what describes them, so that equal ones are one object.
         mentions: Where agents are named, to be checked once all of them are known.
+        texts: What has been read, by absolute path. Given back, it makes the same team again.
     """
 
     strategies: Mapping[str, Any]
@@ -41,6 +42,14 @@ class Context:
     outer: tuple[Path, ...] = ()
     built: dict[str, Any] = field(default_factory=dict)
     mentions: list[Node] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)
+
+    def text(self, path: Path, read: Callable[[Path], str]) -> str:
+        """What `read` gives for a file or a folder, unless that is in `texts` already."""
+        if (key := os.path.abspath(path)) not in self.texts:
+            self.texts[key] = ""  # One that cannot be read is a part of the team too.
+            self.texts[key] = read(path)
+        return self.texts[key]
 
 
 @dataclass(eq=False)

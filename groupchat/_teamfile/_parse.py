@@ -25,7 +25,12 @@ _TOO_DEEP = f"This is nested more than {DEEPEST} deep, which no team needs."
 
 def parse(path: Path, context: Context) -> Node:
     """The file's one document: JSON if its name says so, and otherwise YAML."""
-    return parse_text(read_text(path, LARGEST_FILE), path, context)
+    return parse_text(text_of(path, context), path, context)
+
+
+def text_of(path: Path, context: Context) -> str:
+    """The text of one of a team's files."""
+    return context.text(path, lambda path: read_text(path, LARGEST_FILE))
 
 
 def parse_text(text: str, path: Path, context: Context) -> Node:

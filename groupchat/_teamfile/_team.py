@@ -14,7 +14,6 @@ from .._core._checks import did_you_mean, name_key
 from .._core._errors import ConfigError
 from .._core._events import USER
 from .._core._model import Effort
-from .._core._text_files import read_text
 from .._reading._verdicts import Verdicts
 from . import _kinds as kinds
 from . import _strategies as strategies
@@ -22,7 +21,7 @@ from ._code import imported
 from ._kinds import BOOLEAN, NAME, NUMBER, TEXT, WHOLE, Json, Kind, either, fields, list_of, several
 from ._models import MODEL
 from ._nodes import Context, Node, fold
-from ._parse import LARGEST_FILE, parse
+from ._parse import parse, text_of
 from ._signatures import instance
 from ._tools import MEMORY, tools_kind
 
@@ -38,7 +37,7 @@ def _inline(node: Node) -> str:
 
 
 def _prompt_file(node: Node) -> str:
-    if not (text := read_text(node.path(), LARGEST_FILE)).strip():
+    if not (text := text_of(node.path(), node.context)).strip():
         raise node.mistake(f"{node.path()} is empty. Write the instructions in it.")
     return text
 
@@ -192,16 +191,20 @@ def _agent_file(path: Path, node: Node) -> Agent:
 def _folder(node: Node) -> list[Agent]:
     if not node.path().is_dir():
         raise node.mistake(f"There is no folder {node.path()}. Give one, or a list of agents.")
-    files = [
-        file
-        for file in sorted(node.path().iterdir(), key=_natural)
-        if file.suffix.lower() in _SUFFIXES
-        and not file.name.startswith(".")
-        and file.resolve() not in node.context.outer
-    ]
+    names = node.context.text(node.path(), _listing).splitlines()
+    files = [node.path() / name for name in names]
+    files = [file for file in files if file.resolve() not in node.context.outer]
     if not files:
         raise node.mistake(f"{node.path()} holds no YAML or JSON file. Put one in for each agent.")
     return [_agent_file(file, node) for file in files]
+
+
+def _listing(folder: Path) -> str:
+    return "\n".join(
+        file.name
+        for file in sorted(folder.iterdir(), key=_natural)
+        if file.suffix.lower() in _SUFFIXES and not file.name.startswith(".")
+    )
 
 
 def _natural(file: Path) -> list[Any]:

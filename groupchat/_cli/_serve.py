@@ -1,0 +1,132 @@
+"""`groupchat serve`."""
+
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .._core._checks import did_you_mean
+from .._core._errors import ConfigError
+from ._shared import PATH, model_option, say
+
+if TYPE_CHECKING:
+    from ..serve import App, Service
+
+folder_option = click.option(
+    "--chats",
+    "folder",
+    type=PATH,
+    default="chats",
+    show_default=True,
+    help="The folder that keeps the chats.",
+)
+
+
+@click.command("serve")
+@click.argument("teams", metavar="TEAM...", type=PATH, nargs=-1, required=True)
+@folder_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
+)
+@click.option(
+    "--allow-host",
+    "hosts",
+    metavar="NAME",
+    multiple=True,
+    help="A name by which clients reach it, besides localhost and IP addresses.",
+)
+@click.option(
+    "--trial",
+    "trials",
+    type=(str, PATH, click.FloatRange(0, 100)),
+    metavar="NAME FILE PERCENT",
+    multiple=True,
+    help="Give a share of a team's new chats to a second version of it.",
+)
+@click.option(
+    "--max-chats", type=click.IntRange(1), default=20, show_default=True, help="Running at once."
+)
+@click.option(
+    "--max-upload",
+    type=click.IntRange(1, 50),
+    default=20,
+    show_default=True,
+    help="Megabytes of text and files in one request.",
+)
+@model_option
+def command(host: str, port: int, hosts: tuple[str, ...], **settings: Any) -> None:
+    """Serve each TEAM file as a web page and to other programs, until Ctrl-C.
+
+    A team is named after its file, and is read again when that changes. Clients need the token:
+    GROUPCHAT_TOKEN, or else the one in the link that is printed.
+    """
+    from ..serve import App
+
+    _listen(App(service_of(**settings), hosts=(host, *hosts)), host, port)
+
+
+def service_of(
+    teams: tuple[Path, ...],
+    folder: Path,
+    trials: tuple[tuple[str, Path, float], ...],
+    max_upload: int,
+    **settings: Any,
+) -> "Service":
+    """The service that the command's options describe."""
+    from ..serve import Service, Trial
+
+    names, given = [team.stem for team in teams], list[Path | Trial](teams)
+    for name, second, percent in trials:
+        if (name := name if name in names else Path(name).stem) not in names:
+            raise ConfigError(f"--trial: no team is named {name!r}. {did_you_mean(name, names)}")
+        if isinstance(given[at := names.index(name)], Trial):
+            raise ConfigError(f"--trial names {name!r} twice. Try one version at a time.")
+        given[at] = Trial(teams[at], second, percent / 100)
+    return Service(given, folder, max_upload=max_upload * 2**20, **settings)
+
+
+def _listen(app: "App", host: str, port: int) -> None:
+    import asyncio
+
+    import uvicorn
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            await app.aclose()  # First, since those who watch a chat hold their connections open.
+            await super().shutdown(sockets)
+
+    async def serve(listener: socket.socket) -> None:
+        config = uvicorn.Config(
+            app, lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=3
+        )
+        async with app.lifespan():
+            _announce(app, *listener.getsockname()[:2])
+            await Server(config).serve([listener])
+
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise ConfigError(
+            f"{host}, port {port}: {error.strerror}. Give another --host or --port."
+        ) from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        asyncio.run(serve(listener))
+
+
+def _announce(app: "App", address: str, port: int) -> None:
+    import ipaddress
+    import os
+
+    ip, service = ipaddress.ip_address(address), app.service
+    name = "localhost" if ip.is_unspecified else f"[{ip}]" if ip.version == 6 else ip
+    say(f"Serving {', '.join(service.teams)}. The chats are in {service.folder.path}.")
+    if not ip.is_loopback:
+        say("Other machines can connect, and nothing is encrypted. Put an HTTPS proxy in front.")
+    if app.token == os.environ.get("GROUPCHAT_TOKEN", "").strip():
+        say(f"Open http://{name}:{port}/ and give the token in GROUPCHAT_TOKEN.")
+    else:
+        say(f"Open http://{name}:{port}/#token={app.token}")

@@ -1,0 +1,18 @@
+"""Teams for colleagues and other programs: a web page and open protocols over one service.
+
+It needs the extra `serve`. It may import any layer below `_cli`.
+"""
+
+from importlib.util import find_spec
+
+from .._core._errors import ConfigError
+
+if not (find_spec("starlette") and find_spec("uvicorn")):
+    raise ConfigError("Serving a team needs an extra: pip install 'groupchat[serve]'")
+
+from ._app import App
+from ._errors import Busy, Conflict, NotFound, TooLarge
+from ._service import Chat, Service
+from ._teams import Trial
+
+__all__ = ["App", "Busy", "Chat", "Conflict", "NotFound", "Service", "TooLarge", "Trial"]
