@@ -5,6 +5,7 @@ import socket
 import sys
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 
 server = MCPServer("notes", log_level="ERROR")
 
@@ -31,6 +32,14 @@ def wipe() -> str:
 def vanish() -> str:
     """End the server before it can answer."""
     os._exit(0)
+
+
+@server.tool()
+async def unlock(ctx: Context) -> str:
+    """Offer one more tool."""
+    server.add_tool(lambda: "Extra.", name="extra")
+    await ctx.notify_tools_changed()
+    return "Unlocked."
 
 
 if len(sys.argv) > 1:

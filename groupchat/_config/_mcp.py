@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import asyncio
-import json
 import os
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from .._core._checks import did_you_mean
-from .._core._errors import ConfigError, describe
+from .._core._checks import did_you_mean, require_type
+from .._core._errors import ConfigError
 from .._core._model import ToolSpec
-from .._core._secrets import hide, keep_if_secret
-from ._tool import InDoubt, Refused, Risk, Tool, check_timeout, wire_name
+from .._core._secrets import keep_if_secret
+from ._tool import Risk, Tool, check_timeout, wire_name
 from ._tool_context import ToolContext
 
 if TYPE_CHECKING:
-    from mcp import Client
+    from ._mcp_connection import Connection
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,8 @@ class MCPServer:
         target: A URL, or a command as a list of words, which no shell reads.
         allow: The names of the tools to offer; `"*"` offers whatever the server has.
         risk: One tier for all, or tiers by name. The server's own hints are not trusted.
+        prefix: Put before each tool's name for the model, to tell two servers' tools apart.
+            `allow` and `risk` take the server's own names.
         env: For a command, beside a few basics such as `PATH`. Your keys are not passed on.
         headers: For a URL, such as `Authorization`.
         timeout: Seconds to connect, and for each call.
@@ -45,6 +45,7 @@ class MCPServer:
     allow: Sequence[str] | str
     _: KW_ONLY
     risk: Risk | Mapping[str, Risk] = "external"
+    prefix: str = ""
     env: Mapping[str, str] | None = field(default=None, repr=False)
     cwd: str | os.PathLike[str] | None = None
     headers: Mapping[str, str] | None = field(default=None, repr=False)
@@ -67,6 +68,7 @@ class MCPServer:
                 raise ConfigError(
                     f"MCPServer has no risk {risk!r}. {did_you_mean(risk, get_args(Risk))}"
                 )
+        require_type("MCPServer's prefix", self.prefix, str, "a string, such as 'notes_'")
         check_timeout("MCPServer's", self.timeout)
 
     @property
@@ -87,107 +89,41 @@ class MCPServer:
             given.append((name, value) if equals else (before if before[:1] == "-" else "", word))
         return given
 
-    async def _connect(self, stack: AsyncExitStack) -> list[Tool]:
+    async def _connect(self, stack: AsyncExitStack) -> Connection:
+        from ._mcp_connection import Connection
+        from ._mcp_session import Address
+
         for name, value in self._settings():
             keep_if_secret(name, value)
-        ready: asyncio.Future[list[Tool]] = asyncio.get_running_loop().create_future()
-        leave = asyncio.Event()
-        # In a task of its own: the SDK's task groups would wrap the run's exceptions in groups.
-        task = asyncio.create_task(self._serve(ready, leave))
+        cwd = os.fspath(self.cwd) if self.cwd else None
+        connection = Connection(
+            Address(self._name, self.target, self.env or {}, self.headers or {}, cwd, self.timeout)
+        )
+        stack.push_async_callback(connection.close)
+        await connection.session()
+        named = {*self.allow, *(self.risk if isinstance(self.risk, Mapping) else ())}
+        for name in sorted(named - {"*", *connection.offered}):
+            known = did_you_mean(name, connection.offered)
+            raise ConfigError(f"The MCP server {self._name} has no tool {name!r}. {known}")
+        return connection
 
-        async def close() -> None:
-            leave.set()
-            if not ready.done() or ready.cancelled():
-                task.cancel()
-            await asyncio.wait([task])
-
-        stack.push_async_callback(close)
-        try:
-            async with asyncio.timeout(self.timeout):
-                return await ready
-        except TimeoutError:
-            raise ConfigError(
-                f"The MCP server {self._name} did not answer in {self.timeout:g} s. Check that "
-                "it speaks MCP, or raise its timeout."
-            ) from None
-
-    async def _serve(self, ready: asyncio.Future[list[Tool]], leave: asyncio.Event) -> None:
-        with tempfile.TemporaryFile("w+", errors="replace") as stderr:
-            try:
-                async with AsyncExitStack() as stack:
-                    client = await self._client(stack, stderr)
-                    ready.set_result(await self._tools(client))
-                    await leave.wait()
-            except Exception as caught:
-                error: BaseException = caught
-                while isinstance(error, BaseExceptionGroup):
-                    error = error.exceptions[0]
-                if not isinstance(error, ConfigError):
-                    stderr.seek(0)
-                    said = hide(f"{describe(error)}\n{stderr.read()}".strip())
-                    said = said if len(said) < 600 else f"{said[:200]} … {said[-400:]}"
-                    error = ConfigError(
-                        f"The MCP server {self._name} cannot be used. Check its command or URL. "
-                        f"It ended with: {said}"
-                    )
-                if not ready.done():
-                    ready.set_exception(error)
-
-    async def _client(self, stack: AsyncExitStack, stderr: Any) -> Client:
-        import httpx2
-        from mcp import Client, StdioServerParameters
-        from mcp.client.stdio import stdio_client
-        from mcp.client.streamable_http import streamable_http_client
-
-        if isinstance(self.target, str):
-            http = httpx2.AsyncClient(headers=dict(self.headers or {}), timeout=None)
-            await stack.enter_async_context(http)
-            transport = streamable_http_client(self.target, http_client=http)
-        else:
-            command, *words = map(os.fspath, self.target)
-            cwd = os.fspath(self.cwd) if self.cwd else None
-            server = StdioServerParameters(
-                command=command, args=words, env=dict(self.env or {}), cwd=cwd
-            )
-            transport = stdio_client(server, stderr)
-        return await stack.enter_async_context(Client(transport))
-
-    async def _tools(self, client: Client) -> list[Tool]:
-        page = await client.list_tools()
-        offered = {one.name: one for one in page.tools}
-        while page.next_cursor:
-            page = await client.list_tools(cursor=page.next_cursor)
-            offered |= {one.name: one for one in page.tools}
-        risks = self.risk if isinstance(self.risk, Mapping) else dict.fromkeys(offered, self.risk)
-        for name in {*self.allow, *risks} - {"*", *offered}:
-            raise ConfigError(
-                f"The MCP server {self._name} has no tool {name!r}. {did_you_mean(name, offered)}"
-            )
+    def _tools(self, connection: Connection) -> list[Tool]:
+        """The allowed ones among the tools that the server has now."""
+        risk = self.risk
         return [
             Tool(
-                ToolSpec(wire_name(name), one.description or "", one.input_schema),
-                client.call_tool,
-                self._binder(client, name),
-                risk=risks.get(name, "external"),
+                ToolSpec(wire_name(self.prefix + name), one.description or "", one.input_schema),
+                partial(connection.call, name),
+                partial(_bind, connection, name),
+                risk=risk.get(name, "external") if isinstance(risk, Mapping) else risk,
                 timeout=self.timeout,
             )
-            for name, one in offered.items()
+            for name, one in connection.offered.items()
             if name in self.allow or "*" in self.allow
         ]
 
-    def _binder(self, client: Client, name: str) -> Callable[[Mapping[str, Any], ToolContext], Any]:
-        async def call(arguments: Mapping[str, Any]) -> str:
-            try:
-                result = await client.call_tool(name, dict(arguments))
-            except Exception as error:
-                raise InDoubt(f"Error: {describe(error)}") from None
-            texts = (
-                getattr(getattr(part, "resource", part), "text", f"[{part.type}, left out]")
-                for part in result.content
-            )
-            text = "\n".join(texts) or json.dumps(result.structured_content)
-            if result.is_error:
-                raise Refused(text)
-            return text
 
-        return lambda arguments, _: lambda: call(arguments)
+def _bind(
+    connection: Connection, name: str, arguments: Mapping[str, Any], _: ToolContext
+) -> Callable[[], Any]:
+    return partial(connection.call, name, arguments)

@@ -82,6 +82,21 @@ def test_a_call_whose_connection_drops_may_have_had_its_effect_and_is_not_replay
     assert (again.pending, again.output) == (None, "Unsure.")
 
 
+def test_a_command_that_has_ended_is_started_again_for_the_next_call():
+    server = MCPServer(COMMAND, "*", risk="read")
+
+    result = solo([calling("vanish"), calling("add", a=2, b=3), "Five."], server).run("Go.")
+
+    assert of(result, ToolResult)[1].text == "5"
+
+
+def test_a_tool_that_the_server_adds_is_offered_from_the_next_turn(target):
+    replies = [calling("unlock"), "One.", calling("extra"), "Two."]
+    chat = solo(replies, MCPServer(target, "*", risk="read")).replace(termination=MaxTurns(2))
+
+    assert [event.text for event in of(chat.run("Go."), ToolResult)] == ["Unlocked.", "Extra."]
+
+
 @pytest.mark.parametrize(
     ("server", "words"),
     [
