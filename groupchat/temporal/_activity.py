@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from temporalio import activity
+from temporalio.client import WorkflowUpdateFailedError
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
 
 from .._chat import GroupChat
 from .._config._agent import Human
@@ -20,9 +24,9 @@ from .._engine._session import Session
 from .._transcript._format import event_from_dict
 from .._transcript._transcript import ChatError, Transcript
 from ..evaluation._pool import Share
-from ._history import History
-from ._wire import ACTIVITY, Order, Outcome, version_of
-from ._writer import Writer
+from ._history import TRANSIENT, History, log
+from ._wire import ACTIVITY, HEARTBEAT, MISSED_BEATS, Order, Outcome, version_of
+from ._writer import HistoryFull, Writer
 
 # A team, with every model replaced by the one named, if one is.
 Team = Callable[[str | None], GroupChat]
@@ -35,6 +39,12 @@ _TOO_LARGE = Stop(
     "history_size",
     f"the chat takes over {LARGEST_HISTORY / 1e6:.0f} MB of Temporal's history, which is nearly "
     "all that it holds; save the transcript and resume it in one process",
+    "limit",
+)
+_NO_ROOM = Stop(
+    "history_size",
+    "Temporal's history had no room for the last step, so only its usage was kept; save the "
+    "transcript and resume it in one process",
     "limit",
 )
 _MISSED = Stop(
@@ -57,22 +67,39 @@ class Driver:
     @activity.defn(name=ACTIVITY)
     async def drive(self) -> Outcome:
         """Take the chat on from wherever its log stands, until it stops or is handed over."""
+        try:
+            try:
+                return Outcome(await self._attempt(self._go_on))
+            except HistoryFull as full:
+                return Outcome(await self._attempt(partial(_end_full, full.unsaved), True))
+        except Exception as error:
+            if _may_pass(error) or activity.info().attempt < MAX_LOSSES:
+                raise
+            log.exception("Chat %r cannot be driven.", activity.info().workflow_id)
+            # A payload codec does not cover a failure's message, so it quotes nothing.
+            why = f"Workers keep failing on this chat with {type(error).__name__}."
+            raise ApplicationError(f"{why} See the workers' logs.", non_retryable=True) from None
+
+    async def _attempt(
+        self, work: Callable[[History, Writer], Awaitable[str]], last_words: bool = False
+    ) -> str:
+        """Read the history, and do `work` with a heartbeat and a writer running beside it."""
         info = activity.info()
         history = History(activity.client(), str(info.workflow_id), str(info.workflow_run_id))
         try:
             async with asyncio.TaskGroup() as tasks:
                 heart = tasks.create_task(_beat(lambda: info.heartbeat_details))
                 await history.read(onward=False)
-                writer = Writer(history)
+                writer = Writer(history, last_words)
                 heart.cancel()
                 heart = tasks.create_task(_beat(writer.calls_under_way))
                 writing = tasks.create_task(writer.run())
-                status = await self._go_on(history, writer)
+                status = await work(history, writer)
                 heart.cancel()
                 writing.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None  # The retry policy goes by its type.
-        return Outcome(status)
+        return status
 
     async def _go_on(self, history: History, writer: Writer) -> str:
         events, stop = history.events, history.stop
@@ -197,11 +224,21 @@ class _Session(Session):
             raise Halt(Stop("handed_over", "the chat goes on in another activity", "waiting"))
 
 
-async def _end(writer: Writer, events: Sequence[Event], stop: Stop) -> str:
+async def _end_full(unsaved: Sequence[Event], history: History, writer: Writer) -> str:
+    """Stop a chat whose `unsaved` events do not fit, with what they cost."""
+    calls = (e for e in unsaved[len(history.events) - history.length :] if isinstance(e, Call))
+    bills = [replace(call, reply=None, tool_calls=(), carry=None) for call in calls]
+    return await _end(writer, history.events, _NO_ROOM, bills)
+
+
+async def _end(
+    writer: Writer, events: Sequence[Event], stop: Stop, bills: Sequence[Call] = ()
+) -> str:
     """Stop a chat that no session is running."""
     record = Record(events)
     record.add(replace(record.team, opens=0))  # The time before a Start counts as a pause.
-    record.add(stop)
+    for event in (*bills, stop):
+        record.add(event)
     await writer.save(record.events)
     return stop.status
 
@@ -232,11 +269,21 @@ def _losses(events: Sequence[Event]) -> int:
     return count
 
 
+def _may_pass(error: Exception) -> bool:
+    """Whether the server was away, or another worker got its events in first."""
+    if isinstance(error, RPCError):
+        return error.status in TRANSIENT
+    return isinstance(error, WorkflowUpdateFailedError)
+
+
 def _failed(error: BaseException) -> Stop:
     return Stop("error", f"On the worker: {describe(error)}", "error")
 
 
 async def _beat(details: Callable[[], Sequence[object]]) -> None:
+    silence = activity.info().heartbeat_timeout
+    pause = silence.total_seconds() / MISSED_BEATS if silence else HEARTBEAT
     while True:
         activity.heartbeat(*details())
-        await asyncio.sleep(1)
+        # The SDK sends at most one in `HEARTBEAT` seconds, and then the latest that it was given.
+        await asyncio.sleep(pause if pause > HEARTBEAT else 1)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 from typing import Self
@@ -23,10 +24,12 @@ from .._engine._input import Options, RunInput
 from .._transcript._transcript import Transcript
 from ._activity import Team
 from ._durable import DurableChat, Files, checked_id, explained
-from ._wire import PIECE, WORKFLOW, Job, Order, job_for, queue_of
+from ._wire import HEARTBEAT, PIECE, WORKFLOW, Job, Order, job_for, queue_of
 from ._worker import serving
 
 _CONNECT_TIMEOUT = 10  # Seconds.
+_CLOUD = re.compile(r"(?i)\.(tmprl\.cloud|api\.temporal\.io)(:\d+)?$")
+_CLOUD_HEARTBEAT = 10.0  # There, each heartbeat is billed and counts toward a limit on actions.
 
 
 class Cluster:
@@ -36,12 +39,21 @@ class Cluster:
 
     Attributes:
         task_queue: Team `name` is served on the Temporal task queue `{task_queue}.{name}`.
+        heartbeat: The seconds between a worker's heartbeats for each chat that is started here:
+            by default 2, and 10 on Temporal Cloud. A worker that misses five is replaced.
     """
 
-    def __init__(self, client: Client, *, task_queue: str = "groupchat") -> None:
+    def __init__(
+        self, client: Client, *, task_queue: str = "groupchat", heartbeat: float | None = None
+    ) -> None:
         require_type("The client", client, Client, "a temporalio Client, or use Cluster.connect")
         require_text("task_queue", task_queue)
-        self.client, self.task_queue = client, task_queue
+        if heartbeat is None:
+            on_cloud = _CLOUD.search(client.service_client.config.target_host)
+            heartbeat = _CLOUD_HEARTBEAT if on_cloud else HEARTBEAT
+        if not (isinstance(heartbeat, int | float) and HEARTBEAT <= heartbeat <= 600):
+            raise ConfigError(f"heartbeat= is {heartbeat!r:.80}. Give seconds, from 2 to 600.")
+        self.client, self.task_queue, self.heartbeat = client, task_queue, float(heartbeat)
 
     @classmethod
     async def connect(
@@ -52,6 +64,7 @@ class Cluster:
         task_queue: str = "groupchat",
         tls: bool | TLSConfig | None = None,
         api_key: str | None = None,
+        heartbeat: float | None = None,
     ) -> Self:
         """Connect to the server at `address`, which is `HOST:PORT`.
 
@@ -84,7 +97,7 @@ class Cluster:
         with explained(client):
             request = DescribeNamespaceRequest(namespace=namespace)
             await client.workflow_service.describe_namespace(request, retry=True)
-        return cls(client, task_queue=task_queue)
+        return cls(client, task_queue=task_queue, heartbeat=heartbeat)
 
     def serve(
         self, chats: Mapping[str, GroupChat], *, deps: object = None, max_chats: int = 100
@@ -182,10 +195,10 @@ class Cluster:
         spec = sdk.ScheduleSpec(cron_expressions=[cron], time_zone_name=time_zone)
 
         def plan(stale_after: timedelta) -> sdk.Schedule:
-            job = job_for(Job(name, stale_after=stale_after.total_seconds()), order)
+            job = Job(name, stale_after=stale_after.total_seconds(), heartbeat=self.heartbeat)
             queue = queue_of(self.task_queue, name)
             start = sdk.ScheduleActionStartWorkflow(
-                WORKFLOW, args=[job, *first], id=checked_id(id), task_queue=queue
+                WORKFLOW, args=[job_for(job, order), *first], id=checked_id(id), task_queue=queue
             )
             window = max(stale_after, timedelta(seconds=10))  # The least that the server takes.
             policy = sdk.SchedulePolicy(sdk.ScheduleOverlapPolicy.ALLOW_ALL, catchup_window=window)
@@ -213,7 +226,7 @@ class Cluster:
         queue, resume = queue_of(self.task_queue, job.team), options.get("resume")
         order = Order(RunInput.of(task, options), resume.events if resume else (), version)
         chat = self.chat(f"{job.team[:100]}-{os.urandom(8).hex()}" if id is None else id)
-        await chat._start(job_for(job, order), order, queue)
+        await chat._start(job_for(replace(job, heartbeat=self.heartbeat), order), order, queue)
         return chat
 
 

@@ -18,7 +18,7 @@ from .._core._model import File
 from .._engine._input import Options, RunInput
 from .._transcript._transcript import ChatError, Transcript
 from ._history import TRANSIENT, History, log
-from ._wire import ORDER, WORKFLOW, Job, Order, Piece
+from ._wire import HISTORY_ROOM, ORDER, WORKFLOW, Job, Order, Piece
 
 Files = Sequence[str | os.PathLike[str] | File]
 
@@ -183,6 +183,7 @@ class DurableChat:
         if model not in (None, history.job.model):
             raise ConfigError(f"Chat {self.id!r} keeps its model while it waits. Give none.")
         pieces = Order(opening, version=version).pieces(at)
+        _require_room(history, pieces)
         with explained(self._client):
             await self._send(pieces, history.handle.run_id)
             # The history puts orders in sequence, and only the first for a question counts.
@@ -255,6 +256,17 @@ def outcome(history: History) -> Transcript:
         failure = ChatError(f"{message}\n{kept}")
     failure.transcript = transcript  # type: ignore[attr-defined]
     raise failure
+
+
+def _require_room(history: History, pieces: list[tuple[Piece, bytes]]) -> None:
+    """An answer is stored three times: as it is sent, as an `Answer`, and as a turn."""
+    size, room = sum(len(data) for _, data in pieces), (HISTORY_ROOM - history.size) // 3
+    if size > room:
+        raise ConfigError(
+            f"This takes {size / 1e6:.1f} MB compressed, and the history of chat {history.id!r} "
+            f"has room for {max(room, 0) / 1e6:.1f} MB. The chat still waits. Send less, or save "
+            "its transcript and resume it in one process."
+        )
 
 
 def checked_id(id: str) -> str:

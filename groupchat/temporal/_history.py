@@ -32,6 +32,7 @@ class History:
     Attributes:
         length: How many of `events` this run holds itself. A continued run starts with none.
         orders: By the log length that it is for, the first whole order and its `Piece.whole`.
+        size: About how many bytes this run's history has.
         closed: How the workflow ended, as Temporal names it; empty while it is open.
         failure: The type and message of a workflow's failure.
     """
@@ -54,7 +55,9 @@ class History:
         self.handle: WorkflowHandle[Any, Any] = self._client.get_workflow_handle(
             self.id, run_id=run_id
         )
-        self.length = self._seen = 0
+        self.length = self.size = self._seen = self._measured = 0
+        self._repeating = False  # The batches that a reset has brought are not all taken yet.
+        self._admitted: dict[str, Sequence[Payload]] = {}
         self._parts: dict[str, dict[int, bytes]] = {}
 
     @property
@@ -73,7 +76,7 @@ class History:
     def settled(self) -> bool:
         """Whether nothing more will happen until someone asks for it."""
         waiting = self.stop is not None and self.stop.status == "waiting"
-        return bool(self.closed) or (waiting and not self.cancelled)
+        return bool(self.closed) or (waiting and not (self.cancelled or self._repeating))
 
     async def read(self, onward: bool = True) -> None:
         """Catch up with the server; with `onward`, through the runs that continue this one."""
@@ -110,6 +113,8 @@ class History:
         """Fold in `event`, if it is new and about the chat."""
         if event.event_id <= self._seen:
             return False
+        if event.event_id > self._measured:
+            self.size, self._measured = self.size + event.ByteSize(), event.event_id
         match kind := _kind(event):
             case "started":
                 started = event.workflow_execution_started_event_attributes
@@ -121,12 +126,8 @@ class History:
                 signal = event.workflow_execution_signaled_event_attributes
                 if signal.signal_name == ORDER:
                     self._order(*await self._decode(signal.input.payloads))
-            case "update_accepted":  # The workflow accepts no update but a batch's pieces.
-                update = event.workflow_execution_update_accepted_event_attributes
-                piece, data = await self._decode(update.accepted_request.input.args.payloads)
-                if (whole := self._join(piece, data)) is not None:
-                    self.events[piece.at :] = read_batch(whole)
-                    self.length = len(self.events)
+            case "update_admitted" | "update_accepted":
+                await self._update(event)
             case "cancel_requested":
                 self.cancelled = True
             case "continued_as_new":
@@ -146,6 +147,21 @@ class History:
                 return False
         self._seen = event.event_id
         return True
+
+    async def _update(self, event: HistoryEvent) -> None:
+        """Every update is a piece of a batch. One that a reset repeats is admitted first."""
+        if _kind(event) == "update_admitted":
+            request = event.workflow_execution_update_admitted_event_attributes.request
+            self._admitted[request.meta.update_id] = request.input.args.payloads
+            self._repeating = True
+            return
+        update = event.workflow_execution_update_accepted_event_attributes
+        admitted = self._admitted.pop(update.protocol_instance_id, ())
+        piece, data = await self._decode(update.accepted_request.input.args.payloads or admitted)
+        self._repeating = bool(admitted and self._admitted)
+        if (whole := self._join(piece, data)) is not None:
+            self.events[piece.at :] = read_batch(whole)
+            self.length = len(self.events)
 
     def _order(self, piece: Piece, data: bytes) -> None:
         whole = self._join(piece, data)

@@ -27,6 +27,9 @@ from .._transcript._format import event_from_dict
 WORKFLOW, ACTIVITY, ORDER, APPEND = "groupchat", "groupchat.drive", "order", "append"
 PIECE = 400_000  # Bytes. The server warns of a payload from 512 KiB, and refuses one from 2 MiB.
 LARGEST_ORDER = 20_000_000  # It is stored again as events, and a history may hold 50 MiB.
+HISTORY_ROOM = 50_000_000  # Nothing is sent that would take a history past this, except its stop.
+HEARTBEAT = 2.0  # Seconds.
+MISSED_BEATS = 5  # A worker that misses so many is replaced.
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Job:
         model: Replaces the team file's models.
         token_budget: The chat's share of an evaluation's budget. Likewise `cost_budget`.
         stale_after: The seconds after which a scheduled chat that has not begun is left out.
+        heartbeat: The seconds between a worker's heartbeats for this chat.
     """
 
     team: str
@@ -50,6 +54,7 @@ class Job:
     token_budget: int | None = None
     cost_budget: float | None = None
     stale_after: float | None = None
+    heartbeat: float = HEARTBEAT
 
 
 @dataclass(frozen=True)

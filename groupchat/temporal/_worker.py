@@ -13,7 +13,7 @@ from .._core._errors import ConfigError
 from .._core._model_info import prepare
 from .._engine._models import check_models
 from ._activity import Driver, Team
-from ._wire import queue_of
+from ._wire import HEARTBEAT, queue_of
 from ._workflow import ChatWorkflow
 
 GRACE = timedelta(seconds=30)  # For the turns under way when a worker is told to stop.
@@ -57,7 +57,7 @@ async def serving(
                 # Each open poll of a frozen machine can swallow a chat for a heartbeat's timeout.
                 activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
                 # A cancellation comes as the reply to a heartbeat.
-                max_heartbeat_throttle_interval=timedelta(seconds=2),
+                max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT),
                 graceful_shutdown_timeout=GRACE,
             )
             for queue, team in queues.items()

@@ -12,9 +12,9 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
-from ._wire import ACTIVITY, APPEND, ORDER, WORKFLOW, Job, Outcome, Piece, Receipt
+from ._wire import ACTIVITY, APPEND, MISSED_BEATS, ORDER, WORKFLOW, Job, Outcome, Piece, Receipt
 
-SILENCE = timedelta(seconds=10)  # A worker that sends no heartbeat for so long is replaced.
+MOST_ATTEMPTS = 50  # For workers that die before they can log anything, or count their failures.
 
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
@@ -26,6 +26,7 @@ class ChatWorkflow:
         self._length = job.length
         self._ordered = bool(job.previous or (piece and piece.last))
         self._appends = 0
+        self._driving = False
 
     @workflow.run
     async def run(self, job: Job, piece: Piece | None, data: bytes) -> Outcome:
@@ -33,7 +34,7 @@ class ChatWorkflow:
         while True:
             try:
                 await workflow.wait_condition(lambda: self._ordered or _cancelled())
-                outcome = await _drive()
+                outcome = await self._drive(job.heartbeat)
             except (asyncio.CancelledError, ActivityError) as error:
                 if _cancelled() and is_cancelled_exception(error):
                     continue  # The log still needs its stop.
@@ -55,6 +56,13 @@ class ChatWorkflow:
                 case _:
                     return outcome
 
+    async def _drive(self, heartbeat: float) -> Outcome:
+        self._ordered, self._driving = False, True
+        try:
+            return await _drive(heartbeat)
+        finally:
+            self._driving = False
+
     @workflow.signal(name=ORDER)
     def order(self, piece: Piece, data: bytes) -> None:
         """Note that an order for the log as it stands is in the history."""
@@ -67,7 +75,8 @@ class ChatWorkflow:
         self._appends += 1
         if piece.last:
             self._length += piece.count
-            self._ordered = False
+            # After a reset, the server repeats old batches before any worker has the chat.
+            self._ordered = self._ordered and not self._driving
         return Receipt(_cancelled(), self._appends, workflow.info().get_current_history_size())
 
     @append.validator
@@ -82,14 +91,16 @@ def _cancelled() -> bool:
     return workflow.cancellation_reason() is not None
 
 
-async def _drive() -> Outcome:
+async def _drive(heartbeat: float) -> Outcome:
     outcome: Outcome = await workflow.execute_activity(
         ACTIVITY,
         result_type=Outcome,
         start_to_close_timeout=timedelta(days=365),  # The chat's own limits bound it.
-        heartbeat_timeout=SILENCE,
+        heartbeat_timeout=timedelta(seconds=heartbeat * MISSED_BEATS),
         retry_policy=RetryPolicy(
-            maximum_interval=timedelta(seconds=2), non_retryable_error_types=["ConfigError"]
+            maximum_interval=timedelta(seconds=2),
+            maximum_attempts=MOST_ATTEMPTS,
+            non_retryable_error_types=["ConfigError"],
         ),
         cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     )

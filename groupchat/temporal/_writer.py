@@ -8,7 +8,15 @@ from temporalio.service import RPCError
 
 from .._core._events import Call, Event
 from ._history import TRANSIENT, History
-from ._wire import APPEND, Piece, Receipt, batch_pieces
+from ._wire import APPEND, HISTORY_ROOM, Piece, Receipt, batch_pieces
+
+
+class HistoryFull(Exception):
+    """The history has no room for the `unsaved` events. The server would end the workflow."""
+
+    def __init__(self, unsaved: Sequence[Event]) -> None:
+        super().__init__("The history is full.")
+        self.unsaved = unsaved
 
 
 class Writer:
@@ -18,8 +26,10 @@ class Writer:
     a batch off, and a refusal is not an error that a tool or a strategy could swallow.
     """
 
-    def __init__(self, history: History) -> None:
-        self.receipt = Receipt(history.cancelled)
+    def __init__(self, history: History, last_words: bool = False) -> None:
+        """With `last_words`, it may use the room that is kept for a full history's stop."""
+        self.receipt = Receipt(history.cancelled, size=history.size)
+        self._last_words = last_words
         self.under_way: Iterable[Callable[[], tuple[int, Call]]] = ()
         self._handle = history.handle
         self._events: Sequence[Event] = ()
@@ -51,12 +61,16 @@ class Writer:
         self._sealed = True
 
     async def run(self) -> None:
-        """Write until cancelled. Raises if another worker has taken the chat over."""
+        """Write until cancelled. Raises if the history is full, or another worker has the chat."""
         while True:
             await self._wanted.wait()
             self._wanted.clear()
             if batch := self._events[self._saved : self._offered]:
-                for piece, data in await asyncio.to_thread(batch_pieces, batch, self._saved):
+                pieces = await asyncio.to_thread(batch_pieces, batch, self._saved)
+                size = self.receipt.size + sum(len(data) for _, data in pieces)
+                if size > HISTORY_ROOM and not self._last_words:
+                    raise HistoryFull(self._events[self._saved :])
+                for piece, data in pieces:
                     self.receipt = await self._append(piece, data)
                 self._saved += len(batch)
                 self._moved.set()
