@@ -50,6 +50,7 @@ nav:
       - how-to/more-providers.md
       - how-to/own-model.md
       - local-model.md
+      - how-to/review.md
       - how-to/documents.md
       - how-to/strategies.md
       - how-to/cost.md
@@ -76,6 +77,7 @@ nav:
       - reference/models.md
       - reference/strategies.md
       - reference/drafts.md
+      - reference/review.md
       - reference/documents.md
       - reference/verdicts.md
       - reference/cost.md
@@ -100,6 +102,7 @@ nav:
       - reference/api/embedders.md
       - reference/api/evaluation.md
       - reference/api/external.md
+      - reference/api/reviewing.md
       - reference/api/otel.md
       - reference/api/sandbox.md
       - reference/api/temporal.md

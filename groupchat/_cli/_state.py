@@ -15,6 +15,7 @@ from platformdirs import user_state_path
 MAX_CHATS = 100
 MAX_BYTES = 500 * 10**6
 MAX_EVALUATIONS = 10
+REVIEW_DAYS = 30
 
 _NAME = "????????-??????-????????"
 
@@ -47,6 +48,20 @@ def evaluation_folder() -> Path:
                 pass
             shutil.rmtree(old)
     return where / _new_name()
+
+
+def review_folder() -> Path:
+    """Where reviews keep their chats. Those that no review has used for long make way."""
+    where = folder().with_name("reviews")
+    try:
+        where.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return Path(tempfile.mkdtemp(prefix="groupchat-"))
+    for path in where.glob("*review-*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > REVIEW_DAYS * 86_400:
+                path.unlink()
+    return where
 
 
 def _new_name() -> str:
