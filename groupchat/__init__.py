@@ -64,13 +64,14 @@ _LEAVES = {
     "ReviewItem": "_reading._typed",
     "backtest": "evaluation._backtest",
     "evaluate": "evaluation",
+    "tune": "evaluation",
 }
 
 if TYPE_CHECKING:
     from ._config._mcp import MCPServer
     from ._memory._store import Memory
     from ._reading._typed import Review, ReviewItem
-    from .evaluation import evaluate
+    from .evaluation import evaluate, tune
     from .evaluation._backtest import Backtest, backtest
     from .models._fallback import Fallback
 else:
@@ -154,4 +155,5 @@ __all__ = [
     "count_words",
     "evaluate",
     "tool",
+    "tune",
 ]

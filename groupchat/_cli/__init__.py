@@ -18,6 +18,7 @@ _COMMANDS = {
     "show": ("_show:command", "Show a saved chat, in the terminal or as a page."),
     "chats": ("_chats:command", "List the latest chats that were run without --save."),
     "backtest": ("_backtest:command", "Try a stop rule on saved chats, with no model call."),
+    "tune": ("_tune:command", "Find the best stop rules for saved chats."),
     "eval": ("_eval:command", "Run a task set on teams, and compare them."),
     "worker": ("_temporal:worker", "Serve a team's chats on Temporal."),
     "attach": ("_attach:command", "Follow, answer or cancel a chat on Temporal, by its id."),

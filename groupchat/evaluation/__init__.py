@@ -6,6 +6,8 @@ from ._grid import grid
 from ._report import Report
 from ._results import Result
 from ._tasks import Task, read_tasks
+from ._tune import tune
+from ._tuning import Tuning
 
 __all__ = [
     "Judge",
@@ -13,8 +15,10 @@ __all__ = [
     "Result",
     "Sections",
     "Task",
+    "Tuning",
     "aevaluate",
     "evaluate",
     "grid",
     "read_tasks",
+    "tune",
 ]

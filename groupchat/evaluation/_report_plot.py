@@ -7,7 +7,7 @@ from ._figures import Figures
 from ._report_text import figure, label
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 372, 26, 206
-_NEAR = 14  # Points that are closer than this share a label.
+_NEAR = 7  # Points that are closer than this share a label.
 
 
 def quality_against_cost(report: Figures) -> str:
@@ -77,6 +77,6 @@ def _numbers(points: dict[str, tuple[float, float]]) -> str:
         near = (at for at in groups if abs(at[0] - x) < _NEAR and abs(at[1] - y) < _NEAR)
         groups.setdefault(next(near, (x, y)), []).append(str(number))
     return "".join(
-        f'<text x="{x - 3:.1f}" y="{y - 7:.1f}" text-anchor="end">{", ".join(numbers)}</text>'
+        f'<text x="{x - 2:.1f}" y="{y - 7:.1f}" text-anchor="end">{", ".join(numbers)}</text>'
         for (x, y), numbers in groups.items()
     )

@@ -115,14 +115,17 @@ def difference_tables(report: Figures) -> list[Table]:
     return tables
 
 
-def short_difference_table(report: Figures) -> Table:
-    """The chief differences of many teams, in one table."""
-    rows = []
-    for team, found in report.differences.items():
-        for at, name in enumerate(name for name in ("passed", report.expense) if name in found):
-            what, mean, span, _, reading = _difference(name, found[name], False)
-            rows.append(["" if at else team, what, mean, span, reading])
-    return [f"Minus {next(iter(report.teams))}", "", "Difference", "95% interval", "Reading"], rows
+def short_difference_tables(report: Figures) -> list[Table]:
+    """For many teams: one for passed runs and one for their expense, with a line for each team."""
+    first, tables = next(iter(report.teams)), []
+    for name in ("passed", report.expense):
+        rows = []
+        for team, found in report.differences.items():
+            if name in found:
+                _, mean, span, _, reading = _difference(name, found[name], False)
+                rows.append([team, mean, span, reading])
+        tables.append(([f"Minus {first}", label(name), "95% interval", "Reading"], rows))
+    return tables
 
 
 def _difference(name: str, found: Estimate, plain: bool) -> list[str]:
@@ -139,6 +142,12 @@ def _difference(name: str, found: Estimate, plain: bool) -> list[str]:
 def failed_runs(report: Figures) -> list[Result]:
     """The finished runs that did not pass."""
     return [row for row in report.results if row.status != UNFINISHED and not row.passed]
+
+
+def run_name(row: Result) -> str:
+    """Which run it is."""
+    repeat = f", repeat {row.repeat}," * (row.repeat > 1)
+    return f"Task {brief(row.task, 40)} by {brief(row.team, 60)!r}{repeat}"
 
 
 def why_failed(row: Result) -> str:
@@ -198,7 +207,7 @@ def as_text(report: Figures) -> str:
     if len(report.teams) >= MANY_TEAMS:
         tables[:0] = [overview_table(report)]
     if len(report.teams) > MANY_TEAMS:
-        tables[2:] = [short_difference_table(report)]
+        tables[2:] = short_difference_tables(report)
     parts = [f"{title(report)}. In brackets: 95% confidence intervals."]
     parts += [drawn(table) for table in tables if table[1]]
     for lines in (_failure_lines(report), [*notes(report), bill(report)]):
@@ -209,7 +218,7 @@ def as_text(report: Figures) -> str:
 def _failure_lines(report: Figures) -> Iterator[str]:
     failed = failed_runs(report)
     for row in failed[:MAX_NOTES]:
-        yield f"Failed: task {brief(row.task, 40)} by {brief(row.team, 40)}: {why_failed(row)}"
+        yield f"{run_name(row)} failed: {why_failed(row)}"
         yield f"  {row.file}" if row.file else ""
     if more := len(failed[MAX_NOTES:]):
         yield f"And {more:,} more, which the report's page and rows list."

@@ -106,6 +106,11 @@ class Scorer:
             )
         return found[0]
 
+    def has_checks(self, chat: Transcript) -> bool:
+        """Whether there is anything to score `chat` by."""
+        task = self.task_of(chat)
+        return bool(self._checks) or any(getattr(task, name) for name in FROM_TASK)
+
     async def mark(self, run: Transcript) -> Marks:
         """The scores of `run`."""
         task = self.task_of(run)

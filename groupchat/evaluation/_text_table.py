@@ -7,7 +7,7 @@ from .._render._escape import escape_controls
 
 Table = tuple[list[str], list[list[str]]]
 _GAP = 3
-_WIDEST_NAME = 24  # Past this, a heading or a name goes on in the next line.
+_WIDEST_NAME = 16  # Past this, a heading or a name goes on in the next line if room is short.
 
 
 def drawn(content: Table) -> str:

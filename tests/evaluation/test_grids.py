@@ -79,7 +79,7 @@ def test_a_measure_is_reported_and_decides_nothing():
 
 def test_six_teams_fit_80_columns_with_every_figure_whole(report, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    tables = str(report).partition("\nFailed: ")[0]
+    tables = str(report).partition("\nTask ")[0]
 
     assert max(map(len, tables.splitlines())) <= 80
     totals = re.findall(r"^Total tokens(.*)", tables, re.M)
@@ -97,7 +97,7 @@ def test_the_plot_and_the_overview_mark_the_team_that_no_other_beats(report):
 def test_a_failed_run_names_its_check_and_leads_to_its_chat(report):
     page, row = report.to_html(), report.results[1]
 
-    assert f"Failed: task t0 by {row.team}: contains\n  {row.file}" in str(report)
+    assert f"Task t0 by {row.team!r} failed: contains\n  {row.file}" in str(report)
     links = re.findall(r'<b>contains</b>\. <a href="#([\w-]+)"', page)
     assert len(set(links)) == 9
     assert "Give price 2." in page.partition(f'id="{links[-1]}"')[2].partition("Every run")[0]

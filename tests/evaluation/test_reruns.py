@@ -36,32 +36,26 @@ def paid_for(model, teams, tasks=TASKS, **settings):
     return report
 
 
-def test_three_reruns_of_340_calls_pay_170_0_and_30(tmp_path):
+def test_reruns_of_34_calls_pay_17_for_a_prompt_0_for_a_name_and_3_for_a_limit(tmp_path):
     model, tasks = Sampler(), [f"Task {number}." for number in range(17)]
 
-    def rerun(names, last, turns=2):
-        teams = {name: pair(model, turns, last, f"Ask {at}.") for at, name in enumerate(names)}
-        return evaluate(teams, tasks, repeats=2, save=tmp_path)
-
-    assert rerun("abcde", "Answer.").paid.calls == model.calls == 340
-    changed = rerun("abcde", "Answer briefly.")
-    assert changed.paid.calls == model.calls - 340 == 170
-    assert "Paid for 170 of 340 calls: 2,550 tokens." in str(changed)
-    renamed = rerun("vwxyz", "Answer briefly.")
-    assert (renamed.paid.calls, renamed.paid.reused_calls, model.calls) == (0, 340, 510)
-
-    # Of the 170 chats, 30 have more to say when the limit is raised.
-    def said_all(state):
+    def said_all(state):  # Three of the chats have more to say when the limit is raised.
         return len(state.turns) == 2 and int(state.task[5:-1]) >= 3
 
-    longer = {
-        name: pair(model, 3, "Answer briefly.", f"Ask {at}.").replace(
-            termination=MaxTurns(3) | said_all
-        )
-        for at, name in enumerate("vwxyz")
-    }
-    raised = paid_for(model, longer, tasks, repeats=2, save=tmp_path)
-    assert (raised.paid.calls, raised.paid.reused_calls) == (30, 340)
+    def rerun(name, prompt, limit):
+        chat = pair(model, limit, prompt).replace(termination=MaxTurns(limit) | said_all)
+        return paid_for(model, {name: chat}, tasks, save=tmp_path)
+
+    reports = [
+        rerun("old", "Answer.", 2),
+        rerun("old", "Answer briefly.", 2),
+        rerun("new", "Answer briefly.", 2),
+        rerun("new", "Answer briefly.", 3),
+    ]
+
+    paid = [(report.paid.calls, report.paid.reused_calls) for report in reports]
+    assert paid == [(34, 0), (17, 17), (0, 34), (3, 34)]
+    assert "Paid for 17 of 34 calls: 255 tokens." in str(reports[1])
 
 
 def test_repeats_and_equal_tasks_stay_independent(tmp_path):
