@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from .._chat import GroupChat
-from .._config._agent import Agent, Human
+from .._config._agent import Agent, has_model
 from .._core._checks import did_you_mean, require_type
 from .._core._errors import ConfigError, name_of
 from ._results import COLUMNS, Label
@@ -88,10 +88,10 @@ def _changed(chat: GroupChat, values: Mapping[str, Any]) -> GroupChat:
             f"Neither a chat nor an agent has {name!r}, so give grid a function that takes it. "
             f"{did_you_mean(name, sorted(of_chat | of_agent))}"
         )
-    if "model" in values and all(agent.model for agent in chat.agents):
+    if "model" in values and all(agent.model for agent in filter(has_model, chat.agents)):
         raise ConfigError("Every agent has a model of its own, so give grid a function.")
     chat = chat.replace(**{name: value for name, value in values.items() if name in of_chat})
     each = {name: value for name, value in values.items() if name not in of_chat}
     return chat.replace(
-        agents=[one if isinstance(one, Human) else one.replace(**each) for one in chat.agents]
+        agents=[one.replace(**each) if has_model(one) else one for one in chat.agents]
     )

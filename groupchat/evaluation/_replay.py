@@ -87,7 +87,9 @@ class ToolsOfReplayedReplies(ToolRecording):
         self._results = {asked: [*results] for asked, results in replay.results.items()}
         self._record, self._cut_off = record, set[str]()
 
-    def take(self, tool: Tool, arguments: object, context: ToolContext) -> ToolResult | None:
+    def take(
+        self, tool: Tool, arguments: object, context: ToolContext, tried: str | None
+    ) -> ToolResult | None:
         """What the same call of the same reply gave."""
         call = _key(tool.name, arguments)
         for reply in reversed(self._record.totals.meter.calls):

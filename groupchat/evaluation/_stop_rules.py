@@ -29,7 +29,7 @@ def family(chats: Sequence[Transcript]) -> list[Rule]:
     So the shorter come first, and then those that cut a chat short least readily. Each has a
     limit. Where there are reviews, each has `Approved`, which is what asks for verdicts.
     """
-    reviewers = max(len({turn.speaker for turn in chat.turns if turn.verdict}) for chat in chats)
+    reviewers = max(map(_reviewers, chats))
     limits = _limits(chats)
     if not reviewers:
         return [(limit,) for limit in limits]
@@ -38,6 +38,11 @@ def family(chats: Sequence[Transcript]) -> list[Rule]:
     approvals = [Part(f"Approved(times={n})", f"approved: {n}") for n in range(most, 0, -1)]
     stalls = [Part(f"Stalled(rounds={n})", f"stalled: {n}") for n in STALLS]
     return [*product(approvals, limits), *product(approvals, stalls, limits)]
+
+
+def _reviewers(chat: Transcript) -> int:
+    heard = {turn.speaker for turn in chat.turns if turn.verdict}
+    return len(heard - set(chat._record.team.checks))
 
 
 def _limits(chats: Sequence[Transcript]) -> list[Part]:

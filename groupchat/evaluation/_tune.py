@@ -88,7 +88,8 @@ def _check_one_team(chats: Sequence[Transcript]) -> None:
 def _approved_texts(chat: Transcript) -> set[str]:
     """Going by all the reviews on record, those after a rule's stop too."""
     latest = {v.text: v for v in chat.versions if v.approvals or v.rejections}
-    return {text for text, version in latest.items() if not version.rejections}
+    functions = set(chat._record.team.checks)  # Passing one is no approval.
+    return {text for text, v in latest.items() if v.approvals - functions and not v.rejections}
 
 
 def _split(chats: Sequence[Transcript]) -> tuple[list[Transcript], list[Transcript]]:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from groupchat import Agent, GroupChat, Reply, ToolCall, Usage, backtest, evaluate
+from groupchat import Agent, Check, GroupChat, Reply, ToolCall, Usage, backtest, evaluate
 from groupchat.evaluation import Judge, Report
 from groupchat.strategies import MaxTurns, Rounds, Timeout, TokenBudget
 from groupchat.testing import ScriptedModel
@@ -156,6 +156,18 @@ def test_a_tool_that_has_been_changed_gives_its_new_result(tmp_path):
         return evaluate(sender(send), ["One."], save=tmp_path).results[0].output
 
     assert [output("Old."), output("New.")] == ["Old.", "New."]
+
+
+def test_a_reviewer_function_that_has_been_changed_reads_the_replayed_draft_again(tmp_path):
+    model = Sampler()
+
+    def verdict(limits):
+        length = Check("Length", lambda draft: "Too long." if len(draft) > limits["most"] else None)
+        chat = GroupChat([Agent("Writer"), length], model=model, termination=MaxTurns(2))
+        report = paid_for(model, chat, ["One."], save=tmp_path)
+        return report.results[0].transcript.turns[1].verdict
+
+    assert [verdict({"most": 99}), verdict({"most": 1}), model.calls] == ["approved", "revise", 1]
 
 
 def test_a_backtest_of_the_folder_sees_only_the_latest_evaluations_runs(tmp_path):
