@@ -20,6 +20,8 @@ _COMMANDS = {
     "backtest": ("_backtest:command", "Try a stop rule on saved chats, with no model call."),
     "tune": ("_tune:command", "Find the best stop rules for saved chats."),
     "eval": ("_eval:command", "Run a task set on teams, and compare them."),
+    "serve": ("_serve:command", "Serve teams as a web page, and to other programs."),
+    "tasks": ("_tasks:command", "Make a task set of the served chats that went badly."),
     "worker": ("_temporal:worker", "Serve a team's chats on Temporal."),
     "attach": ("_attach:command", "Follow, answer or cancel a chat on Temporal, by its id."),
     "schema": ("_check:schema", "Print the JSON Schema of team files, for editors."),
