@@ -141,8 +141,15 @@ def _remarks(section: Section) -> Iterator[str]:
     chat = section.transcript
     for notice in chat.warnings:
         yield f"{notice_label(notice)}: {notice.detail}"
+    yield from _lost_reviews(chat)
     if chat.stop and chat.stop.status == "limit":
         yield f"Stopped ({chat.stop.reason}): {chat.stop.detail.partition('; still to fix')[0]}"
     if chat.drafts and chat.drafts[0].strip() != section.original.strip():
         kept = " The revision has the guard's changes too." * (section.text != section.original)
         yield f"A guard changed the text before the agents read it.{kept}"
+
+
+def _lost_reviews(chat: Transcript) -> Iterator[str]:
+    for name, turn in {turn.speaker: turn for turn in chat.turns}.items():
+        if name not in chat._record.team.drafters and (turn.truncated or not turn.text.strip()):
+            yield f"{name}'s review was {'cut off' if turn.truncated else 'blank'}."

@@ -76,7 +76,7 @@ def test_what_only_a_discarded_version_fixed_is_still_open(model):
 def test_a_review_with_no_verdict_approves_nothing(model):
     file = one(model=ScriptedModel(lambda r: "" if who(r) == "Reviewer" else "APPROVED"))
 
-    assert file.status == "not approved" and file.warnings
+    assert (file.status, file.warnings) == ("not approved", ("Reviewer's review was blank.",))
 
 
 def test_the_question_and_the_sources_reach_the_reviewers(model):
