@@ -64,6 +64,7 @@ _LEAVES = {
     "ReviewItem": "_reading._typed",
     "backtest": "evaluation._backtest",
     "evaluate": "evaluation",
+    "review": "reviewing",
     "tune": "evaluation",
 }
 
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from .evaluation import evaluate, tune
     from .evaluation._backtest import Backtest, backtest
     from .models._fallback import Fallback
+    from .reviewing import review
 else:
 
     def __getattr__(name: str) -> object:
@@ -154,6 +156,7 @@ __all__ = [
     "backtest",
     "count_words",
     "evaluate",
+    "review",
     "tool",
     "tune",
 ]

@@ -15,6 +15,7 @@ _COMMANDS = {
     "check": ("_check:command", "Validate a team and print its prompts, with no model call."),
     "run": ("_run:run", "Run a team on a task."),
     "resume": ("_run:resume", "Go on with a saved chat."),
+    "review": ("_review:command", "Review Word, PDF and Markdown files, with no team file."),
     "show": ("_show:command", "Show a saved chat, in the terminal or as a page."),
     "chats": ("_chats:command", "List the latest chats that were run without --save."),
     "backtest": ("_backtest:command", "Try a stop rule on saved chats, with no model call."),

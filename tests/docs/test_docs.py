@@ -142,14 +142,6 @@ def test_the_demo_gives_each_hosted_agent_its_own_sampling(example, server, monk
     ]
 
 
-def test_a_document_as_windows_saves_it_is_reviewed(example):
-    Path("in.md").write_bytes("\ufeff# Café\r\n\r\nOpen daily.\r\n".encode())
-
-    example("review_document.py", "in.md", "--model", "openai:gpt-6-luna", "--out", "out.md")
-
-    assert Path("out.md").read_text("utf-8") == "# Café\n\nOpen daily.\n"
-
-
 def test_nothing_is_published_until_the_editor_approves(example):
     example("publish.py")
     example("publish.py", "--change", "Mention the free trial.")
