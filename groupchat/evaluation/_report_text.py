@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from .._core._usage import why_no_price
 from .._render._escape import escape_controls
 from .._render._wording import brief, counted, dollars
 from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
@@ -189,6 +190,8 @@ def notes(report: Figures) -> list[str]:
         found.append("Some tokens are estimated, because no server reported them.")
     if replayed := sum(bool(row.replayed_calls) for row in rows):
         found.append(f"Times leave out {counted(replayed, 'run')} with replayed calls.")
+    if unpriced := [f"a model of {row.team}" for row in rows if row.cost is None]:
+        found.append(why_no_price(unpriced))
     if report.spent_tokens > sum(row.tokens for row in rows):
         cost = f", {dollars(report.spent_cost)}" if report.spent_cost else ""
         found.append(f"Spent, with judges and runs not kept: {report.spent_tokens:,} tokens{cost}.")

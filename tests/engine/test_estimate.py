@@ -2,7 +2,7 @@
 
 import pytest
 
-from groupchat import Agent, ConfigError, GroupChat, Human, Phase, Price
+from groupchat import Agent, ConfigError, GroupChat, Human, Phase, Price, evaluate
 from groupchat.strategies import Approved, CostBudget, MaxTurns, Rounds, Timeout, TokenBudget
 from groupchat.testing import ScriptedModel
 from tests.documents import policy
@@ -113,3 +113,11 @@ def test_check_prints_the_estimate(tmp_path):
     said = testing.CliRunner().invoke(command, [str(team), "Write 800 words."]).stderr
 
     assert "First round: about" in said and "$" in said and "800 words, as the task says" in said
+
+
+def test_an_evaluation_says_why_its_cost_is_unknown():
+    team = GroupChat(AGENTS[:1], model=ScriptedModel(lambda _: "Done."), termination=MaxTurns(1))
+
+    report = evaluate({"lone": team}, ["Write."])
+
+    assert "No price is known for a model of lone" in " ".join(str(report).split())
