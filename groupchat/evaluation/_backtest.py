@@ -239,7 +239,7 @@ def _check_phase(phase: str, chats: Sequence[Transcript]) -> None:
 async def _scored(
     rule: AnyOf, chat: Transcript, scorer: Scorer, setting: _Setting = _PLAIN
 ) -> BacktestRow:
-    row = await _row(rule, chat, setting)
+    row = await try_rule(rule, chat, setting)
     if row.transcript is None:
         return row
     marks = await scorer.mark(row.transcript)
@@ -296,9 +296,10 @@ def _check(rule: AnyOf, teams: set[Start]) -> None:
         raise mistake
 
 
-async def _row(rule: AnyOf, chat: Transcript, setting: _Setting = _PLAIN) -> BacktestRow:
+async def try_rule(rule: AnyOf, chat: Transcript, setting: _Setting = _PLAIN) -> BacktestRow:
+    """What `rule` would have done in `chat`, not yet scored."""
     metered = any(isinstance(event, Call) for event in chat.events)
-    events = list(chat.events if metered else _with_estimates(chat.events))
+    events = list(chat.events if metered else with_estimates(chat.events))
     events = list(with_fields(with_typed_data(events, setting.output_types)))
     last_run = max(
         (at for at, e in enumerate(events) if isinstance(e, Start) and e.opens), default=0
@@ -367,7 +368,8 @@ def _state(
     return ChatState(record, scope, agents, asker, live=False, deps=setting.deps)
 
 
-def _with_estimates(events: Iterable[Event]) -> Iterator[Event]:
+def with_estimates(events: Iterable[Event]) -> Iterator[Event]:
+    """An import's events, with a call for each turn that sends the whole history."""
     history = 0
     for event in events:
         if isinstance(event, Message):

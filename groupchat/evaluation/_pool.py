@@ -38,9 +38,9 @@ class Amount:
 
     @classmethod
     def paid_in(cls, events: Iterable[Event]) -> Amount:
-        """The calls that were not replayed. Those without a price count as free."""
+        """The calls that used tokens and were not replayed. With no price they are free."""
         calls = (event for event in events if isinstance(event, Call) and not event.replayed)
-        paid = [call.usage for call in calls if call.usage.total_tokens or not call.error]
+        paid = [call.usage for call in calls if call.usage.total_tokens]
         tokens = sum(usage.total_tokens for usage in paid)
         return cls(tokens, sum(usage.cost or 0.0 for usage in paid), len(paid))
 

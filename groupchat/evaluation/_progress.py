@@ -10,16 +10,18 @@ from .._render._escape import in_notebook
 
 
 @contextmanager
-def progress_bar(total: int, shown: bool) -> Iterator[Callable[[], object]]:
+def progress_bar(
+    total: int, shown: bool, doing: str = "Evaluating", things: str = "runs"
+) -> Iterator[Callable[[], object]]:
     """Gives the function to call after each run. In a pipe or a log there is no bar."""
     if shown and in_notebook():
-        yield _in_notebook(sys.modules["IPython"].display.display, total)
+        yield _in_notebook(sys.modules["IPython"].display.display, total, things)
     elif shown and sys.stderr.isatty():
         from rich import progress
         from rich.console import Console
 
         with progress.Progress(
-            "Evaluating",
+            doing,
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
             progress.TimeElapsedColumn(),
@@ -34,12 +36,12 @@ def progress_bar(total: int, shown: bool) -> Iterator[Callable[[], object]]:
         yield lambda: None
 
 
-def _in_notebook(display: Any, total: int) -> Callable[[], None]:
+def _in_notebook(display: Any, total: int, things: str) -> Callable[[], None]:
     """Rich's own bar would need ipywidgets there."""
     done, drawn = 0, 0.0
 
     def bar() -> dict[str, str]:
-        text = f"{done} of {total} runs"
+        text = f"{done} of {total} {things}"
         html = f'<label><progress value="{done}" max="{total}"></progress> {text}</label>'
         return {"text/html": html, "text/plain": text}
 

@@ -102,7 +102,8 @@ def with_run(row: Result, run: Transcript) -> Result:
 
 def count_replayed(run: Transcript) -> int:
     """How many of a run's calls other runs answered."""
-    return sum(isinstance(event, Call) and event.replayed for event in run.events)
+    calls = run._record.totals.meter.calls
+    return sum(call.replayed and call.usage.total_tokens > 0 for call in calls)
 
 
 def _own_usage(run: Transcript) -> Usage:

@@ -11,7 +11,7 @@ from .._core._errors import ConfigError
 from .._core._events import Call, Stop
 from .._teamfile import load_termination
 from .._transcript._transcript import Transcript
-from ._backtest import Chat, _row, _with_estimates, load_chats
+from ._backtest import Chat, load_chats, try_rule, with_estimates
 from ._checks import Checks
 from ._keys import digest
 from ._results import PASS_MARK
@@ -69,7 +69,7 @@ def _is_whole(chat: Transcript) -> bool:
 
 def _metered(chat: Transcript) -> Transcript:
     has_calls = any(isinstance(event, Call) for event in chat.events)
-    return chat if has_calls else Transcript(_with_estimates(chat.events))
+    return chat if has_calls else Transcript(with_estimates(chat.events))
 
 
 def _check_one_team(chats: Sequence[Transcript]) -> None:
@@ -172,7 +172,7 @@ class _Trial:
 
     async def _end(self, part: Part, chat: Transcript) -> _End | None:
         if (key := (part, id(chat))) not in self._ends:
-            cut = (await _row(_termination(part), chat)).transcript
+            cut = (await try_rule(_termination(part), chat)).transcript
             self._ends[key] = _End(cut) if cut else None
         return self._ends[key]
 
