@@ -20,7 +20,8 @@ class Usage:
         cost: In USD; `None` if a price is unknown.
         estimated: Some of the tokens were counted by us, because no server reported them.
         by_agent: On a total: the calls made for each agent's turns.
-        by_purpose: On a total: `turn`, `selection`, `termination`, `summary` and `guard`.
+        by_purpose: On a total: `turn`, `selection`, `termination`, `summary`, `guard` and
+            `embedding`.
     """
 
     input_tokens: int = 0
