@@ -49,6 +49,7 @@ nav:
       - how-to/models.md
       - how-to/more-providers.md
       - how-to/own-model.md
+      - how-to/own-agents.md
       - local-model.md
       - how-to/review.md
       - how-to/documents.md

@@ -22,13 +22,9 @@ SCRIPT = [
 
 
 def run_tests(code):
-    command = [
-        sys.executable,
-        "-",
-    ]  # With an empty environment, so that it is not handed your keys.
-    done = subprocess.run(
-        command, input=f"{code}\n{TESTS}", env={}, capture_output=True, text=True, timeout=20
-    )
+    # With an empty environment, so that the code is not handed your keys.
+    command = [sys.executable, "-c", f"{code}\n{TESTS}"]
+    done = subprocess.run(command, env={}, capture_output=True, text=True, timeout=20)
     assert done.returncode == 0, done.stderr
 
 
@@ -43,4 +39,4 @@ chat = GroupChat(
     model=model or ScriptedModel(SCRIPT),
     termination=Approved(times=1) | MaxTurns(12),
 )
-print(chat.run(f"Write slug(), so that this passes:\n{TESTS}", show=True).output)
+chat.run(f"Write slug(), so that this passes:\n{TESTS}", show=True)

@@ -90,7 +90,7 @@ def from_langgraph(name: str, graph: Any, **options: Any) -> External:
             if not messages or messages[-1].type == "human":
                 raise ModelError("an error: its graph added no reply to `messages`")
         # The meter sees every call, but only of models that give their name.
-        counts = [*meter.usage_metadata.values()] or [
+        counts: list[Any] = [*meter.usage_metadata.values()] or [
             getattr(m, "usage_metadata", None) for m in messages
         ]
         return Reply(str(messages[-1].text), _langchain_usage(counts))

@@ -113,8 +113,8 @@ class Check(External):
 
     async def _review(self, turn: Turn) -> str:
         draft = turn.state.draft
-        problems = [] if draft is None else await self._problems(draft, turn.state)
-        verdict = "revise" if problems or draft is None else "approved"
+        problems = await self._problems(draft, turn.state) if draft else ["There is no draft."]
+        verdict = "revise" if problems else "approved"
         return json.dumps({"must_fix": problems, "verdict": verdict}, ensure_ascii=False)
 
     async def _problems(self, draft: str, state: ChatState) -> list[str]:

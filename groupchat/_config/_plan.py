@@ -226,7 +226,8 @@ def _role(
         tools=tuple(tool.spec for tool in tools.values()),
         output_schema=schema,
     )
-    view, guards = agent.view or chat.view, (*chat.guards, *agent.guards)
+    view = None if isinstance(agent, Check) else agent.view or chat.view  # It is given the draft.
+    guards = (*chat.guards, *agent.guards)
     return Role(
         agent,
         request,

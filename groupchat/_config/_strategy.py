@@ -257,7 +257,7 @@ class AllOf(Group, Termination):
     sign = "&"
 
     async def decide(self, state: ChatState) -> Stop | None:
-        stops = []
+        stops: list[Stop] = []
         for part in self.parts:
             answer = await call_hook(part.decide if isinstance(part, Group) else part, state)
             if not answer:

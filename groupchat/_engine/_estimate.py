@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
 
-from .._config._agent import Human
+from .._config._agent import has_model
 from .._config._chat_config import ChatConfig
+from .._config._external import Check
 from .._config._plan import Role
 from .._config._rounds import Rounds
 from .._config._state import ChatState
@@ -169,7 +170,7 @@ class _Rehearsal:
         self._halt_at_turn_limit()
         text, written = self._reply(role)
         call = Call("turn", name, "", Usage(cost=0.0))
-        if not isinstance(role.agent, Human):
+        if has_model(role.agent) or getattr(role.agent, "llm", False):
             model = self._model(role)
             prompt = run.prompter.prompt(role, model, await cue_of(run, role))
             read = min(_tokens(prompt.size), model.context_size or 2**31)
@@ -193,6 +194,8 @@ class _Rehearsal:
 
     def _reply(self, role: Role) -> tuple[str, int]:
         """The turn's text, and the tokens that are written for it."""
+        if isinstance(role.agent, Check):
+            return "Verdict: APPROVED", 0
         text = self._document if role.drafts else _filler(_REPLY_WORDS)
         draft = self._run.record.document.text
         edits = role.briefed and draft and min(map(count_words, (draft, text))) >= EDITS_FROM

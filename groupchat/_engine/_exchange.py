@@ -9,9 +9,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .._config._plan import Role
+from .._core._document import Document
 from .._core._errors import TooLong
 from .._core._events import Call, Message, Notice
 from .._core._model import RequestMessage
+from .._reading._drafts import Reading
 from .._reading._edits import read_drafter
 from .._reading._messages import TurnResult, situation_of
 from ._call_spec import CallSpec
@@ -33,6 +35,7 @@ class Exchange:
         self._messages: list[RequestMessage] = []  # Tool calls, their results, and questions.
         self._recorded = run.replay.interrupted_turn(self.name)
         self._tool_rounds = 0
+        self._before_trying: list[Document] = []
 
     @property
     def is_catching_up(self) -> bool:
@@ -74,19 +77,28 @@ class Exchange:
         """The version that a drafter is trying, and what it is told if `reply` botches one."""
         if not (self.role.drafts and reply) or self.role.agent.output_type:
             return self.tried, ""
-        record, verdicts = self.run.record, self.run.chat.verdicts
-        reading = read_drafter(
-            reply, situation_of(record, verdicts, self.name, document=self.document)
-        )
+        reading = self.repeat_in(reply) or self._read(reply, self.document)
         if reading.tagged and reading.doubt:
             why = f" ({reading.detail})" * bool(reading.detail)
             return self.tried, f"\n[Your new version could not be used{why}. Send it again.]"
         return reading.document if reading.tagged and reading.is_draft else self.tried, ""
 
+    def repeat_in(self, reply: str) -> Reading | None:
+        """`reply` as read, if it sends the version that was tried again, as the same edits may."""
+        if self.tried is None:
+            return None
+        readings = (self._read(reply, document) for document in self._before_trying)
+        return next((one for one in readings if one.is_draft and one.document == self.tried), None)
+
+    def _read(self, reply: str, about: Document) -> Reading:
+        record, verdicts = self.run.record, self.run.chat.verdicts
+        return read_drafter(reply, situation_of(record, verdicts, self.name, document=about))
+
     def _keep(self, tried: str | None) -> None:
         """Read what the drafter says from now on against the version that it has tried."""
         if tried is not None and tried != self.tried:
             record, self.tried = self.run.record, tried
+            self._before_trying.append(self.document)
             version = Message(self.name, tried, is_draft=True, tagged=True)
             self.document = self.document.after(version, record.history, record.team)
 

@@ -77,7 +77,7 @@ class ExternalExchange(Exchange):
                 f"{self.name} returned a {type(reply).__name__}. Return a string, or "
                 "Reply(text, Usage(input_tokens, output_tokens))."
             )
-        return reply  # type: ignore[no-any-return]
+        return reply
 
     def _usage(self, spec: CallSpec, reply: Reply) -> Usage:
         if reply.usage is None and not self._agent.llm:

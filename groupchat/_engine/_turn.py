@@ -112,7 +112,8 @@ async def _read_after_trying(exchange: Exchange, said: TurnResult, tried: str) -
             document=exchange.document,
         )
         situation = replace(situation, used_tags=True, new_job=False)
-        reading = await settle_draft(exchange, said.text, situation)
+        repeated = exchange.repeat_in(said.text)
+        reading = repeated or await settle_draft(exchange, said.text, situation)
     # No edits are logged: they are to a version that is not.
     if reading.is_draft:
         return Reading(reading.document, reading.note, tagged=True)

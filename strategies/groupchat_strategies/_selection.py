@@ -36,8 +36,8 @@ class RoundRobin(Selection):
             order = [present[name] for name in name_keys(self.order) if name in present]
         if not order:
             return None
-        if (back := state.sent_back) and back.speaker in order:
-            return back
+        if (drafter := state.sent_back) and drafter.speaker in order:
+            return drafter
         # Where in the order are we? Look back until only one place fits who has spoken.
         recent = [*(turn.speaker for turn in state.turns[-len(order) :]), *state.skipped]
         recent = [name for name in recent if name in order]

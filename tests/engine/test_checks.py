@@ -268,3 +268,53 @@ def test_a_drafter_is_told_when_the_edits_that_it_tries_do_not_apply():
     assert chat.run("Fix it.", draft=CODE).output == FIXED
     assert seen == [(CODE, CODE)]
     assert "is not in the draft" in chat.model.requests[-1].messages[-1].text
+
+
+def test_edits_that_a_drafter_sends_again_after_trying_them_apply_once():
+    chat, seen = coder([calling("run_tests", FIX), calling("run_tests", FIX), f"{FIX}\nDone."])
+
+    result = chat.run("Fix it.", draft=CODE)
+
+    assert (result.output, result.turns[0].note, of(result, Notice)) == (FIXED, "Done.", [])
+    assert seen == [(CODE, FIXED)] * 2
+    assert "could not be used" not in text_of(chat.model.requests[-1])
+
+
+def test_a_check_reads_the_draft_whatever_the_chats_view():
+    def task_alone(messages, agent):
+        return messages[:1]
+
+    agents = ["Writer", Check("Length", too_long)]
+    chat = team([SHORT], agents, view=task_alone, termination=Approved() | MaxTurns(2))
+
+    assert chat.run("Write.").stop.reason == "approved"
+
+
+def test_a_replay_does_not_give_a_tools_result_for_another_version():
+    seen = []
+
+    @tool(risk="external")
+    def run_tests(context: ToolContext) -> str:
+        seen.append(context.working_draft)
+        return "ran"
+
+    def run(code, **options):
+        replies = [calling("run_tests", f"<draft>{code}</draft>"), "UNCHANGED"]
+        agents = [Agent("Coder", f"Write {code}", tools=[run_tests])]
+        chat = team(replies, agents, termination=MaxTurns(1), approver=lambda call: True)
+        return chat.run("Write.", **options)
+
+    first = run(CODE)
+    run(CODE, replay=first)
+    run(FIXED, replay=first)
+
+    assert seen == [CODE, FIXED]
+
+
+def test_a_check_adds_nothing_to_an_estimate():
+    agents = [Agent("Writer"), Check("Length", too_long)]
+    chat = GroupChat(agents, model=ScriptedModel([], price=Price(1, 1)), termination=MaxTurns(2))
+
+    used = chat.estimate("Write.").at_limit
+
+    assert used.by_agent["Length"].total_tokens == 0 < used.cost
