@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from .._core._checks import did_you_mean, require_text, require_type
+from .._core._checks import did_you_mean, require_int, require_text, require_type
 from .._core._errors import ConfigError
 from ._agent import Agent
 from ._strategy import SelectionLike, TerminationLike
@@ -18,14 +18,20 @@ Names = str | Agent | Sequence[str | Agent]
 class Goto:
     """An `on_limit` that goes to this phase.
 
+    Attributes:
+        times: It is taken on only so many visits to its own phase; then the limit ends the chat.
+
     Examples:
         >>> audit = Phase("audit", termination=Approved(1) | MaxTurns(2), on_limit=Goto("draft"))
     """
 
     phase: str
+    times: int | None = None
 
     def __post_init__(self) -> None:
         require_text("Goto's phase", self.phase)
+        if self.times is not None:
+            require_int("Goto's times", self.times)
 
 
 @dataclass(frozen=True)

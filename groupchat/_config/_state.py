@@ -1,15 +1,18 @@
 """What a strategy sees."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
 from numbers import Real
 from types import MappingProxyType
 from typing import Any, Protocol, TypeVar, overload
 
 from .._core._blocking import off_loop
+from .._core._checks import require_text, require_type
 from .._core._errors import ConfigError, Failure
-from .._core._events import Message, Pick, Purpose, Score, ToolResult, Verdict
+from .._core._events import Answer, Memo, Message, Pick, Purpose, Score, ToolResult, Verdict
 from .._core._model import Model
 from .._core._record import Record
 from .._core._totals import Scope
@@ -34,7 +37,9 @@ class Asker(Protocol):
         fresh: bool,
     ) -> Any: ...
 
-    def log(self, score: Score) -> None: ...
+    def log(self, event: Score | Memo) -> None: ...
+
+    async def ask_person(self, question: str) -> Answer: ...
 
     def room(self, model: Model | str | None, max_tokens: int | None) -> int | None: ...
 
@@ -74,6 +79,7 @@ class ChatState:
         self._length = len(record.history.messages)
         self._calls = len(scope.meter.calls)
         self._results = len(scope.tool_results)
+        self._memos = len(scope.memos)
         self._spoken = scope.spoken
         self._verdicts = scope.verdicts
         self._failures = scope.failures
@@ -250,6 +256,34 @@ class ChatState:
         number = float(value) if value is not None and math.isfinite(value) else None
         self._live().log(Score(by, version.number, number))
         return number
+
+    @property
+    def memos(self) -> Sequence[Memo]:
+        """What `memo` had logged in scope when this snapshot was taken."""
+        return self._scope.memos[: self._memos]
+
+    def memo(self, by: str, text: str = "", data: Any = None) -> None:
+        """Log `text` for people to see, and JSON `data` to read back from `memos` later.
+
+        The same memo is logged once between two turns, so a resumed chat does not repeat it.
+        """
+        require_text("A memo's by", by)
+        require_type("A memo's text", text, str, "a string")
+        try:  # As it will come back from a file.
+            memo = Memo(by, text, json.loads(json.dumps(data, allow_nan=False)))
+        except (TypeError, ValueError) as error:
+            raise ConfigError(f"A memo's data must be JSON data: {error}.") from None
+        since = self.last.seq if self.last else -1
+        if memo not in takewhile(lambda one: one.seq > since, reversed(self._scope.memos)):
+            self._live().log(memo)
+
+    async def ask_person(self, question: str) -> Answer:
+        """A person's answer. Until there is one, the run ends as `waiting`.
+
+        When it is resumed with `answer=`, the strategy is called again and must ask the same.
+        """
+        require_text("ask_person's question", question)
+        return await self._live().ask_person(question)
 
     @overload
     async def ask(

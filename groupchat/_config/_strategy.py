@@ -16,7 +16,8 @@ from ._external import condition_of
 from ._state import ChatState
 
 Chat: TypeAlias = Any  # A `GroupChat`, which is defined above this layer.
-Choice: TypeAlias = str | Agent | Pick | Sequence[str | Agent | Pick] | None
+Choice: TypeAlias = str | Agent | Pick | Sequence[str | Agent | Pick] | Stop | None
+Route: TypeAlias = tuple[str | Sequence[str], str | Sequence[str], str]
 Decision: TypeAlias = Stop | str | bool | None
 SelectionLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[SelectionLike]"
 TerminationLike: TypeAlias = "Callable[[ChatState], Any] | Sequence[TerminationLike]"
@@ -68,8 +69,19 @@ class Selection(Strategy):
     """
 
     def __call__(self, state: ChatState) -> Choice | Awaitable[Choice]:
-        """A name, an `Agent`, a `Pick`, a list of them to answer in parallel, or `None`."""
+        """A name, an `Agent`, a `Pick`, a list of them to answer in parallel, or `None`.
+
+        A `Stop` ends the run, or the phase, as a termination's would.
+        """
         raise NotImplementedError(f"{name_of(self)} must define __call__(self, state).")
+
+    def routes(self, chat: Chat) -> Sequence[Route] | None:
+        """For diagrams: each `(after, then, condition)`; `None` if anyone may follow anyone.
+
+        `"user"` is the start and the end. Several names in `after` are a join, and in `then`
+        they speak in parallel. The condition is `""` for the route that is otherwise taken.
+        """
+        return None
 
     def __or__(self, other: SelectionLike) -> Selection:
         return FirstOf(self, other)
@@ -176,10 +188,12 @@ class FirstOf(Group, Selection):
     async def decide(self, state: ChatState) -> Choice:
         return await self.picks(state) or None
 
-    async def picks(self, state: ChatState, absent: Sequence[str] = ()) -> list[Pick]:
+    async def picks(self, state: ChatState, absent: Sequence[str] = ()) -> list[Pick] | Stop:
         """The first opinion. Choices among `absent`, who sit out this phase, are passed over."""
         for part in self.parts:
             choice = await call_hook(part, state)
+            if isinstance(choice, Stop):
+                return choice
             picks: dict[str, Pick] = {}
             for one in choice if isinstance(choice, list | tuple) else (choice,):
                 if pick := one is not None and _pick(part, one, state, absent):
@@ -194,7 +208,7 @@ def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str])
         if not isinstance(choice, str | Agent):
             raise Failure(
                 f"{name_of(part)} returned {choice!r:.80} for turn {len(state.turns) + 1}. A "
-                "selection returns an agent's name, an Agent, a Pick, a list of those, or None."
+                "selection returns a name, an Agent, a Pick, a list of those, a Stop or None."
             )
         name = choice if isinstance(choice, str) else choice.name
         choice = Pick(name, f"chosen by {name_of(part)}")
@@ -205,7 +219,7 @@ def _pick(part: object, choice: object, state: ChatState, absent: Sequence[str])
         return None
     for name in names:
         if name_key(name) == name_key(choice.speaker):
-            return Pick(name, choice.reason, choice.fallback)
+            return Pick(name, choice.reason, choice.fallback, instruction=choice.instruction)
     raise Failure(
         f"{name_of(part)} chose {choice.speaker!r:.80} for turn {len(state.turns) + 1}, but "
         f"there is no such agent{' in this phase' if state.phase else ''}. "

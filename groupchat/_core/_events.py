@@ -76,7 +76,7 @@ class Message(Event):
         truncated: It was cut off, so it is neither a draft nor a verdict.
         data: The reply parsed as the agent's `output_type`.
         tool_calls: The tools that ran without error during the turn.
-        cue: The line that prompted the turn, if a function gave it.
+        cue: What prompted the turn, if a function or the pick gave it.
         reminder: The open points, as they stood in the prompt for this turn.
         siblings: How many of the messages just before it were written in parallel with it.
         remark: It is no answer to the task: a bare verdict in a discussion, or the result of the
@@ -111,6 +111,7 @@ class Pick(Event):
     Attributes:
         fallback: The selection could not decide, and this is its way out.
         among: In a parallel turn, everyone who takes part.
+        instruction: What the speaker is to do in this turn. It ends their prompt.
     """
 
     type = "pick"
@@ -118,6 +119,11 @@ class Pick(Event):
     reason: str = ""
     fallback: bool = False
     among: tuple[str, ...] = field(default=(), kw_only=True)
+    instruction: str = field(default="", kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.instruction, str):
+            raise ConfigError(f"A Pick's instruction is {self.instruction!r:.80}. Give a string.")
 
 
 @dataclass(frozen=True)
@@ -205,6 +211,21 @@ class Score(Event):
     by: str
     version: int
     value: float | None
+
+
+@dataclass(frozen=True)
+class Memo(Event):
+    """What the strategy named `by` has written down with `state.memo`. Agents do not see it.
+
+    Attributes:
+        text: For people. The displays show it, unless it is empty.
+        data: JSON data, for the strategy to read back.
+    """
+
+    type = "memo"
+    by: str
+    text: str = ""
+    data: Any = field(default=None, repr=False, hash=False)
 
 
 @dataclass(frozen=True)
@@ -316,6 +337,7 @@ class Pending:
 
     Attributes:
         may_have_run: The tool was started before a crash. A yes runs it again.
+        question: What a strategy asks, if it is neither. `speaker` is then `user`.
     """
 
     id: str
@@ -323,6 +345,7 @@ class Pending:
     tool: str | None = None
     arguments: Mapping[str, Any] | None = None
     may_have_run: bool = False
+    question: str | None = None
 
 
 @dataclass(frozen=True)
@@ -332,7 +355,7 @@ class Stop(Event):
     Attributes:
         reason: A word for programs, such as `approved`.
         detail: A sentence for people.
-        goto: From a phase's termination: the phase to go to.
+        goto: From a phase's termination or selection: the phase to go to.
         output: The run's result, where that is not the current draft or the last reply.
     """
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ._events import USER, Call, Event, Message, Notice, ToolResult, Verdict
+from ._events import USER, Call, Event, Memo, Message, Notice, ToolResult, Verdict
 from ._usage import Usage
 
 
@@ -94,6 +94,7 @@ class Scope:
     failures: dict[str, int] = field(default_factory=dict)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     tool_results: list[ToolResult] = field(default_factory=list)
+    memos: list[Memo] = field(default_factory=list)
 
     def fold(self, event: Event) -> None:
         """Take the next event into account."""
@@ -102,6 +103,8 @@ class Scope:
                 self.meter.calls.append(event)
             case ToolResult(interrupted=False):
                 self.tool_results.append(event)
+            case Memo():
+                self.memos.append(event)
             case Message(speaker=speaker) if speaker != USER:
                 self.spoken = self.spoken | {speaker: self.spoken.get(speaker, 0) + 1}
                 if event.verdict:

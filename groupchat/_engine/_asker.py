@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
 from .._core._checks import require_int
 from .._core._errors import ConfigError, ModelFailure, TooLong
-from .._core._events import Call, Notice, Purpose, Score
+from .._core._events import USER, Answer, Call, Halt, Memo, Notice, Pending, Purpose, Score, Stop
 from .._core._model import Model, Request, RequestMessage
 from .._core._model_info import ModelInfo
 from ._call_spec import CallSpec
@@ -50,9 +51,20 @@ class StrategyAsker:
             call, purpose, output_type, max_tokens, allow_truncated, self._first_seq
         )
 
-    def log(self, score: Score) -> None:
-        """See `ChatState.score`."""
-        self._caller.record.add(score)
+    def log(self, event: Score | Memo) -> None:
+        """See `ChatState.score` and `ChatState.memo`."""
+        self._caller.record.add(event)
+
+    async def ask_person(self, question: str) -> Answer:
+        """See `ChatState.ask_person`. A subagent's answer is in the outermost record."""
+        record = self._caller.record
+        seed = ascii((record.team.chat_id, record.scope.start, len(record.history.turns), question))
+        asked = hashlib.sha256(seed.encode()).hexdigest()[:16]
+        for event in (*record.step.work, *self._caller._top_record.step.work):
+            if isinstance(event, Answer) and event.to == asked:
+                return event
+        pending = Pending(asked, USER, question=question)
+        raise Halt(Stop("question", "waiting for an answer", "waiting", pending=pending))
 
     def room(self, model: Model | str | None, max_tokens: int | None) -> int | None:
         """See `ChatState.room`."""

@@ -10,8 +10,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from .._core._errors import ModelFailure
-from .._core._events import Halt, Pick
+from .._core._errors import Failure, ModelFailure
+from .._core._events import Halt, Pick, Stop
+from .._core._record import Record
 from .._reading._messages import TurnResult, log_turn
 from ._endings import end_run
 from ._inbox import Inbox
@@ -99,10 +100,22 @@ async def _select(run: Run) -> list[Pick]:
         return [Pick(drafters[0], "the user has added a message")]
     await summarize_if_due(run)
     state = run.state("selection")
-    picks = await stage.selection.picks(state, stage.absent) or [stage.after(record.last_speaker())]
+    picks = await stage.selection.picks(state, stage.absent)
+    if isinstance(picks, Stop):
+        _halt_for(picks, record)
+        picks = []
+    picks = picks or [stage.after(record.last_speaker())]
     if record.step.skipped:
         picks = picks_after_failure(picks, record.step.skipped, stage, run.chat.on_error)
     return stage.reviewers_among(picks) if state.review_first else picks
+
+
+def _halt_for(stop: Stop, record: Record) -> None:
+    """A selection's stop counts as a termination's: not over the head of the user."""
+    if stop.goto and not record.phase:
+        raise Failure(f"The selection said goto={stop.goto!r}, but the chat has no phases.")
+    if not user_spoke_last(record):
+        raise Halt(stop, in_phase=record.phase is not None)
 
 
 async def _speak(run: Run, name: str) -> TurnResult | None:

@@ -29,8 +29,10 @@ async def leave_phase(run: Run, stop: Stop) -> EndRun | None:
     if stop.status not in ("done", "limit"):
         return EndRun(stop)
     if stop.status == "limit" and isinstance(phase.on_limit, Goto) and stop.goto is None:
-        if not record.scope.spoken:
-            return EndRun(stop)
+        visits, times = record.visits[phase.name], phase.on_limit.times
+        if not record.scope.spoken or visits > (times or visits):
+            note = f"phase {phase.name!r} reached its limit on visit {visits}"
+            return EndRun(replace(stop, detail=f"{stop.detail}; {note}".lstrip("; ")))
         stop = replace(stop, goto=phase.on_limit.phase)
 
     # A goto from a phase with no turns could go round for ever without reaching any limit.

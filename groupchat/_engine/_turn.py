@@ -21,6 +21,7 @@ from ._questions import parse_typed, retry_blocked, settle_verdict
 from ._recall import recall
 from ._revising import settle_draft, settle_stale_edits
 from ._run import Run
+from ._turn_text import escape_draft_tags, escape_turn_tags
 
 
 async def take_turn(run: Run, role: Role) -> TurnResult:
@@ -29,7 +30,9 @@ async def take_turn(run: Run, role: Role) -> TurnResult:
     if isinstance(agent, Human):
         return await _human_turn(run, role, agent)
     cue = await cue_of(run, role)
-    said = TurnResult(agent.name, cue="" if isinstance(agent.cue, str) else cue)
+    if instruction := run.record.step.picks[agent.name].instruction:
+        cue = f"{cue}\n\n{escape_turn_tags(escape_draft_tags(instruction))}".lstrip()
+    said = TurnResult(agent.name, cue="" if cue == agent.cue else cue)
     exchange = _exchange_for(run, role, await _recollections(run, role) + cue)
     await exchange.answer(said)
     said.reminder = exchange.reminder

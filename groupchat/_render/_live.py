@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self, TextIO, TypeAlias
 
 from .._core._document import Document
 from .._core._errors import Failure
-from .._core._events import USER, Delta, Event, Message, PhaseStart, Start, Stop, Summary
+from .._core._events import USER, Delta, Event, Memo, Message, PhaseStart, Start, Stop, Summary
 from .._core._record import Record
 from . import _standing as standing
 from . import _wording as words
@@ -180,6 +180,9 @@ def _write(pen: Pen, record: Record, event: Event, before: Document) -> None:
             pen.line(note)
         case Summary():
             pen.heading(words.summary_title(event))
+            pen.body(event.text)
+        case Memo() if "\n" in event.text or len(event.text) > 300:
+            pen.heading(words.brief(event.by))
             pen.body(event.text)
         case _:
             if found := words.aside(event):

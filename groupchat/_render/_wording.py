@@ -154,6 +154,8 @@ def ending(stop: Stop | None) -> tuple[str, Tone, str]:
     if (pending := stop.pending) and pending.tool:
         detail += f"\n{pending.speaker} asks to run {signature(pending.tool, pending.arguments)}"
         detail += "\nIt may have run already." * pending.may_have_run
+    elif pending and pending.question:
+        detail += f"\n{pending.question}"
     if stop.reason == "approved" and stop.status == "done":
         return "Approved", tone, detail
     return label if stop.reason == stop.status else f"{label} ({stop.reason})", tone, detail
@@ -186,9 +188,6 @@ def aside(event: Event) -> tuple[str, str, Tone] | None:
         case events.Trim():
             what = f"the turns among the first {counted(event.through, 'message')}"
             return "trimmed", f"To fit {event.model}, {event.agent} no longer sees {what}.", "warn"
-        case events.Score():
-            value = "no usable score" if event.value is None else f"{event.value:g}"
-            return "score", f"Version {event.version}: {value} ({event.by})", "quiet"
         case events.Recall() if event.texts:
             return f"{event.agent} recalls", "\n".join(event.texts), "quiet"
         case events.Call(purpose="turn", parent="") if (
@@ -209,6 +208,18 @@ def aside(event: Event) -> tuple[str, str, Tone] | None:
         case events.Nested():
             inner = _subagent(event.event)
             return inner and (f"> {inner[0]}", inner[1], inner[2])
+    return _from_strategy(event)
+
+
+def _from_strategy(event: Event) -> tuple[str, str, Tone] | None:
+    match event:
+        case events.Score():
+            value = "no usable score" if event.value is None else f"{event.value:g}"
+            return "score", f"Version {event.version}: {value} ({event.by})", "quiet"
+        case events.Memo() if event.text:
+            return event.by, event.text, "quiet"
+        case events.Pick() if event.instruction:
+            return f"to {event.speaker}", event.instruction, "quiet"
     return None
 
 

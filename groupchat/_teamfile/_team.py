@@ -233,7 +233,9 @@ _PHASE = fields(
         "termination": strategies.TERMINATION,
         "on_limit": either(
             kinds.choice("on_limit", "stop", "continue"),
-            fields("on_limit", {"goto": TEXT}, ["goto"]).then(lambda found: Goto(found["goto"])),
+            fields("on_limit", {"goto": TEXT, "times": kinds.WHOLE}, ["goto"]).then(
+                lambda found: Goto(found["goto"], found.get("times"))
+            ),
         ),
         "output_type": either(_TYPE, kinds.mapping_of(_TYPE)).about(
             "The type of its agents' replies during the phase: one for all, or by name."

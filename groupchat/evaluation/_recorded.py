@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from .._core._errors import Failure
-from .._core._events import Call, Event, Message, Purpose, Score
+from .._core._events import Answer, Call, Event, Memo, Message, Purpose, Score
 from .._core._model import Model, Request, RequestMessage
 from .._core._model_info import ModelInfo
 from .._core._record import Record
@@ -29,6 +29,7 @@ class RecordedAsker:
         self._names: dict[str, None] = {}
         self._logged: set[int] = set()  # Of calls, by `id`.
         self._used: set[int] = set()
+        self._writers: set[str] = set()  # The names under which the new rule writes memos.
         for call in events:
             if isinstance(call, Call) and call.purpose != "turn" and call.reply is not None:
                 self._calls.setdefault(call.key, []).append(call)
@@ -36,6 +37,8 @@ class RecordedAsker:
 
     def is_due(self, event: Event) -> bool:
         """Whether a recorded event is still to be played. Scores are the new rule's to give."""
+        if isinstance(event, Memo):
+            return event.by not in self._writers
         return not isinstance(event, Score) and id(event) not in self._logged
 
     def play(self, event: Event) -> None:
@@ -45,9 +48,14 @@ class RecordedAsker:
         seq = len(self._record.events)
         self._record.append(event if event.seq == seq else replace(event, seq=seq))
 
-    def log(self, score: Score) -> None:
-        """See `ChatState.score`."""
-        self.play(replace(score, time=self._record.events[-1].time))
+    def log(self, event: Score | Memo) -> None:
+        """See `ChatState.score` and `ChatState.memo`."""
+        self._writers.add(event.by)
+        self.play(replace(event, time=self._record.events[-1].time))
+
+    async def ask_person(self, question: str) -> Answer:
+        """Nobody is there."""
+        raise Failure("The rule asks a person, and a backtest cannot wait. Try it with replay=.")
 
     def room(self, model: Model | str | None, max_tokens: int | None) -> int | None:
         """The window is not on record."""
