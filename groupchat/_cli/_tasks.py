@@ -34,4 +34,5 @@ def command(out: Path, folder: Path, team: str | None) -> None:
         if not (path := out.parent / name).exists():  # The others are named after their content.
             write_file(path, [data], None)
     count = counted(files[out.name].count(b"\n"), "task")
-    say(f"Wrote {count}. To compare teams on them:\n  groupchat eval TEAM... {shlex.quote(str(out))}")
+    say(f"Wrote {count}. To compare teams on them:")
+    say(f"  groupchat eval TEAM... {shlex.quote(str(out))}")

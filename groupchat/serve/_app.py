@@ -18,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from .._core._errors import ConfigError
 from .._core._secrets import keep_secret
+from ._api import page_files, page_routes
 from ._errors import http_status
 from ._gate import Gate, refusal, with_headers
 from ._service import Service
@@ -25,8 +26,10 @@ from ._service import Service
 Routes: TypeAlias = Sequence[BaseRoute] | AbstractAsyncContextManager[Sequence[BaseRoute]]
 
 # Each gives its routes or, if it has something to start and stop, a context manager of them.
-_BEHIND_THE_TOKEN: list[Callable[[Service], Routes]] = []
-_PUBLIC: list[BaseRoute] = []
+_BEHIND_THE_TOKEN: list[Callable[[Service], Routes]] = [
+    page_routes,
+]
+_PUBLIC: list[BaseRoute] = page_files()
 SHORTEST_TOKEN = 16
 
 
@@ -62,6 +65,8 @@ class App:
     @asynccontextmanager
     async def lifespan(self, _app: object = None) -> AsyncIterator[None]:
         """For the app that mounts this one. Without it, chats go on only at the first request."""
+        if self._life and self._life.done():
+            self._life = None
         await self._open()
         try:
             yield
@@ -85,7 +90,9 @@ class App:
             app = self._gate.refuse(Headers(scope=scope), public) or await self._open()
             await app(scope, self._gate.limited(receive), with_headers(send))
 
-    async def _open(self) -> Starlette:
+    async def _open(self) -> Starlette | Response:
+        if self._life and self._closing.is_set():
+            return refusal(503, "The server is stopping. Try again when it has started.")
         if self._life is None:
             self._ready: asyncio.Future[Starlette] = asyncio.get_running_loop().create_future()
             self._closing = asyncio.Event()

@@ -18,12 +18,13 @@ MOST_SEARCHED = 20_000  # Characters of a chat's messages and document.
 _LAYOUT = 1
 _COLUMNS = (
     *("id", "created", "day", "team", "version", "title", "state", "reason", "rounds", "tokens"),
-    *("cost", "seconds", "feedback", "comment", "trouble"),
+    *("cost", "seconds", "feedback", "comment", "trouble", "approved"),
 )
 _FILTERS = {
     **{name: f"{name} = ?" for name in ("day", "team", "version", "state", "reason", "feedback")},
     "since": "day >= ?",
     "trouble": "(trouble != '') = (? != '')",
+    "approved": "approved = (? != '')",
     "ended": "(state NOT IN ('running', 'waiting')) = (? != '')",
     "slower": "seconds >= CAST(? AS REAL)",
     "q": "id IN (SELECT id FROM words WHERE instr(words, ?))",
@@ -128,7 +129,7 @@ def row_of(chat: Chat) -> Row:
         "day": time.strftime("%Y-%m-%d", time.localtime(created)),
         "team": notes.team,
         "version": notes.version,
-        "title": brief(first or (notes.order and notes.order.task) or "No task", 140),
+        "title": brief(first or "A new chat", 140),  # As logged, so after any guards.
         "state": chat.state,
         "reason": stop.reason if stop else "",
         "rounds": drafted if team.drafters else -(-len(turns) // max(1, len(team.agents))),
@@ -138,6 +139,7 @@ def row_of(chat: Chat) -> Row:
         "feedback": ("good" if notes.feedback.good else "bad") if notes.feedback else "",
         "comment": notes.feedback.comment if notes.feedback else "",
         "trouble": _trouble(chat),
+        "approved": bool(stop and stop.reason == "approved"),
     }
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 from .._core._errors import describe
@@ -27,8 +28,8 @@ class Running:
 
     task: asyncio.Task[None]
 
-    def __init__(self, chat: Chat, folder: Folder) -> None:
-        self.chat, self._folder = chat, folder
+    def __init__(self, chat: Chat, folder: Folder, on_message: Callable[[Chat], None]) -> None:
+        self.chat, self._folder, self._on_message = chat, folder, on_message
         self.inbox, self.cancel, self.leaving = Inbox(), asyncio.Event(), False
 
     async def finish(self, runner: Runner, teams: Teams) -> None:
@@ -73,6 +74,8 @@ class Running:
                 if isinstance(item, Event):
                     journal(item)
                 chat._take(item)
+                if isinstance(item, Message) and item.speaker == USER:
+                    self._on_message(chat)
 
             task = order.task if task_due(order, chat.record) else None
             options = self._options(order, opens=task is not None)

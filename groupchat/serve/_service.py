@@ -243,11 +243,14 @@ class Service:
 
     def _store(self, chat: Chat) -> None:
         self.folder.write(chat.id, chat.notes)
-        self.index.put(chat, self.folder.stamp(chat.id))
+        self._list(chat)
         chat._tell()
 
+    def _list(self, chat: Chat) -> None:
+        self.index.put(chat, self.folder.stamp(chat.id))
+
     def _launch(self, chat: Chat) -> None:
-        running = self._running[chat.id] = Running(chat, self.folder)
+        running = self._running[chat.id] = Running(chat, self.folder, self._list)
         running.task = asyncio.create_task(self._drive(running))
 
     async def _drive(self, running: Running) -> None:
@@ -255,7 +258,7 @@ class Service:
         try:
             async with self._slots:
                 await running.finish(self._runner, self.teams)
-            self.index.put(chat, self.folder.stamp(chat.id))
+            self._list(chat)
         except Exception:
             log.exception("Chat %s could not be stored. It goes on after a restart.", chat.id)
         finally:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from .._core._errors import ConfigError
 from .._core._events import Start
+from .._engine._input import names_a_file
 from ._chat import Chat
 from ._folder import Folder
 from ._index import Row, row_of
@@ -61,6 +62,7 @@ def _task(chat: Chat, files: dict[str, bytes]) -> Row:
     task: Row = {"id": chat.id, "task": first.text}
     if isinstance(start, Start) and start.opens > 1 and later:
         draft = later[0].text  # A draft of one line could be taken for a path of the owner's.
+        draft = f"`{draft.strip()}`" if names_a_file(draft) else draft
         is_text = "\n" in draft.strip()
         task["draft"] = draft if is_text else attach("draft.md", draft.encode(errors="replace"))
     if first.files:

@@ -1,6 +1,9 @@
 """Teams to serve, on scripted models."""
 
 import asyncio
+import socket
+import threading
+from contextlib import contextmanager
 
 from groupchat import Agent, GroupChat, Price, Reply, ToolCall
 from groupchat.strategies import Approved, MaxTurns, TokenBudget
@@ -55,3 +58,21 @@ def team_file(folder, prompt="Be brief."):
         "termination: {rounds: 1}\n"
     )
     return folder / "review.yaml"
+
+
+@contextmanager
+def listening(app):
+    """`app` on a port of its own, in a thread. Gives its address."""
+    import uvicorn
+
+    config = uvicorn.Config(app, ws="none", log_config=None, timeout_graceful_shutdown=1)
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
