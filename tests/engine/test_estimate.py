@@ -2,7 +2,7 @@
 
 import pytest
 
-from groupchat import Agent, ConfigError, GroupChat, Human, Phase, Price, evaluate
+from groupchat import Agent, ConfigError, External, GroupChat, Human, Phase, Price, evaluate
 from groupchat.strategies import Approved, CostBudget, MaxTurns, Rounds, Timeout, TokenBudget
 from groupchat.testing import ScriptedModel
 from tests.documents import policy
@@ -91,8 +91,9 @@ def test_an_estimate_needs_no_key_and_no_model(monkeypatch):
     assert GroupChat(AGENTS).estimate("Write.").first_round.input_tokens > 1000
 
 
-def test_a_person_costs_nothing():
-    estimate = chat(MaxTurns(4), [Agent("Writer"), Human("Editor")]).estimate("Write.")
+@pytest.mark.parametrize("editor", [Human("Editor"), External("Editor", lambda turn: "Fine.")])
+def test_a_person_or_a_function_costs_nothing(editor):
+    estimate = chat(MaxTurns(4), [Agent("Writer"), editor]).estimate("Write.")
 
     assert estimate.at_limit.by_agent["Editor"].total_tokens == 0
 
