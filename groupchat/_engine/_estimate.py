@@ -11,7 +11,6 @@ from itertools import cycle, islice
 from .._config._agent import has_model
 from .._config._chat_config import ChatConfig
 from .._config._external import Check
-from .._config._external import External
 from .._config._plan import Role
 from .._config._rounds import Rounds
 from .._config._state import ChatState

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 from .._config._agent import has_model
 from .._config._external import Check
-from .._config._external import External
 from .._config._plan import Role
 from .._core._document import Document
 from .._core._events import USER, Call
@@ -64,11 +63,6 @@ def require_reviewable(run: Run) -> None:
         sum(turn.cost(turn.least) for turn in cheapest),
         _one_more_round(cheapest),
     )
-
-
-def _is_billed(role: Role) -> bool:
-    """Whether the chat calls a model for it. Anyone else may cost nothing."""
-    return not isinstance(role.agent, Human | External)
 
 
 def _one_more_round(turns: Sequence[_Turn]) -> str:
