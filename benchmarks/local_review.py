@@ -39,8 +39,10 @@ HEADING = re.compile(r"^#+ (.+)", re.MULTILINE)
 def transcript(source, seed, turns, folder):
     """The chat for this model and seed, carried on from the folder if it was begun before."""
     path = folder / f"{Path(source).name}-seed-{seed}.jsonl"
+    # Without the penalty, SmolLM3 may repeat one line up to the cap at a low temperature.
+    sampling = {"seed": seed, "repeat_penalty": 1.1}
     # The document takes about 800 tokens. The cap bounds the time that a rambling reply takes.
-    model = Local(source, max_output_tokens=1200, extra_body={"seed": seed})
+    model = Local(source, max_output_tokens=1200, extra_body=sampling)
     chat = GroupChat(TEAM, model=model, termination=Approved(times=2) | MaxTurns(turns))
     if not path.exists():
         return chat.run(TASK, draft=DOCUMENT, review_first=True, journal=path)

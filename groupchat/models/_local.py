@@ -45,7 +45,7 @@ class Local:
         self,
         source: str | os.PathLike[str] = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         *,
-        context_size: int = 16_384,
+        context_size: int = 8192,
         max_output_tokens: int = 4096,
         threads: int | None = None,
         timeout: float = 1800,

@@ -58,8 +58,6 @@ def _serve(weights: Path, settings: dict[str, Any]) -> Any:
     params.n_ctx = settings["context_size"]
     # Keeps each agent's prompt while the others speak; the default would take 8 GiB for it.
     params.cache_ram_mib = 1024
-    # Without it, a small model at a low temperature may repeat one line up to the output cap.
-    params.sampling.penalty_repeat = 1.1
     if threads := settings["threads"] or usable_cores():
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     return xllamacpp.Server(params)
