@@ -61,6 +61,7 @@ nav:
       - how-to/notebooks.md
       - how-to/team-files.md
       - how-to/cli.md
+      - how-to/serve.md
       - how-to/service.md
       - how-to/routing.md
       - how-to/memory.md
@@ -87,6 +88,7 @@ nav:
       - reference/display.md
       - reference/team-files.md
       - reference/cli.md
+      - reference/serve.md
       - reference/guards.md
       - reference/routing.md
       - reference/memory.md
@@ -106,6 +108,7 @@ nav:
       - reference/api/reviewing.md
       - reference/api/otel.md
       - reference/api/sandbox.md
+      - reference/api/serve.md
       - reference/api/temporal.md
   - Project:
       - ARCHITECTURE.md

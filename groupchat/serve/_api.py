@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, ValidationError
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
@@ -149,12 +148,22 @@ async def _chat(service: Service, request: Request, id: str) -> object:
     """A running chat is answered for once it has changed, so the page only has to ask again."""
     chat = service.chat(id)
     if chat.state == "running":
-        with suppress(TimeoutError):
-            await asyncio.wait_for(chat.changed(_number(request, "changes", -1)), LONGEST_WAIT)
+        await _news(chat, _number(request, "changes", -1), request)
     writing = {speaker: "".join(pieces) for speaker, pieces in chat.writing.items()}
     has = _number(request, "events", -1), _number(request, "blocks")
     standing, events = view.standing_of(chat), [*chat.record.events]
     return standing | await asyncio.to_thread(view.drawn, events, chat.stop, writing, *has)
+
+
+async def _news(chat: Chat, since: int, request: Request) -> None:
+    """Wait until the chat changes, the client leaves, or it is time to say that nothing has."""
+    await request.body()  # What is received after it is the client's leaving.
+    waits = [asyncio.ensure_future(one) for one in (chat.changed(since), request.receive())]
+    try:
+        await asyncio.wait(waits, timeout=LONGEST_WAIT, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for one in waits:
+            one.cancel()
 
 
 async def _document(service: Service, request: Request, id: str) -> object:
@@ -222,7 +231,10 @@ def page_routes(service: Service) -> list[BaseRoute]:
     """The routes under `/api`."""
 
     async def answer(handler: Callable[..., Awaitable[Any]], request: Request) -> Response:
-        found = await handler(service, request, **request.path_params)
+        try:
+            found = await handler(service, request, **request.path_params)
+        except ClientDisconnect:
+            return Response(status_code=400)
         if isinstance(found, Response):
             return found
         return Response(dumps(found or {}), media_type="application/json")

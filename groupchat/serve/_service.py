@@ -90,6 +90,8 @@ class Service:
             running.task.cancel()
         with stack or ExitStack():
             await asyncio.gather(*tasks, return_exceptions=True)
+            while self._running:  # Those whose tasks had not begun.
+                self._running.popitem()[1].chat._tell()
 
     async def start(
         self,

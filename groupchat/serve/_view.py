@@ -57,7 +57,7 @@ def drawn(
             "blocks": [block.draw() for block in conversation.blocks[has_blocks:]],
             "points": lists.points(record, standing.MOST_LISTED),
             "versions": [
-                f"{one.number}: {'; '.join(standing.version_words(one))}"
+                f"{one.number}, by {one.author}: {standing.version_words(one)[1]}"
                 for one in record.document.versions
             ],
             "output": chosen.number if chosen else 0,

@@ -9,6 +9,7 @@ export async function chatPage({ id, signal, word }) {
   let chat = await get(path, {}, signal);
   let blocks = 0;
   let tail = "";
+  let follows = false;
   let hurry = new AbortController(); // Ends the wait for news, after the user has acted.
 
   openPage("chat", chat.title);
@@ -20,18 +21,22 @@ export async function chatPage({ id, signal, word }) {
   });
 
   function draw() {
-    const atEnd = blocks && scrollY > 0 && scrollY + innerHeight > document.body.scrollHeight - 60;
+    const atEnd = $("talk").getBoundingClientRect().bottom < innerHeight + 40;
+    const height = $("talk").offsetHeight;
     $("blocks").insertAdjacentHTML("beforeend", (chat.blocks ?? []).join(""));
     blocks += chat.blocks?.length ?? 0;
     if (tail !== chat.tail) $("tail").innerHTML = tail = chat.tail;
     showStanding(chat);
     showQuestion(chat);
     showDocument(chat);
-    if (atEnd && $("columns").dataset.tab === "talk") scrollTo(0, document.body.scrollHeight);
+    // Follow the conversation, unless the user has scrolled back or is reading a longer document.
+    const grew = $("talk").offsetHeight > Math.max(height, $("paper").offsetHeight);
+    if (atEnd && grew && follows) $("talk").scrollIntoView({ block: "end" });
   }
 
   draw();
-  if (chat.pending) $("answer").scrollIntoView({ block: "center" });
+  follows = true;
+  if (chat.state === "running" || chat.pending) $("talk").scrollIntoView({ block: "end" });
   let lost = false;
   while (!signal.aborted) {
     const isLive = chat.state === "running" && !document.hidden;
@@ -89,6 +94,7 @@ function showStanding(chat) {
   document.title = `${stateName(chat)}: ${chat.title}`;
   setText("title", chat.title);
   setText("state", stateName(chat));
+  $("columns").dataset.state = chat.state;
   $("state").className = `badge ${chat.state}`;
   setText("doing", chat.speakers.length ? `${chat.speakers.join(", ")}…` : "");
   setText("spent", chat.spent);
