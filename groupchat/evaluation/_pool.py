@@ -52,7 +52,8 @@ class Amount:
 
     def finite(self) -> Amount:
         """With zero in place of no limit."""
-        return Amount(*(part if part < math.inf else 0 for part in (self.tokens, self.cost)))
+        tokens, cost = (part if part < math.inf else 0 for part in (self.tokens, self.cost))
+        return Amount(tokens, cost)
 
     def limits(self) -> tuple[int | None, float | None]:
         """As a token budget and a cost budget."""

@@ -37,7 +37,10 @@ def family(chats: Sequence[Transcript]) -> list[Rule]:
     most = max(1, min(max(2, reviewers), MOST_APPROVALS, longest - 1))
     approvals = [Part(f"Approved(times={n})", f"approved: {n}") for n in range(most, 0, -1)]
     stalls = [Part(f"Stalled(rounds={n})", f"stalled: {n}") for n in STALLS]
-    return [*product(approvals, limits), *product(approvals, stalls, limits)]
+    return [
+        *((one, limit) for limit, one in product(limits, approvals)),
+        *((one, stall, limit) for limit, one, stall in product(limits, approvals, stalls)),
+    ]
 
 
 def _reviewers(chat: Transcript) -> int:
