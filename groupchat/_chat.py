@@ -117,6 +117,17 @@ class GroupChat(ChatConfig):
         with Blocking() as blocking:
             return blocking.run(estimate(self, task, {"draft": draft, "files": files}, words))
 
+    def diagram(self) -> str:
+        """The team as a Mermaid flowchart: who can follow whom, and when. A notebook draws it.
+
+        Examples:
+            >>> GroupChat([Agent("Writer"), Agent("Reviewer")]).diagram().splitlines()[0]
+            'flowchart TD'
+        """
+        from ._config._diagram import team_diagram
+
+        return team_diagram(self)
+
     def as_tool(
         self,
         name: str | None = None,

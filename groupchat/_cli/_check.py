@@ -29,6 +29,7 @@ from ._shared import PATH, emit, emit_json, load, model_option, say
     is_flag=True,
     help="Make a few tiny, billed calls to each model, and report what works. Prints no prompts.",
 )
+@click.option("--diagram", is_flag=True, help="Print the team as a Mermaid flowchart, and no more.")
 def command(
     team: Path,
     task: str | None,
@@ -38,13 +39,19 @@ def command(
     model: str | None,
     quiet: bool,
     live: bool,
+    diagram: bool,
 ) -> None:
     """Validate the file TEAM, and print each agent's first prompt for TASK and the likely cost.
 
     Without --live, no model is called and no key is needed. Python files that the team names are
     imported.
     """
+    if live and diagram:
+        raise click.UsageError("--live and --diagram are alternatives. Give one.")
     chat = load(team, model)
+    if diagram:
+        emit(chat.diagram())
+        return
     task, options = opening(task, task_file, draft, files)
     task = "[The task]" if task is None else task
     requests = chat.preview(task, draft=options.get("draft"), files=files)

@@ -269,10 +269,7 @@ class ChatState:
         """
         require_text("A memo's by", by)
         require_type("A memo's text", text, str, "a string")
-        try:  # As it will come back from a file.
-            memo = Memo(by, text, json.loads(json.dumps(data, allow_nan=False)))
-        except (TypeError, ValueError) as error:
-            raise ConfigError(f"A memo's data must be JSON data: {error}.") from None
+        memo = Memo(by, text, json.loads(json.dumps(data, allow_nan=False)))  # As from a file.
         since = self.last.seq if self.last else -1
         if memo not in takewhile(lambda one: one.seq > since, reversed(self._scope.memos)):
             self._live().log(memo)

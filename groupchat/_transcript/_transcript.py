@@ -227,6 +227,12 @@ class Transcript:
 
         return page(self._record, path)
 
+    def diagram(self) -> str:
+        """The path that the chat took, as a Mermaid flowchart with the turns' numbers on it."""
+        from .._render._mermaid import path_diagram
+
+        return path_diagram(self._events)
+
     def _repr_html_(self) -> str:
         from .._render._html._page import fragment
 

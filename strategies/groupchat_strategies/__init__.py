@@ -7,8 +7,10 @@ from ._approval import Approved, Consensus, Converged
 from ._handoff import Handoff
 from ._limits import CostBudget, MaxTurns, Timeout, TokenBudget
 from ._llm_selector import LLMSelector
+from ._planner import Planner
 from ._plateau import Plateau
-from ._selection import ParallelReview, RoundRobin, Rule, Rules
+from ._rule import Rule
+from ._selection import ParallelReview, RoundRobin, Rules
 from ._semantic import SemanticSelector
 from ._signals import EndTool, Keyword, StopIf
 from ._stalled import Stalled
@@ -29,6 +31,7 @@ __all__ = [
     "MaxTurns",
     "Only",
     "ParallelReview",
+    "Planner",
     "Plateau",
     "RoundRobin",
     "Rule",

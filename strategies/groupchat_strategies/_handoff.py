@@ -43,6 +43,11 @@ class Handoff(Selection):
             chat.names(source, "Handoff's allowed")
             chat.names(targets, "Handoff's allowed")
 
+    def routes(self, chat: GroupChat) -> list[tuple[str, str, str]]:
+        """The handovers that are allowed."""
+        names = chat.names(chat.agents)
+        return [(name, to.name, "handoff") for name in names for to in self._targets(name, chat)]
+
     def _targets(self, name: str, team: GroupChat | ChatState) -> list[Agent]:
         others = [agent for agent in team.agents if agent.name != name]
         if self.allowed is None:

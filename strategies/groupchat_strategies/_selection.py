@@ -1,17 +1,19 @@
 """Selections that need no model."""
 
 import inspect
-import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection
+from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection, Stop
 from groupchat.checks import name_key
 
-from ._shared import Names, among, checks_of, is_named, judges, listed, name_keys, reviewers
+from . import _graph
+from ._graph_checks import check_graph, graph_routes, rule_routes
+from ._rule import USER, Route, Rule, Said, holds, reason
+from ._shared import Names, among, checks_of, judges, listed, name_keys, reviewers
 
-Picked = Pick | list[Pick] | None
+Picked = Pick | list[Pick] | Stop | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ class RoundRobin(Selection):
         """Refuse unknown names."""
         if self.order is not None and not chat.names(self.order, "RoundRobin's order"):
             raise ConfigError("RoundRobin's order is empty. Name some agents, or leave it out.")
+
+    def routes(self, chat: GroupChat) -> list[Route]:
+        """The ring."""
+        order = chat.names(chat.agents if self.order is None else self.order)
+        ring = zip((USER, *order), (*order, order[0]), strict=True)
+        return [(after, then, "") for after, then in ring]
 
     def __call__(self, state: ChatState) -> Pick | None:
         order = [agent.name for agent in state.agents]
@@ -68,6 +76,13 @@ class ParallelReview(Selection):
         if not reviewers(chat, self.by):
             raise ConfigError("ParallelReview has no reviewer. Add an agent who is not a drafter.")
 
+    def routes(self, chat: GroupChat) -> list[Route]:
+        """The drafter, the checks together, the other reviewers together, and back."""
+        groups = (checks_of(chat), judges(chat, self.by))
+        steps = [step for step in (chat.drafters[:1], *map(chat.names, groups)) if step]
+        ring = zip((USER, *steps), (*steps, steps[0]), strict=True)
+        return [(after, then, "") for after, then in ring]
+
     def __call__(self, state: ChatState) -> list[Pick]:
         last = state.last
         before = state.skipped[-1] if state.skipped else last and last.speaker
@@ -83,112 +98,80 @@ class ParallelReview(Selection):
         return [Pick(agent.name, "all reviewers at once") for agent in others]
 
 
-@dataclass(frozen=True)
-class Rule:
-    """Give `then` the floor if every stated condition holds. With none, it always does.
-
-    After parallel turns, `after`, `matches` and `verdict="revise"` need one member to match, and
-    `verdict="approved"` needs all.
-
-    Attributes:
-        then: A name, or several to answer in parallel.
-        after: The last speaker, or any of several. `"user"` is the start of a run or phase.
-        verdict: The last turn's.
-        matches: A regular expression to find in the last message: at the start, the task.
-        when: A function of the state, sync or async.
-    """
-
-    then: Names
-    after: Names | None = None
-    verdict: Literal["approved", "revise"] | None = None
-    matches: str | re.Pattern[str] | None = None
-    when: Callable[[ChatState], Any] | None = None
-
-    def __post_init__(self) -> None:
-        if self.verdict is not None:
-            if str(self.verdict).lower() not in ("approved", "revise"):
-                raise ConfigError(
-                    f"A Rule's verdict is {self.verdict!r}. Give 'approved' or 'revise'."
-                )
-            object.__setattr__(self, "verdict", self.verdict.lower())
-        if self.when is not None and not callable(self.when):
-            raise ConfigError(f"A Rule's when is {self.when!r}. Give a function of the state.")
-        try:
-            re.compile("" if self.matches is None else self.matches)
-        except (re.error, TypeError) as error:
-            raise ConfigError(
-                f"A Rule's matches, {self.matches!r}, is no regular expression: {error}. "
-                "Use re.escape() for plain text."
-            ) from None
-
-    def _holds(self, state: ChatState) -> Any:
-        said = [(turn.speaker, turn.text, turn.verdict) for turn in state.latest]
-        said = said or [("user", state.task, None)]
-        if not any(is_named(who, self.after) for who, _, _ in said):
-            return False
-        enough = all if self.verdict == "approved" else any
-        if self.verdict and not enough(verdict == self.verdict for _, _, verdict in said):
-            return False
-        if self.verdict == "approved" and len(said) < len(state.picked):  # Someone was skipped.
-            return False
-        if self.matches is not None and not any(re.search(self.matches, t) for _, t, _ in said):
-            return False
-        return self.when is None or self.when(state)
-
-    def _reason(self) -> str:
-        parts = {
-            "after": " or ".join(listed(self.after or ())),
-            "verdict": self.verdict,
-            "matches": getattr(self.matches, "pattern", self.matches),
-            "when": str(getattr(self.when, "__name__", "a function")) if self.when else None,
-        }
-        return ", ".join(f"{name} {value}" for name, value in parts.items() if value) or "always"
-
-
 @dataclass(frozen=True, init=False)
 class Rules(Selection):
     """By the first `Rule` whose conditions all hold. If none does, it has no opinion.
 
+    Attributes:
+        graph: The rules are the only transitions. Each turn follows its own first rule, a turn
+            that has none ends its branch, and the chat ends with its last branch.
+
     Examples:
         >>> selection = Rules(Rule(then="Writer", verdict="revise"))
+        >>> flow = Rules(
+        ...     Rule(then=["Legal", "Finance"], after="Writer"),
+        ...     Rule(then="Writer", after_all=["Legal", "Finance"], verdict="revise", times=2),
+        ...     graph=True,
+        ... )
     """
 
     rules: tuple[Rule, ...]
+    graph: bool = False
 
-    def __init__(self, *rules: Rule) -> None:
+    def __init__(self, *rules: Rule, graph: bool = False) -> None:
         given: Any = rules[0] if len(rules) == 1 and isinstance(rules[0], list | tuple) else rules
         if not given or not all(isinstance(rule, Rule) for rule in given):
             raise ConfigError(
                 "Rules takes one Rule or more: Rules(Rule(then='Writer', verdict='revise'))."
             )
+        for number, rule in enumerate(() if graph else given, 1):
+            if rule.after_all or rule.times or USER in name_keys(rule.then):
+                raise ConfigError(
+                    f"Rule {number} has after_all, times or then='user', which only a graph "
+                    "follows. Give Rules graph=True."
+                )
         object.__setattr__(self, "rules", tuple(given))
+        object.__setattr__(self, "graph", graph)
 
     def check(self, chat: GroupChat) -> None:
-        """Refuse unknown names."""
+        """Refuse unknown names and, in a graph, unreachable agents and loops with no way out."""
         for number, rule in enumerate(self.rules, 1):
-            if not chat.names(rule.then, f"Rule {number}'s then"):
+            if not listed(rule.then):
                 raise ConfigError(f"Rule {number}'s then is empty. Name an agent.")
-            named = [name for name in listed(rule.after or ()) if name_key(name) != "user"]
-            chat.names(named, f"Rule {number}'s after")
+            for part, names in (("then", rule.then), ("after", rule.after or ())):
+                named = [name for name in listed(names) if name_key(name) != USER]
+                chat.names(named, f"Rule {number}'s {part}")
+            chat.names(rule.after_all or (), f"Rule {number}'s after_all")
+        if self.graph:
+            is_alone = chat.selection in (self, (self,)) and not chat.phases
+            check_graph(self.rules, chat, is_alone)
+
+    def routes(self, chat: GroupChat) -> list[Route]:
+        """Each rule that can be followed."""
+        return (graph_routes if self.graph else rule_routes)(self.rules, chat)
 
     def __call__(self, state: ChatState) -> Picked | Awaitable[Picked]:
-        return self._first(state, 0)
+        return _graph.advance(self.rules, state) if self.graph else self._first(state, 0)
 
     def _first(self, state: ChatState, start: int) -> Picked | Awaitable[Picked]:
+        said = [Said(turn.speaker, turn.text, turn.verdict) for turn in state.latest]
+        said = said or [Said(USER, state.task)]
         for number, rule in enumerate(self.rules[start:], start + 1):
             present = [
                 agent for name in name_keys(rule.then) for agent in among(state.agents, name)
             ]
-            if present and (holds := rule._holds(state)):
-                picks = [Pick(agent.name, f"rule {number}: {rule._reason()}") for agent in present]
+            if rule.verdict == "approved" and len(said) < len(state.picked):  # One was skipped.
+                continue
+            if present and (answer := holds(rule, said, state)):
+                picks = [Pick(agent.name, reason(rule, number)) for agent in present]
                 picked = picks if len(picks) > 1 else picks[0]
-                waits = inspect.isawaitable(holds)
-                return self._after_async_rule(holds, picked, state, number) if waits else picked
+                waits = inspect.isawaitable(answer)
+                return self._after_async_rule(answer, picked, state, number) if waits else picked
         return None
 
     async def _after_async_rule(
-        self, holds: Awaitable[object], picked: Picked, state: ChatState, number: int
+        self, answer: Awaitable[object], picked: Picked, state: ChatState, number: int
     ) -> Picked:
         """Go on from rule `number`, whose `when` is async."""
-        later = picked if await holds else self._first(state, number)
+        later = picked if await answer else self._first(state, number)
         return await later if inspect.isawaitable(later) else later
