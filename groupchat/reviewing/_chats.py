@@ -87,4 +87,4 @@ async def _run(attempt: Attempt, draft: str, replay: Transcript | None) -> Trans
         if not isinstance(error.__context__, TooLong):
             raise
         *events, stop = error.transcript.events  # type: ignore[union-attr]
-        return Transcript([*events, replace(stop, reason=TOO_LONG, status="limit")])  # type: ignore[call-arg]
+        return Transcript([*events, replace(stop, reason=TOO_LONG, status="limit")])

@@ -16,12 +16,12 @@ from .._render._wording import notice_label
 from .._transcript._transcript import Transcript
 from ._chats import TOO_LONG, Chats
 from ._results import FileReview, Section, Status
-from ._splitting import SHORTEST, outline, room_for, split
+from ._splitting import outline, room_for, shortest, split
 from ._team import reviewers_of, task_for_section
 
 _NO_ROOM = (
-    "Even a few sentences of it do not fit the model's window beside the instructions and "
-    "sources. Give fewer sources, or a model with a larger window."
+    "The instructions and sources leave it too little of the model's window. Give fewer sources, "
+    "or a model with a larger window."
 )
 
 
@@ -92,7 +92,7 @@ class _Work:
                 return "unfinished", "The budget ran out."
             if chat.stop.reason == TOO_LONG:
                 self.abandoned.append(chat)
-                if len(text.strip()) <= SHORTEST:
+                if len(text.strip()) <= shortest(self._files):
                     return "failed", _NO_ROOM
                 self._divide(len(text.strip()) * 3 // 5)
                 continue
@@ -118,7 +118,7 @@ class _Work:
     def _divide(self, most: int) -> None:
         """The rest of the document is likely to be refused too, at that length."""
         rest = range(self._spans[0].start, len(self._text))
-        self._most = max(SHORTEST, min(most, self._most))
+        self._most = max(shortest(self._files), min(most, self._most))
         self._spans = deque(split(self._text, rest, self._most))
         self._outline = outline(self._text, self._most // 5)
 

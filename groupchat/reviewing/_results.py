@@ -17,7 +17,7 @@ from .._core._versions import Point, Version
 from .._documents._open import new_docx, read_document
 from .._documents._quotes import find_quote
 from .._documents._saving import check_target, rendered, save
-from .._documents._source import Place, SourceDocument
+from .._documents._source import Comment, Place, SourceDocument
 from .._documents._text import patch
 from .._render._standing import output_version
 from .._transcript._document_files import _comment
@@ -126,6 +126,10 @@ class FileReview:
     @cached_property
     def points(self) -> tuple[Finding, ...]:
         """Every point, in the order of the document. Those with no place end their section."""
+        return tuple(finding for _, finding in self._placed)
+
+    @cached_property
+    def _placed(self) -> list[tuple[int, Finding]]:
         found = []
         for number, section in enumerate(self.sections, 1):
             prefix = f"{number}." * (len(section.original) < len(self._source.text))
@@ -133,11 +137,11 @@ class FileReview:
                 span = find_quote(section.original, point.quote or "")
                 at = section.start + (span[0] if span else len(section.original))
                 place = self._source._place_at(at) if span else Place()
-                finding = Finding(**asdict(point) | asdict(place) | {"id": prefix + point.id})
+                finding = Finding(**asdict(replace(point, id=prefix + point.id)), **asdict(place))
                 # The text of a review that did not finish has none of its fixes.
                 unsaved = finding.status == "fixed" and not self.finished
                 found.append((at, replace(finding, status="open") if unsaved else finding))
-        return tuple(finding for _, finding in sorted(found, key=lambda pair: pair[0]))
+        return sorted(found, key=lambda pair: pair[0])
 
     @property
     def usage(self) -> Usage:
@@ -163,7 +167,7 @@ class FileReview:
         versions = (v for section in self.sections for v in section.transcript.versions)
         authors = ", ".join(dict.fromkeys(v.author for v in versions if v.author != USER))
         text = self.text if self.changed else original.text
-        revision = rendered(path, text, original, authors, [*map(_comment, self.points)])
+        revision = rendered(path, text, original, authors, list(self._comments()))
         save(path, revision.data, source, overwrite)
         return revision.unplaced
 
@@ -186,6 +190,17 @@ class FileReview:
         if not self._source.can_revise:
             raise ConfigError(f"{self.path} is a PDF, which is reviewed but never written.")
         return self._source
+
+    def _comments(self) -> Iterator[Comment]:
+        """A quotation that an earlier section has too is told apart by the rest of its line."""
+        text = self._source.text
+        for at, point in self._placed:
+            comment = _comment(point)
+            if point.place and (first := find_quote(text, comment.quote)) and first[0] < at:
+                before, after = text[max(0, at - 200) : at], text[at : at + 200]
+                line = before.rpartition("\n")[2] + after.partition("\n")[0]
+                comment = replace(comment, quote=line)
+            yield comment
 
     def _calls(self) -> Iterable[Call]:
         chats = (*self._abandoned, *(section.transcript for section in self.sections))

@@ -11,7 +11,7 @@ from .._core._output_files import PAGE, write_file
 from .._core._totals import Meter
 from .._core._usage import Usage
 from ._results import FileReview
-from ._text import annotations, listing
+from ._text import for_github, listing
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Reviews:
 
     def to_github(self) -> str:
         """The open points, warnings and failures as annotations, to print in GitHub Actions."""
-        return annotations(self.files)
+        return for_github(self.files)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The sign-off report as one page that prints well, also written to `path` if given.

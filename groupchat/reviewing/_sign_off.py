@@ -38,7 +38,7 @@ _CSS = """<style>
 @media print{
 body{margin:0;padding:0;max-width:none;background:#fff;color:#000}
 .gc-report{font-size:10pt;print-color-adjust:exact}
-.gc-report section+section,.gc-report.gc-many section{break-before:page}
+.gc-report .gc-page{break-before:page}
 .gc-report :is(h1,h2,h3,h4,summary){break-after:avoid}
 .gc-report :is(tr,.gc-point,.gc-diff,.gc-sign){break-inside:avoid}
 .gc .gc-report :is(pre,.gc-text,.gc-scroll){overflow:visible}
@@ -69,8 +69,10 @@ def _body(reviews: Reviews, to_sign: bool) -> str:
         usage = reviews.usage
         total = ("Total", "", "", "", "", tokens(usage), dollars(usage.cost))
         parts.append(table(HEADERS, [*map(row, reviews.files), total]))
-    parts += [f"<section>{''.join(_file(file, to_sign))}</section>" for file in reviews.files]
-    return f'{_CSS * to_sign}<div class="gc-report{" gc-many" * many}">{"".join(parts)}</div>'
+    for file in sorted(reviews.files, key=lambda file: bool(file.sections)):
+        own_page = ' class="gc-page"' * (many and bool(file.sections))
+        parts.append(f"<section{own_page}>{''.join(_file(file, to_sign))}</section>")
+    return f'{_CSS * to_sign}<div class="gc-report">{"".join(parts)}</div>'
 
 
 def _file(file: FileReview, to_sign: bool) -> Iterator[str]:

@@ -10,7 +10,7 @@ from .._core._model import File
 from .._core._model_info import ModelInfo
 from .._core._tokens import estimate_tokens, measure
 
-SHORTEST = 300  # Characters. A limit below this leaves nothing that could be judged.
+_SHORTEST = 300  # Characters. Less than this could not be judged.
 _FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
 _NOT_SPACE = re.compile(r"\S")
 _HEADING = re.compile(r"^(#{1,6})[ \t]+\S.*", re.M)
@@ -21,10 +21,7 @@ _ANYWHERE = (r"\n", r"[.!?] +|[。！？]", r" ")
 
 def room_for(text: str, team: GroupChat, task: str, files: Sequence[File], fix: bool) -> int:
     """How many characters of `text` leave every agent room to answer, by the known windows."""
-    fixed = _tokens(task) + sum(
-        _tokens(file.data.decode()) if file.media_type == "text/plain" else most_tokens(file)
-        for file in files
-    )
+    fixed, least = _tokens(task) + _tokens_of(files), shortest(files)
     share = 0.4 if fix else 0.65  # A drafter reads the reviews too, and may send the whole again.
     most, rate = len(text), len(text) / max(1, _tokens(text))
     for role in (role for stage in team._stages.values() for role in stage.roles.values()):
@@ -33,8 +30,13 @@ def room_for(text: str, team: GroupChat, task: str, files: Sequence[File], fix: 
             continue
         if window := ModelInfo.of(team._model(agent.model, agent.name)).context_size:
             left = window - fixed - _tokens(role.request.system)
-            most = min(most, max(SHORTEST, int(left * share * rate)))
+            most = min(most, max(least, int(left * share * rate)))
     return most
+
+
+def shortest(files: Sequence[File]) -> int:
+    """The lowest limit on a part. Each pays for all of `files`, so it is a twentieth of them."""
+    return max(_SHORTEST, _tokens_of(files) * 4 // 20)
 
 
 def split(text: str, span: range, most: int) -> list[range]:
@@ -74,6 +76,13 @@ def _best_cut(text: str, masked: str, least: int, most: int) -> int:
 
 def _without_code(text: str) -> str:
     return _FENCED.sub(lambda match: "`" * len(match[0]), text)
+
+
+def _tokens_of(files: Sequence[File]) -> int:
+    return sum(
+        _tokens(file.data.decode()) if file.media_type == "text/plain" else most_tokens(file)
+        for file in files
+    )
 
 
 def _tokens(text: str) -> int:

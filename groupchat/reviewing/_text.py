@@ -69,7 +69,7 @@ def inert(text: str) -> str:
     return re.sub(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\[|vso\[)", r"\1\2 ", escape_controls(text))
 
 
-def annotations(files: Iterable[FileReview]) -> str:
+def for_github(files: Iterable[FileReview]) -> str:
     """GitHub's workflow commands, one a line."""
     lines = []
     for file in files:

@@ -125,6 +125,7 @@ def test_a_models_text_is_no_command_to_github(model, monkeypatch):
 def test_the_report_has_what_a_signer_needs_and_text_stays_text(model):
     Path("docs/notice.md").write_text(NOTICE + "\n<script>alert(1)</script>\n")
 
+    run("docs --report r.html")
     run("docs --fix --ask <b>Promises --report r.html")
 
     page = Path("r.html").read_text("utf-8")

@@ -99,3 +99,24 @@ def test_sources_that_leave_no_room_fail_the_file_quickly(model, make):
 
     assert file.status == "failed" and "fewer sources" in file.problem
     assert len(small.requests) < 30
+
+
+def test_sources_are_not_paid_for_again_with_every_few_sentences(model):
+    Path("source.md").write_text(policy(9000, seed=1))
+    small = refusing(len(Path("source.md").read_text()) + 2500)
+
+    assert reviewed(LONG, small, sources=["source.md"]).status == "failed"
+
+
+def test_a_word_comment_stands_in_the_section_that_it_is_about(model):
+    import word_files as word
+
+    def script(request):
+        about = who(request) == "Reviewer" and "Tapes are" in draft_in(request)
+        return 'MUST: "kept for a while" is vague.\nREVISE' if about else "APPROVED"
+
+    text = f"Logs are kept for a while.\n\n{LONG}\nTapes are kept for a while.\n"
+    reviewed(text, known(script)).save("out.docx")
+
+    body = word.parts(Path("out.docx").read_bytes())["word/document.xml"]
+    assert body.index(b"commentRangeStart") > body.index(b"Audits")
