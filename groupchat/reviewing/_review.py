@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -76,7 +77,7 @@ def review(paths: PathLike | Iterable[PathLike], **settings: Unpack[Settings]) -
 async def areview(paths: PathLike | Iterable[PathLike], **settings: Unpack[Settings]) -> Reviews:
     """`review`, for async code."""
     batch = Batch(listed(paths), settings)
-    with progress_bar(len(batch.files), settings.get("progress", True)) as advance:
+    with batch.progress() as advance:
         await batch.run(advance)
     return batch.result()
 
@@ -111,11 +112,15 @@ class Batch:
         except ConfigError as error:
             raise ConfigError(str(error).replace("files=", "The list of sources")) from None
 
+    def progress(self) -> AbstractContextManager[Callable[[], object]]:
+        """The progress bar."""
+        shown = self._settings.get("progress", True)
+        return progress_bar(len(self.files), shown, "Reviewing", "files")
+
     def block(self) -> Reviews:
         """`run` and `result`, with a progress bar."""
-        shown = self._settings.get("progress", True)
         try:
-            with progress_bar(len(self.files), shown) as advance, Blocking() as blocking:
+            with self.progress() as advance, Blocking() as blocking:
                 blocking.run(self.run(advance))
         except KeyboardInterrupt as error:
             error.reviews = self.result()  # type: ignore[attr-defined]
