@@ -42,7 +42,7 @@ def quality_against_cost(report: Figures) -> str:
     return (
         '<div style="display:flex;flex-wrap:wrap;align-items:center;gap:0 1em">'
         '<svg viewBox="0 0 400 244" role="img" aria-label="Quality against cost" font-size="12" '
-        f'fill="currentColor" style="max-width:480px">{"".join(shapes)}{_numbers(points)}</svg>'
+        f'fill="currentColor" style="max-width:480px">{"".join(shapes)}{_numbers(points, best)}</svg>'
         f'<ol>{names}</ol></div><div class="gc-dim">A filled point is unbeaten: no other team '
         "passed as often for less, or more often for the same.</div>"
     )
@@ -71,12 +71,14 @@ def _axes(expense: str, most: float) -> str:
     )
 
 
-def _numbers(points: dict[str, tuple[float, float]]) -> str:
+def _numbers(points: dict[str, tuple[float, float]], best: list[str]) -> str:
+    """Above and left of an unbeaten point, where no other lies, and below and right of the rest."""
     groups: dict[tuple[float, float], list[str]] = {}
-    for number, (x, y) in enumerate(points.values(), 1):
+    for number, (name, (x, y)) in enumerate(points.items(), 1):
+        x, y = (x - 7, y - 7) if name in best else (x + 9, y + 14)
         near = (at for at in groups if abs(at[0] - x) < _NEAR and abs(at[1] - y) < _NEAR)
         groups.setdefault(next(near, (x, y)), []).append(str(number))
     return "".join(
-        f'<text x="{x - 2:.1f}" y="{y - 7:.1f}" text-anchor="end">{", ".join(numbers)}</text>'
+        f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="middle">{",".join(numbers)}</text>'
         for (x, y), numbers in groups.items()
     )
