@@ -56,6 +56,7 @@ class GroupChat(ChatConfig):
                 `files`: images, PDFs and text files that belong to the task.
                 `show`: display the chat live.
                 `cancel`: an event; setting it ends this run as `cancelled`.
+                `inbox`: an `Inbox`, by which to add messages while the chat runs.
                 `journal`: a path to append each event to, or a function that receives them.
                 `replay`: a transcript that answers the calls which are unchanged.
                 `resume`: a transcript to go on from. It does not change.

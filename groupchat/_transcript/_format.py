@@ -33,7 +33,9 @@ def event_from_dict(data: object) -> Event:
     if not isinstance(data, Mapping):
         raise ValueError("it is not a JSON object")
     if not (kind := _KINDS.get(str(data.get("type")))):
-        raise ValueError(f"its type, {data.get('type')!r:.40}, is no type of event")
+        raise ValueError(
+            f"its type, {data.get('type')!r:.40}, is no type of event that this release knows"
+        )
     inner = event_from_dict(data.get("event")) if kind is Nested else None
     try:
         (event,) = _adapter(kind.type).validate_python([{**data, "event": {}} if inner else data])

@@ -25,10 +25,10 @@ from . import _catalog, _settings
 from ._body import refusal_name, write_body
 from ._caps import Caps
 from ._clients import Server, stagger
-from ._exchange import Exchange
 from ._failures import Complaint, connection_error, hide_key
 from ._gate import Gate
 from ._ollama_window import OllamaWindow, is_ollama_cloud, loaded_window
+from ._round_trip import RoundTrip
 from ._wire import ErrorInReply, Json, Reader, Target, Wire, digest
 
 # Each call holds a socket, and a process often may open only 1,024 files.
@@ -249,15 +249,15 @@ class Provider:
     async def _send(
         self, request: Request, target: Target, url: str, key: str, headers: Json
     ) -> Reply:
-        """One exchange. Whatever ends it early is told the `output_tokens` that may be billed."""
+        """One trip. Whatever ends it early is told the `output_tokens` that may be billed."""
         (body, left_out), began = self._write(request, target), time.monotonic()
         reader = self._wire.reader(body)
-        exchange = Exchange(f"{self.name!r} at {url}", reader, request.on_text)
+        trip = RoundTrip(f"{self.name!r} at {url}", reader, request.on_text)
         try:
-            with self._explained(exchange, request, key):
+            with self._explained(trip, request, key):
                 server = self._server(url)
-                await exchange.run(server, self._path(), body, key, headers, self.timeout)
-                reply = self._priced(exchange.reply(target.origin), reader)
+                await trip.run(server, self._path(), body, key, headers, self.timeout)
+                reply = self._priced(trip.reply(target.origin), reader)
         except BaseException as error:
             unseen = 0 if body.get("stream") else (time.monotonic() - began) * PACE
             written = min(max(reader.size / 3.6, unseen), request.max_tokens or LONGEST_OUTPUT)
@@ -285,7 +285,7 @@ class Provider:
         return replace(reply, usage=replace(reply.usage, cost=cost))
 
     @contextmanager
-    def _explained(self, exchange: Exchange, request: Request, key: str) -> Iterator[None]:
+    def _explained(self, trip: RoundTrip, request: Request, key: str) -> Iterator[None]:
         """Turn the SDK's errors into ours, without the key."""
         import httpx2
 
@@ -299,11 +299,11 @@ class Provider:
             if isinstance(error, sdk.APIConnectionError | httpx2.HTTPError):
                 if isinstance(error.__cause__, httpx2.ReadTimeout):
                     self._streams_above = -1  # A stream is not silent while the model writes.
-                raise connection_error(exchange.who, error, self.timeout) from error
+                raise connection_error(trip.who, error, self.timeout) from error
             complaint = Complaint.of(error)
-            failure = complaint.error(exchange.who, request, self._key_hint())
+            failure = complaint.error(trip.who, request, self._key_hint())
             failure.usage, failure.__cause__ = getattr(error, "usage", None), error
-            failure.billed |= exchange.began or failure.usage is not None
+            failure.billed |= trip.began or failure.usage is not None
             raise _Refused(complaint, failure) from None
 
     def _write(self, request: Request, target: Target) -> tuple[Json, tuple[str, ...]]:

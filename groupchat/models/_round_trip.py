@@ -19,7 +19,7 @@ T = TypeVar("T")
 _DONE = re.compile(rb"[\r\n]data: ?\[DONE\]")
 
 
-class Exchange:
+class RoundTrip:
     """Sends a body and hands the answer to a reader.
 
     Attributes:
