@@ -29,13 +29,17 @@ class Exchange:
         self.run, self.role, self.name = run, role, role.agent.name
         self.document = run.record.step.document  # What the reply is about.
         self.tried: str | None = None  # The version that a drafter has sent with its tool calls.
-        self.reminder = run.prompter.reminder(role, run.models.of(role.agent))
         self.streamed = ""  # The reply that readers of the stream have had.
         self._model, self._prompt_end = run.models.of(role.agent), prompt_end
         self._messages: list[RequestMessage] = []  # Tool calls, their results, and questions.
         self._recorded = run.replay.interrupted_turn(self.name)
         self._tool_rounds = 0
         self._before_trying: list[Document] = []
+
+    @property
+    def reminder(self) -> str:
+        """The open points as the prompt has them. Making it fit the window may change them."""
+        return self.run.prompter.reminder(self.role, self._model)
 
     @property
     def is_catching_up(self) -> bool:

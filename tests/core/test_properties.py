@@ -298,6 +298,10 @@ def test_a_log_that_breaks_off_anywhere_resumes_to_the_same_chat(plan, offset, t
 
 @examples(15)
 @given(plans, st.randoms(use_true_random=True))
+@example(
+    Plan(0, frozenset({"window", "memory", "tools", "judge"}), "parallel", turns=4),
+    random.Random(0),
+)
 def test_a_chat_that_is_cancelled_anywhere_resumes_to_the_same_chat(plan, rng):
     whole, cancel = play(plan), threading.Event()
     last = rng.choice(cuts(whole.result))
