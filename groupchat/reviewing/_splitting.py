@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from .._chat import GroupChat
-from .._config._agent import Human
+from .._config._agent import has_model
 from .._core._files import most_tokens
 from .._core._model import File
 from .._core._model_info import ModelInfo
@@ -26,7 +26,7 @@ def room_for(text: str, team: GroupChat, task: str, files: Sequence[File], fix: 
     most, rate = len(text), len(text) / max(1, _tokens(text))
     for role in (role for stage in team._stages.values() for role in stage.roles.values()):
         agent = role.agent
-        if isinstance(agent, Human) or (role.drafts and not fix):
+        if not has_model(agent) or (role.drafts and not fix):
             continue
         if window := ModelInfo.of(team._model(agent.model, agent.name)).context_size:
             left = window - fixed - _tokens(role.request.system)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from .._chat import GroupChat
 from .._config._agent import Agent
+from .._config._external import Check, External
 from .._config._state import ChatState
 from .._core._errors import ConfigError
 from .._core._events import Stop
@@ -54,16 +55,17 @@ def review_team(model: Model | str | None = None) -> GroupChat:
 
 
 def reviewers_of(team: GroupChat) -> list[str]:
-    """Those whose verdicts the team waits for, or else all who do not draft."""
+    """The checks and those whose verdicts the team waits for, or else all who do not draft."""
     roles = [role for stage in team._stages.values() for role in stage.roles.values()]
     awaited = {role.agent.name for role in roles if role.needs_verdict}
+    checks = {agent.name for agent in team.agents if isinstance(agent, Check)}
     others = [agent.name for agent in team.agents if agent.name not in team.drafters]
     if not others:
         raise ConfigError(
             f"This team has no reviewer, since {' and '.join(team.drafters)} drafts. Add an "
             "agent or, for a team that only reviews, set its drafter to []."
         )
-    return [name for name in others if name in awaited] or others
+    return [name for name in others if name in awaited | checks] if awaited - checks else others
 
 
 def reading_once(team: GroupChat) -> GroupChat:
@@ -72,10 +74,10 @@ def reading_once(team: GroupChat) -> GroupChat:
     limits = [rule for rule in rules if isinstance(rule, TokenBudget | CostBudget | Timeout)]
     instruct = all(getattr(rule, "instruct", True) for rule in rules)
     if not team.drafters:  # A discussion has no points. This drafter never speaks.
-        author = Agent("The document's author", model=team.agents[0].model)
+        author = External("The document's author", lambda turn: "UNCHANGED")
         team = team.replace(agents=[*team.agents, author], drafter=author.name)
     return team.replace(
-        selection=ParallelReview(names),
+        selection=lambda state: names,
         termination=[Consensus(names, instruct=instruct), *limits, _reviewed],
         phases=(),
         summarizer=None,

@@ -8,7 +8,7 @@ import pytest
 from files.test_text_and_pdf import pdf
 from teams import Billing, hang, text_of, who
 
-from groupchat import Agent, ConfigError, GroupChat, Redact
+from groupchat import Agent, Check, ConfigError, GroupChat, Redact
 from groupchat.reviewing import areview, review, review_team
 from groupchat.strategies import Approved, MaxTurns, Rounds
 from groupchat.testing import ScriptedModel
@@ -106,6 +106,16 @@ def test_your_own_team_reviews_once_whatever_its_rule(model, drafter):
     file = one(team=GroupChat(agents, drafter=drafter, termination=Rounds(5)))
 
     assert (len(model.requests), file.points[0].line, file.text) == (1, 7, NOTICE)
+
+
+@pytest.mark.parametrize(("fault", "status"), [(None, "approved"), ("Too short.", "not approved")])
+def test_a_check_takes_part_and_the_other_reviewers_still_speak(model, monkeypatch, fault, status):
+    monkeypatch.delenv("GROUPCHAT_MODEL")
+    agents = [Check("Length", lambda draft: fault), Agent("Reviewer", model=model)]
+
+    file = one(team=GroupChat(agents, drafter=()))
+
+    assert (file.status, len(file.points), len(model.requests)) == (status, bool(fault), 1)
 
 
 def test_a_guards_changes_are_no_revision(model):
