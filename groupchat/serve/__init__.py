@@ -11,8 +11,9 @@ if not (find_spec("starlette") and find_spec("uvicorn")):
     raise ConfigError("Serving a team needs an extra: pip install 'groupchat[serve]'")
 
 from ._app import App
+from ._chat import Chat
 from ._errors import Busy, Conflict, NotFound, TooLarge
-from ._service import Chat, Service
+from ._service import Service
 from ._teams import Trial
 
 __all__ = ["App", "Busy", "Chat", "Conflict", "NotFound", "Service", "TooLarge", "Trial"]

@@ -179,7 +179,7 @@ async def _file(service: Service, request: Request, id: str, suffix: str) -> obj
     name = f"{upload.name.rsplit('.', 1)[0]}-revised" if upload else "document"
 
     def write() -> Response:
-        original = upload and open_document(service.folder.file(upload))
+        original = open_document(service.folder.file(upload)) if upload else None
         revision = revision_of(record, f"document.{suffix}", original)
         unplaced = quote(" ".join(revision.unplaced)[:1000], errors="replace")
         return _download(f"{name}.{suffix}", revision.data, Unplaced=unplaced)

@@ -47,6 +47,8 @@ class App:
         ```
     """
 
+    _closing: asyncio.Event
+
     def __init__(
         self, service: Service, *, token: str | None = None, hosts: Sequence[str] = ()
     ) -> None:

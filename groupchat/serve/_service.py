@@ -107,7 +107,7 @@ class Service:
         version, task = self.teams[team].for_new_chat(), self._text("The task", task)
         if isinstance(draft, str):
             draft = File("document.md", "text/markdown", self._text("The draft", draft).encode())
-        draft, files = draft and _named(draft), [_named(file) for file in files]
+        draft, files = None if draft is None else _named(draft), [*map(_named, files)]
         self._fit(len(task) + sum(len(file.data) for file in (draft, *files) if file))
         options = Options(draft=draft, files=files, review_first=review_first)
         if draft or files or review_first:
@@ -115,10 +115,11 @@ class Service:
         id = hashlib.sha256(ascii(key).encode() if key else os.urandom(16)).hexdigest()[:16]
         if not (self.folder.journal(id).exists() and self.folder.notes(id).team):
             self._require_room()
-            original, kept = draft and self.folder.keep(draft), map(self.folder.keep, files)
+            original = self.folder.keep(draft) if draft else None
+            kept = tuple(map(self.folder.keep, files))
             chat = Chat(id, Notes(team, version.id, time.time(), original=original), Record())
             self.folder.journal(id).touch(mode=0o600)
-            self._order(chat, Order(0, task, original, tuple(kept), review_first))
+            self._order(chat, Order(0, task, original, kept, review_first))
         return id
 
     def chat(self, id: str) -> Chat:

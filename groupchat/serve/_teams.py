@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from .._chat import GroupChat
 from .._config._agent import Human
@@ -80,7 +80,7 @@ class Teams(dict[str, Team]):
         if isinstance(given, Mapping):
             named = list(given.items())
         else:
-            many = given if isinstance(given, list | tuple) else [given]
+            many: Any = given if isinstance(given, list | tuple) else [given]
             named = [(_name_of(one), one) for one in many]
         for name, one in named:
             require_type("A team's name", name, str, "a string")
