@@ -38,11 +38,12 @@ def quality_against_cost(report: Figures) -> str:
             f'fill="{COLOURS[0] if name in best else "none"}"><title>{escape(name)}: '
             f"{figure('passed', passed.mean)}, {figure(expense, spent.mean)}</title></circle>"
         )
+    shapes.append(_numbers(points, best))
     names = "".join(f"<li>{escape(brief(name, 60))}</li>" for name in points)
     return (
         '<div style="display:flex;flex-wrap:wrap;align-items:center;gap:0 1em">'
         '<svg viewBox="0 0 400 244" role="img" aria-label="Quality against cost" font-size="12" '
-        f'fill="currentColor" style="max-width:480px">{"".join(shapes)}{_numbers(points, best)}</svg>'
+        f'fill="currentColor" style="max-width:480px">{"".join(shapes)}</svg>'
         f'<ol>{names}</ol></div><div class="gc-dim">A filled point is unbeaten: no other team '
         "passed as often for less, or more often for the same.</div>"
     )
