@@ -173,9 +173,9 @@ class Notice(Event):
     """Something went wrong, and the chat went on.
 
     Attributes:
-        kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked`, `left_out` or
-            `no_summary`; about a draft, `unclear`, `edit_failed`, `kept_draft` or `removed`; about
-            a review, `no_verdict`, `unseen` or `unmet`.
+        kind: `retry`, `fallback`, `skip`, `repair`, `cut`, `tool_rounds`, `blocked`, `left_out`,
+            `no_summary`, `not_shown` or `team`; about a draft, `unclear`, `edit_failed`,
+            `kept_draft` or `removed`; about a review, `no_verdict`, `unseen` or `unmet`.
         attempt: For a retry, the attempt that failed, from 1.
     """
 

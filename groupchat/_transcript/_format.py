@@ -12,7 +12,7 @@ from .._core._errors import ConfigError
 from .._core._events import Call, Event, Message, Nested, Start
 from .._reading._typed import Review, problems
 
-VERSION = 1
+VERSION = 2  # It only adds events and fields to version 1, which therefore needs no migration.
 HEADER = {"format": "groupchat", "version": VERSION}
 _KINDS = {
     kind.type: kind
@@ -33,9 +33,7 @@ def event_from_dict(data: object) -> Event:
     if not isinstance(data, Mapping):
         raise ValueError("it is not a JSON object")
     if not (kind := _KINDS.get(str(data.get("type")))):
-        raise ValueError(
-            f"its type, {data.get('type')!r:.40}, is no type of event that this release knows"
-        )
+        raise ValueError(f"its type, {data.get('type')!r:.40}, is no type of event in this release")
     inner = event_from_dict(data.get("event")) if kind is Nested else None
     try:
         (event,) = _adapter(kind.type).validate_python([{**data, "event": {}} if inner else data])

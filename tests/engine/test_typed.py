@@ -132,7 +132,7 @@ def test_files_count_toward_the_budget(tmp_path, pages, calls):
     [
         (None, "cannot read"),
         (b"", "is empty"),
-        (b"PK\x03\x04\xff\x00", "Save it as"),
+        (b"\x7fELF\x02\x01\xff\x00", "Save it as"),
     ],
 )
 def test_a_file_that_cannot_be_sent_is_refused(tmp_path, data, words):

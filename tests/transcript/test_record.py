@@ -208,7 +208,7 @@ def lines(tmp_path):
         (lambda ls: [*ls[:3], *ls[4:]], "line 4: .*missing or repeated"),
         (lambda ls: [*ls[:2], ls[2].replace(b'"user"', b"7"), *ls[3:]], "line 3: .*speaker"),
         (lambda ls: [*ls[:2], b"[" * 100_000 + b"\n"], "line 3: .*damaged"),
-        (lambda ls: [ls[0].replace(b"1", b"2"), *ls[1:]], "line 1: .*version 2.*Upgrade"),
+        (lambda ls: [ls[0].replace(b"2", b"3"), *ls[1:]], "line 1: .*version 3.*Upgrade"),
         (lambda ls: [b'{"role": "user"}\n'], "line 1: .*not a groupchat transcript"),
         (lambda ls: [b"".join(ls).decode().encode("utf-16")], "line 1: .*not UTF-8"),
         (lambda ls: [json.dumps(Transcript().to_dict()).encode()], "from_dict"),
