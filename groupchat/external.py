@@ -7,18 +7,21 @@ In every turn the agent is run afresh on `Turn.prompt`, with the run's `deps`.
 from __future__ import annotations
 
 import json
+import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 from ._config._external import External, Turn
 from ._core._errors import ConfigError, describe
 from ._core._events import plain
 from ._core._model import ModelError, Reply
+from ._core._secrets import keep_secret
 from ._core._usage import Usage
 
-__all__ = ["from_langgraph", "from_openai_agents", "from_pydantic_ai"]
+__all__ = ["from_a2a", "from_langgraph", "from_openai_agents", "from_pydantic_ai"]
 
 
 def from_pydantic_ai(name: str, agent: Any, **options: Any) -> External:
@@ -94,6 +97,34 @@ def from_langgraph(name: str, graph: Any, **options: Any) -> External:
             getattr(m, "usage_metadata", None) for m in messages
         ]
         return Reply(str(messages[-1].text), _langchain_usage(counts))
+
+    return External(name, respond, llm=True, **options)
+
+
+def from_a2a(name: str, url: str, *, token: str | None = None, **options: Any) -> External:
+    """A remote A2A agent as a participant. It needs the extra `a2a`.
+
+    Args:
+        url: The agent's address, under which its card is found.
+        token: Sent as a bearer token, and only to the host in `url`.
+
+    Example:
+        ```python
+        legal = from_a2a("Legal", "https://agents.example.com/legal")
+        ```
+    """
+    if not isinstance(url, str) or not re.match(r"(?i)https?://[^/\s]", url):
+        raise ConfigError(f"{name}'s address must start with http:// or https://.")
+    if token is not None and not (isinstance(token, str) and re.fullmatch(r"\s*[!-~]+\s*", token)):
+        raise ConfigError(f"{name}'s token is blank, or has characters that no token has.")
+    if not find_spec("a2a"):
+        raise ConfigError("An A2A agent needs an extra: pip install 'groupchat[a2a]'")
+    keep_secret(token := (token or "").strip())
+
+    async def respond(turn: Turn) -> Reply:
+        from ._config._a2a import ask
+
+        return await ask(url, token, turn.prompt)
 
     return External(name, respond, llm=True, **options)
 

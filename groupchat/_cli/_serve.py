@@ -55,8 +55,9 @@ folder_option = click.option(
     show_default=True,
     help="Megabytes of text and files in one request.",
 )
+@click.option("--stdio", is_flag=True, help="Be an MCP server on standard input and output.")
 @model_option
-def command(host: str, port: int, hosts: tuple[str, ...], **settings: Any) -> None:
+def command(host: str, port: int, hosts: tuple[str, ...], stdio: bool, **settings: Any) -> None:
     """Serve each TEAM file as a web page and to other programs, until Ctrl-C.
 
     A team is named after its file, and is read again when that changes. Clients need the token:
@@ -64,7 +65,25 @@ def command(host: str, port: int, hosts: tuple[str, ...], **settings: Any) -> No
     """
     from ..serve import App
 
-    _listen(App(service_of(**settings), hosts=(host, *hosts)), host, port)
+    if stdio:
+        _speak_mcp(settings)
+    else:
+        _listen(App(service_of(**settings), hosts=(host, *hosts)), host, port)
+
+
+def _speak_mcp(settings: dict[str, Any]) -> None:
+    import asyncio
+    import sys
+    from contextlib import redirect_stdout
+    from importlib.util import find_spec
+
+    if not find_spec("mcp"):
+        raise ConfigError("--stdio needs an extra: pip install 'groupchat[mcp]'")
+    from ..serve._mcp import serve_stdio
+
+    with redirect_stdout(sys.stderr):  # A team's own code may print as it is loaded.
+        service = service_of(**settings)
+    asyncio.run(serve_stdio(service))
 
 
 def service_of(

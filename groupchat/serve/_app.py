@@ -21,6 +21,7 @@ from .._core._secrets import keep_secret
 from ._api import page_files, page_routes
 from ._errors import http_status
 from ._gate import Gate, refusal, with_headers
+from ._protocols import protocol_routes
 from ._service import Service
 
 Routes: TypeAlias = Sequence[BaseRoute] | AbstractAsyncContextManager[Sequence[BaseRoute]]
@@ -28,6 +29,7 @@ Routes: TypeAlias = Sequence[BaseRoute] | AbstractAsyncContextManager[Sequence[B
 # Each gives its routes or, if it has something to start and stop, a context manager of them.
 _BEHIND_THE_TOKEN: list[Callable[[Service], Routes]] = [
     page_routes,
+    protocol_routes,
 ]
 _PUBLIC: list[BaseRoute] = page_files()
 SHORTEST_TOKEN = 16
