@@ -33,7 +33,11 @@ from ._turn import cue_of
 _DRAFT_WORDS, _REPLY_WORDS, _MOST_WORDS = 500, 100, 1_000_000
 _EDITED = 0.125  # Of the draft: a twentieth of its sentences, old and new, and their tags.
 _MOST_TURNS = 300
-_LENGTH = re.compile(r"(?<![\d,.])(\d{1,3},\d{3}|[1-9]\d{1,5})[ -]?(?:words?\b|字)", re.I)
+_LENGTH = re.compile(
+    r"(\b(?:to|in) (?:about )?|[到至])?(?<![\d,.])(\d{1,3},\d{3}|[1-9]\d{0,5})[ -]?([千万]?)"
+    r"(?:words?\b|字)",
+    re.I,
+)
 _FILLER = "Each backup stays in storage for thirty days, unless its owner removes it sooner."
 
 
@@ -114,10 +118,14 @@ def _document(task: str, draft: str | None, words: int | None) -> tuple[str, str
     """A text as long as the document will be, and how its length is known."""
     if words:
         return _filler(words), "as given"
-    if draft:
+    lengths = _LENGTH.findall(task)
+    aims = [length for length in lengths if length[0]]  # "In 200 words", not "the 900-word report".
+    if draft and not aims:
         return draft, "like the draft"
-    if asked := _LENGTH.findall(task):
-        return _filler(max(int(number.replace(",", "")) for number in asked)), "as the task says"
+    if lengths:
+        _, number, unit = (aims or lengths)[-1]
+        count = int(number.replace(",", "")) * {"千": 1000, "万": 10_000}.get(unit, 1)
+        return _filler(min(count, _MOST_WORDS)), "as the task says"
     return _filler(_DRAFT_WORDS), "as neither a draft nor the task gives a length"
 
 

@@ -22,7 +22,10 @@ _MIDDLE = re.compile(r"</old>\s*+(?:<new>|(<new ?/>))", re.I)
 _END = re.compile(r"</new>", re.I)
 _WRAPPING = re.compile(r"</?edits?>", re.I)
 _STRAY = re.compile(r"</?(?:old|new)>", re.I)
-_EMPTY_FENCE = re.compile(r"(?m)^```\w*+\s*+```$")
+_RUNS_ON = re.compile(r"</edit>\s*+`*+\s*+<edit>\s*+<old>", re.I)  # Past a missing </new>.
+_ON_OWN_LINES = re.compile(r"[ \t]*+\r?\n(?![\r\n])(?:(.*[^\r\n])\r?\n)?[ \t]*+", re.S)
+_ELIDED = re.compile(r"(?:^|[\s\[])(?:\.\.\.|…)(?:$|[\s\]])|……")
+_EMPTY_FENCE = re.compile(r"(?m)^```\w*+\s*+```$|(?<!`)``(?!`)")
 _ESCAPED_TURN = re.compile(r"&lt;(?=/?turn\b)", re.I)
 MAX_EDITS = 1000  # In one reply.
 _MAX_FAULTS = 10  # That the drafter is told of at once.
@@ -45,11 +48,12 @@ def read_drafter(text: str, situation: Situation, earlier: Sequence[Version] = (
 def _read_edits(text: str, draft: Outline, earlier: Sequence[Version]) -> Edited | None:
     if not draft.text or not _OLD.search(text):
         return None
-    edits, note = _split(text)
+    edits, note = _split(text, draft.text)
     if _is_document(text, note, draft):
         return None
     faults = []
-    if not edits or outside_code(_STRAY, note):
+    runs_on = any(_RUNS_ON.search(edit.new) and not _RUNS_ON.search(edit.old) for edit in edits)
+    if not edits or runs_on or outside_code(_STRAY, note):
         faults.append("an edit is not of the form <edit><old>...</old><new>...</new></edit>")
     if len(edits) > MAX_EDITS:
         edits, faults = [], [f"there are more than {MAX_EDITS:,} edits"]
@@ -66,25 +70,31 @@ def _read_edits(text: str, draft: Outline, earlier: Sequence[Version]) -> Edited
     return Edited(document, note, True, edits=tuple(edits))
 
 
-def _split(text: str) -> tuple[list[Edit], str]:
+def _split(text: str, draft: str) -> tuple[list[Edit], str]:
     """The edits in `text`, each once, and what stands outside them."""
     edits: dict[Edit, None] = {}
     outside, at = [], 0
     while (old := _OLD.search(text, at)) and (middle := _MIDDLE.search(text, old.end())):
-        if text.endswith(("`", "`<edit>"), 0, old.start()) and not text.endswith(
-            "```", 0, old.start()
-        ):
-            outside.append(text[at : old.end()])  # Only mentioned, in a code span.
+        in_span = text.endswith(("`", "`<edit>"), 0, old.start())
+        quoted = text[old.end() : middle.start()]
+        if in_span and (quoted not in draft or text[old.start() : middle.end()] in draft):
+            outside.append(text[at : old.end()])  # Only mentioned.
             at = old.end()
             continue
         if not (end := middle if middle[1] else _END.search(text, middle.end())):
             break
         new = "" if middle[1] else text[middle.end() : end.start()]
-        edits[Edit(text[old.end() : middle.start()], new)] = None
+        edits[Edit(_unpadded(quoted), _unpadded(new))] = None
         outside.append(text[at : old.start()])
         at = end.end()
     note = _WRAPPING.sub("", "".join([*outside, text[at:]]))
     return list(edits), re.sub(r"\n{3,}", "\n\n", _EMPTY_FENCE.sub("", note)).strip()
+
+
+def _unpadded(text: str) -> str:
+    """Where the tags stand on lines of their own, those line ends are no part of the text."""
+    padded = _ON_OWN_LINES.fullmatch(text)
+    return padded[1] if padded and padded[1] else text
 
 
 def _is_document(text: str, note: str, draft: Outline) -> bool:
@@ -109,9 +119,16 @@ def _locate(
             faults.append(f"{which} quotes a version that has since been replaced")
         elif not spans:
             faults.append(f"{which} is not in the draft, so copy its text exactly")
+        elif (
+            _ELIDED.search(edit.new)
+            and not _ELIDED.search(edit.old)
+            and len(edit.old) > 1.5 * len(edit.new)
+            and not draft.is_code
+        ):
+            faults.append(f"{which} has dots in place of text, so write all of it out")
         elif draft.text[slice(*spans[0])] == edit.old:
             changes.append((spans[0], edit.new, number))
-        elif _misindents(edit.old, spans[0], draft):
+        elif _misindents(edit, spans[0], draft):
             faults.append(f"{which} is indented differently in the draft")
         else:
             changes.append((spans[0], _without_padding(edit), number))
@@ -129,13 +146,17 @@ def _without_padding(edit: Edit) -> str:
     return new.rstrip() if old[-1].isspace() else new
 
 
-def _misindents(old: str, span: Span, draft: Outline) -> bool:
-    """Whether `old` matches code only if its indentation is forgiven."""
+def _misindents(edit: Edit, span: Span, draft: Outline) -> bool:
+    """Whether `edit` matches only if indentation is forgiven, where that may carry meaning."""
     text, (start, end) = draft.text, span
-    if not (draft.is_code or any(a < end and start < b for a, b in code_ranges(text))):
+    in_code = draft.is_code or any(a < end and start < b for a, b in code_ranges(text))
+    keeps_its_lines = "\n" in edit.new.strip() and len(_indents(edit.old)) == len(
+        _indents(text[start:end])
+    )
+    if not (in_code or keeps_its_lines):  # Unfenced YAML cannot be told from prose.
         return False
     line_start = text.rfind("\n", 0, start) + 1
-    wanted, found = _indents(old), _indents(text[line_start:end])
+    wanted, found = _indents(edit.old), _indents(text[line_start:end])
     states_first = bool(wanted[0]) and not text[line_start:start].strip()
     return wanted[1:] != found[1:] or (states_first and wanted[0] != found[0])
 

@@ -80,15 +80,17 @@ _DONE = r"(?:fixed|resolved|addressed|corrected|done|closed|withdrawn|dealt with
 _SETTLED = (
     rf"(?:^|[:(\[|,;.—–→-]|\b(?:all|both|p\d+)(?: are| is| were)?) ?(?:now |fully )?{_DONE}"
     r"(?: now)? ?(?:$|[^\w ]|in (?:this|the new|v\d))"
-    rf"|\b(?:now|(?:has|have) (?:all |now |both )*been)(?: fully)? (?:{_DONE}|removed|added)\b"
+    rf"|\b(?:now|(?:has|have) (?:all |now |both )*been)(?: fully)? {_DONE}\b"
+    # "The price has been removed" is how a reviewer objects to lost text, unless it names a point.
+    r"|\bnow (?:been )?(?:removed|added)\b|\bp\d+\b.*(?:been (?:removed|added)\b|已删除)"
     rf"|\b(?:previous|earlier|prior|my|last round)\b[^.]{{0,60}}"
     rf" (?:are|is|were|was)(?: all)? {_DONE}"
     r"|no longer (?:an issue|applies|stands)|[✅✔✓☑]|^\[x\]"
-    rf"|已经?(?:全部|按\w{{1,4}})?(?:{_ZH_CHANGE}|落实|删除)"
+    rf"|已经?(?:全部|按\w{{1,4}})?(?:{_ZH_CHANGE}|落实)(?![为為成])"
 )
 _STANDS = (
     r"\b(?:not|still|but|however|except|partly|partially|only|unresolved"
-    r"|unfixed|unaddressed|yet"
+    r"|unfixed|unaddressed|yet|nothing"
     r"|remains?|open|(?:must|should|needs? to) be|says|claims?|states|implies|please)\b|n['’]t\b"
     r"|[未仍但请❌]|部分|没有|声?称"
 )
@@ -117,6 +119,8 @@ def says_none(text: str) -> bool:
     first, *rest = regex(r"[.,;:!(|—–。，；：！（]| - ").split(fold(text[:300]).lstrip("(（*_ "), 1)
     if not (words := _words(first)):
         return not regex(r"\w").search(text)
+    if regex(r"(?i)\W*+nothing,[^,.]++, \w").match(text):  # "Nothing, anywhere, names an owner."
+        return False
     return bool(regex(_NONE).fullmatch(words)) and not regex(_EXCEPTION).match("".join(rest))
 
 

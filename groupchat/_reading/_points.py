@@ -17,15 +17,17 @@ from ._words import count_words
 
 _ID = re.compile(r"(?<![A-Za-z0-9])P\d{1,6}(?![A-Za-z0-9])")
 _LEADING_ID = re.compile(r"(P\d{1,6})\W*+")
+_CLAUSE_END = re.compile(
+    r"[\n;；。]|(?<=\.) |(?<!\d)(?<!\d,)(?<!\d )(?:[,，] ?|\b(?:and|but|while) )(?=\W?P\d)"
+)
+_NONE_STANDS = re.compile(r"(?i)\b(?:neither|none|no longer|no (?:\w+ )?points?)\b")
 _STANDS = re.compile(
-    r"(?i)\b(?:still|stands?|remains?|open|un(?:fixed|resolved|addressed))\b"
-    r"|(?:\bnot|n['’]t) (?:\w+ )?(?:fixed|resolved|addressed)|仍|依然|未[解修改处]"
+    r"(?i)\b(?:still|stands?|remains?|open|nothing|un(?:fixed|resolved|addressed)|partly|partially"
+    r"|(?:must|needs? to|should) be)\b|(?:\bnot|n['’]t)\b|仍|依然|未[解修改处]|❌"
 )
 _SETTLED = re.compile(
-    r"(?i)\b(?:fixed|resolved|addressed|withdrawn?|done|closed|no longer|none|nothing)\b|已|撤回"
-)
-_NOT_SETTLED = re.compile(
-    r"(?i)(?:\bnot|n['’]t|\bbut|partly|partially) (?:\w+ )?(?:fixed|resolved|addressed|still)"
+    r"(?i)\b(?:fix(?:ed|ing)|resolv(?:ed|ing)|address(?:ed|ing)|withdrawn?|done|closed|thanks?"
+    r"|good|fine|ok(?:ay)?)\b|[✅✔✓☑已]|撤回|没有?问题"
 )
 _QUOTED = re.compile(
     r'"([^"\n]+)"|“([^“”\n]+)”|「([^「」\n]+)」|«([^«»\n]+)»|`([^`\n]+)`'
@@ -53,9 +55,9 @@ def points_of(
             fresh.append(point)
     if verdict == "revise" and not any(point.must_fix for point in (*standing.values(), *fresh)):
         prose = Point("", author, True, text.strip(), _quote(text, draft), len(document.versions))
-        kept = _kept_by_prose(prose, own, draft)
+        kept, is_new = _kept_by_prose(prose, own, draft, document.prose_points)
         standing |= kept
-        fresh += [prose] * (not kept or not _adds_nothing(prose, own))
+        fresh += [prose] * is_new
     numbered = (replace(point, id=f"P{number}") for number, point in enumerate(fresh, next_id))
     return (*standing.values(), *numbered)
 
@@ -82,9 +84,10 @@ def _item_text(position: str, text: str) -> str:
 
 def _named(text: str, verdict: Verdict | None) -> Iterator[str]:
     """The ids that the review names as still standing, in any words."""
-    for clause in re.split(r"[\n;；。]|(?<=[.,]) (?=\W?P\d|but\b)", text) if "P" in text else ():
-        settled = _SETTLED.search(clause) and not _NOT_SETTLED.search(clause)
-        if not settled and (verdict != "approved" or _STANDS.search(clause)):
+    for clause in _CLAUSE_END.split(text) if _ID.search(text) else ():
+        if _NONE_STANDS.search(clause):
+            continue
+        if _STANDS.search(clause) or not (verdict == "approved" or _SETTLED.search(clause)):
             yield from _ID.findall(clause)
 
 
@@ -108,28 +111,34 @@ def _repeated(point: Point, own: dict[str, Point], taken: dict[str, Point]) -> P
 def _likeness(new: Point, old: Point) -> float:
     if new.text == old.text:
         return 1.0
-    if new.quote and old.quote:
-        return _ALIKE * (new.quote == old.quote)
-    if re.findall(r"\d+", new.text) != re.findall(r"\d+", old.text):
+    if new.quote and old.quote and new.quote != old.quote:
+        return 0.0
+    # One passage may have two faults, so what is said of it must agree too.
+    said, said_before = (point.text.replace(old.quote or "", "") for point in (new, old))
+    if new.quote and old.quote and _is_bare(said):
+        return _ALIKE
+    if re.findall(r"\d+", said) != re.findall(r"\d+", said_before):
         return 0.0  # "Section 3 has no source" is not "Section 4 has no source".
-    one, other = Outline(new.text), Outline(old.text)
+    one, other = Outline(said), Outline(said_before)
     return max(one.share_from(other), other.share_from(one))
 
 
-def _kept_by_prose(prose: Point, own: dict[str, Point], draft: Passages) -> dict[str, Point]:
-    """The must-fix points that a rejection in free prose does not let go."""
+def _kept_by_prose(
+    prose: Point, own: dict[str, Point], draft: Passages, earlier_prose: frozenset[str]
+) -> tuple[dict[str, Point], bool]:
+    """The must-fix points that a rejection in prose keeps open, and whether it is a new one."""
     must = {id: point for id, point in own.items() if point.must_fix}
-    if _is_bare(prose.text):
-        return must
-    return {
-        id: point
-        for id, point in must.items()
-        if _likeness(prose, point) >= _ALIKE or (point.quote and draft.find(point.quote))
-    }
-
-
-def _adds_nothing(prose: Point, own: dict[str, Point]) -> bool:
-    return _is_bare(prose.text) or any(_likeness(prose, one) >= _ALIKE for one in own.values())
+    if must and _is_bare(prose.text):
+        return must, False
+    kept, is_new = {}, True
+    for id, point in must.items():
+        # Prose that says only some of what the last review said has let the rest go.
+        says_less = id in earlier_prose and len(prose.text) < 0.9 * len(point.text)
+        if _likeness(prose, point) >= _ALIKE and not says_less:
+            kept[id], is_new = point, False
+        elif id not in earlier_prose and point.quote and draft.find(point.quote):
+            kept[id] = point
+    return kept, is_new
 
 
 def _is_bare(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -56,49 +57,52 @@ class Stalled(Termination):
 
 @dataclass
 class _Round:
-    """The must-fix points that were open before and after it, and who is still to review."""
+    """The must-fix points of those who reviewed in it, before and after, each with its weight."""
 
-    before: set[str]
-    after: set[str]
-    awaited: set[str] = field(default_factory=set)
-    has_review: bool = False
+    awaited: set[str] = field(default_factory=set)  # Objectors who are still to review.
+    before: dict[str, int] = field(default_factory=dict)
+    after: dict[str, int] = field(default_factory=dict)
+    reviewed: set[str] = field(default_factory=set)
 
     @property
     def is_complete(self) -> bool:
-        return self.has_review and not self.awaited
+        return bool(self.reviewed) and not self.awaited
 
     @property
     def closes_nothing(self) -> bool:
-        return bool(self.before) and self.before <= self.after
+        return bool(self.before) and self.before.keys() <= self.after.keys()
 
     @property
     def gains_nothing(self) -> bool:
-        return 0 < len(self.before) <= len(self.after)
+        return 0 < sum(self.before.values()) <= sum(self.after.values())
 
 
 def _rounds(state: ChatState) -> Iterator[_Round]:
-    team = {agent.name for agent in reviewers(state, None)}
-    drafters = state.drafters
-    open_by: dict[str, set[str]] = {}
-    current = _Round(set(), set())
+    team, drafters = {agent.name for agent in reviewers(state, None)}, state.drafters
+    open_by: dict[str, dict[str, int]] = {}
+    current = _Round()
     for turn in state.turns:
-        if turn.speaker in drafters:
-            if current.has_review:
-                current.awaited.clear()
-                yield current
-                objectors = {name for name, ids in open_by.items() if ids}
-                current = _Round(current.after, current.after, objectors)
-        elif turn.speaker in team and (turn.verdict or turn.points):
-            open_by[turn.speaker] = _must_fix(turn)
-            current.after, current.has_review = set().union(*open_by.values()), True
-            current.awaited.discard(turn.speaker)
+        if (name := turn.speaker) in drafters and current.reviewed:
+            current.awaited.clear()
+            yield current
+            current = _Round({who for who, points in open_by.items() if points})
+        elif name in team and (turn.verdict or turn.points):
+            if name not in current.reviewed:
+                current.before |= open_by.get(name, {})
+            open_by[name] = _must_fix(turn)
+            current.reviewed.add(name)
+            current.awaited.discard(name)
+            current.after = {id: n for who in current.reviewed for id, n in open_by[who].items()}
     yield current
 
 
-def _must_fix(review: Message) -> set[str]:
-    ids = {point.id for point in review.points if point.must_fix}
-    # A transcript of the first release has no points, so there the wording stands for one.
-    return ids or ({f"{review.speaker}: {review.text}"} if review.verdict == "revise" else set())
+def _must_fix(review: Message) -> dict[str, int]:
+    """A rejection in prose is one point, which weighs as much as it has sentences."""
+    sentences = len(re.findall(r"[^\s\d.!?。！？][^.!?。！？\n]*", review.text))
+    points = [point for point in review.points if point.must_fix]
+    if not points and review.verdict == "revise":  # A first release's transcript has no points.
+        return {f"{review.speaker}: {review.text}": sentences}
+    return {p.id: sentences if p.text == review.text.strip() else 1 for p in points}
 
 
 def _returned_to(state: ChatState) -> int | None:
