@@ -65,7 +65,6 @@ _LEAVES = {
     "ReviewItem": "_reading._typed",
     "backtest": "evaluation._backtest",
     "evaluate": "evaluation",
-    "review": "reviewing",
     "tune": "evaluation",
 }
 
@@ -76,7 +75,6 @@ if TYPE_CHECKING:
     from .evaluation import evaluate, tune
     from .evaluation._backtest import Backtest, backtest
     from .models._fallback import Fallback
-    from .reviewing import review
 else:
 
     def __getattr__(name: str) -> object:
@@ -158,7 +156,6 @@ __all__ = [
     "backtest",
     "count_words",
     "evaluate",
-    "review",
     "tool",
     "tune",
 ]
