@@ -54,6 +54,7 @@ nav:
       - how-to/review.md
       - how-to/documents.md
       - how-to/strategies.md
+      - how-to/graphs.md
       - how-to/cost.md
       - how-to/tools.md
       - how-to/python.md

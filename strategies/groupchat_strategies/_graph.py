@@ -22,7 +22,7 @@ class Place:
         due: Who is to speak, and why.
         waiting: By speaker, the turns that wait at a join: their place, or `None` if they failed.
         followed: How often each rule has been, by its number.
-        unfinished: Why the end, when it comes, will be a limit.
+        unfinished: By speaker: why their branch's end is a limit, unless they speak again.
     """
 
     turns: int = 0
@@ -30,7 +30,7 @@ class Place:
     due: dict[str, str] = field(default_factory=dict)
     waiting: dict[str, int | None] = field(default_factory=dict)
     followed: dict[str, int] = field(default_factory=dict)
-    unfinished: str = ""
+    unfinished: dict[str, str] = field(default_factory=dict)
 
 
 async def advance(rules: Sequence[Rule], state: ChatState) -> list[Pick] | Stop:
@@ -48,7 +48,7 @@ async def advance(rules: Sequence[Rule], state: ChatState) -> list[Pick] | Stop:
         waiting = " and ".join(place.waiting)
         return Stop("graph_stuck", f"the join after {waiting} waits for a branch in vain", "limit")
     if place.unfinished:
-        return Stop("graph_stuck", place.unfinished, "limit")
+        return Stop("graph_stuck", "; ".join(place.unfinished.values()), "limit")
     return Stop("graph_end", "every branch has reached its end")
 
 
@@ -75,7 +75,7 @@ class _Step:
         if self._open and starts_with_first(self._rules):
             self.place.due = {state.agents[0].name: "first in order"}
         elif self._open:
-            self.place.unfinished = "no rule follows the task"
+            self.place.unfinished[USER] = "no rule follows the task"
 
     async def follow(self) -> None:
         """Follow the turns of those who were due. Anyone else's is outside the graph."""
@@ -89,11 +89,13 @@ class _Step:
         if not arrived:
             return
         place.due = {name: why for name, why in place.due.items() if name not in arrived}
+        place.unfinished = {n: why for n, why in place.unfinished.items() if n not in arrived}
         arrived = place.waiting | arrived
         self._open = {name: self._said(name, at) for name, at in arrived.items()}
         place.waiting = {name: arrived[name] for name in await self._take_all()}
         for name, said in self._open.items():
-            place.unfinished = self._dead_end(said, arrived[name] is None) or place.unfinished
+            if why := self._dead_end(said, arrived[name] is None):
+                place.unfinished[name] = why
 
     def _said(self, name: str, at: int | None) -> Said:
         if at is None:

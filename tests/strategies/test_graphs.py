@@ -87,6 +87,12 @@ def test_a_dead_end_is_no_success(rules, says, detail):
     assert (stop.status, detail in stop.detail) == ("limit", True)
 
 
+def test_an_objection_that_is_taken_back_in_a_later_round_is_no_dead_end():
+    rules = Rule(["B", "C"], after="A"), Rule("A", after="B", verdict="revise")
+    says = dict.fromkeys("BC", ("REVISE", "APPROVED"))
+    assert ending(graph(*rules, names="ABC", says=says).run("Go."))[1:] == ("graph_end", "done")
+
+
 def test_a_skipped_turn_holds_up_no_join_and_approves_nothing():
     says = {"B": [ModelError("No.", "refused")], "C": ["APPROVED"]}
     assert ending(review(says, on_error="skip").run("Go.")) == ("AC", "graph_stuck", "limit")

@@ -116,7 +116,8 @@ function showQuestion({ pending, call }) {
   $("answer").hidden = !pending;
   if (!pending) return;
   const again = pending.may_have_run ? " It may have run already; approving runs it again." : "";
-  setText("question", call ? `${pending.speaker} asks to run this.${again}` : `It is your turn, as ${pending.speaker}.`);
+  const turn = pending.question ? pending.question.split("\n")[0] : `It is your turn, as ${pending.speaker}.`;
+  setText("question", call ? `${pending.speaker} asks to run this.${again}` : turn);
   setText("call", call ?? "");
   setText("no", call ? "Refuse" : "Send back");
   $("call").hidden = !call;
