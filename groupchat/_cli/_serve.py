@@ -9,6 +9,7 @@ import click
 from .._core._checks import did_you_mean
 from .._core._errors import ConfigError
 from ._shared import PATH, model_option, say
+from ._temporal_options import Settings, temporal_options
 
 if TYPE_CHECKING:
     from ..serve import App, Service
@@ -57,6 +58,7 @@ folder_option = click.option(
 )
 @click.option("--stdio", is_flag=True, help="Be an MCP server on standard input and output.")
 @model_option
+@temporal_options
 def command(host: str, port: int, hosts: tuple[str, ...], stdio: bool, **settings: Any) -> None:
     """Serve each TEAM file as a web page and to other programs, until Ctrl-C.
 
@@ -91,6 +93,7 @@ def service_of(
     folder: Path,
     trials: tuple[tuple[str, Path, float], ...],
     max_upload: int,
+    temporal: Settings | None = None,
     **settings: Any,
 ) -> "Service":
     """The service that the command's options describe."""
@@ -103,6 +106,13 @@ def service_of(
         if isinstance(given[at := names.index(name)], Trial):
             raise ConfigError(f"--trial names {name!r} twice. Try one version at a time.")
         given[at] = Trial(teams[at], second, percent / 100)
+    if temporal:
+        import asyncio
+
+        cluster = asyncio.run(temporal.connect())
+        from ..serve.temporal import OnTemporal
+
+        settings["runner"] = OnTemporal(cluster, temporal.model)
     return Service(given, folder, max_upload=max_upload * 2**20, **settings)
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from .._core._errors import ConfigError
-from .._core._events import USER, Answer, Event, Message, Notice, Start
+from .._core._events import Answer, Event
 from .._core._model import File
 from .._core._output_files import FileKind, write_file
+from .._engine._inbox import count_heard
 from .._transcript._journal import load
 from ._errors import NotFound
 
@@ -75,15 +76,7 @@ class Notes:
 
     def unread(self, events: list[Event]) -> list[str]:
         """The messages that are not among `events` yet."""
-        heard = opening = 0
-        for event in events[self.order.at :] if self.order else ():
-            if isinstance(event, Start):
-                opening = event.opens
-            elif isinstance(event, Message) and event.speaker == USER:
-                heard, opening = heard + (not opening), max(0, opening - 1)
-            elif isinstance(event, Notice) and event.kind == "blocked":
-                heard += event.detail.startswith("Not passed on")
-        return self.said[heard:]
+        return self.said[count_heard(events[self.order.at :] if self.order else ()) :]
 
 
 _NOTES = TypeAdapter(Notes)

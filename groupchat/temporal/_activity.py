@@ -69,9 +69,9 @@ class Driver:
         """Take the chat on from wherever its log stands, until it stops or is handed over."""
         try:
             try:
-                return Outcome(await self._attempt(self._go_on))
+                return await self._attempt(self._go_on)
             except HistoryFull as full:
-                return Outcome(await self._attempt(partial(_end_full, full.unsaved), True))
+                return await self._attempt(partial(_end_full, full.unsaved), True)
         except Exception as error:
             if _may_pass(error) or activity.info().attempt < MAX_LOSSES:
                 raise
@@ -82,7 +82,7 @@ class Driver:
 
     async def _attempt(
         self, work: Callable[[History, Writer], Awaitable[str]], last_words: bool = False
-    ) -> str:
+    ) -> Outcome:
         """Read the history, and do `work` with a heartbeat and a writer running beside it."""
         info = activity.info()
         history = History(activity.client(), str(info.workflow_id), str(info.workflow_run_id))
@@ -98,8 +98,8 @@ class Driver:
                 heart.cancel()
                 writing.cancel()
         except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None  # The retry policy goes by its type.
-        return status
+            raise _first(errors) from None  # The retry policy goes by its type.
+        return Outcome(status, history.signals)
 
     async def _go_on(self, history: History, writer: Writer) -> str:
         events, stop = history.events, history.stop
@@ -117,7 +117,14 @@ class Driver:
         except Exception as error:
             await _end(writer, events, _failed(error))
             return "mistake" if isinstance(error, ConfigError) else "error"
-        return await session.serve()
+        for text in history.unread:
+            session.inbox.send(text)
+        async with asyncio.TaskGroup() as tasks:
+            listening = tasks.create_task(history.listen(session.inbox.send))
+            status = await session.serve()
+            listening.cancel()
+        # A chat does not continue as new before it has read its messages.
+        return "handed_over" if status == "full" and session.inbox.unread else status
 
     def _session(self, history: History, order: Order | None, writer: Writer) -> _Session:
         job, chat = history.job, self._team(history.job.model)
@@ -267,6 +274,10 @@ def _losses(events: Sequence[Event]) -> int:
             break
         count += isinstance(event, Start)
     return count
+
+
+def _first(error: Exception) -> Exception:
+    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 def _may_pass(error: Exception) -> bool:

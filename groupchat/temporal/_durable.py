@@ -12,13 +12,14 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from .._core._checks import require_text
 from .._core._errors import ConfigError
 from .._core._events import Answer, Event
 from .._core._model import File
 from .._engine._input import Options, RunInput
 from .._transcript._transcript import ChatError, Transcript
 from ._history import TRANSIENT, History, log
-from ._wire import HISTORY_ROOM, ORDER, WORKFLOW, Job, Order, Piece
+from ._wire import HISTORY_ROOM, ORDER, SAY, WORKFLOW, Job, Order, Piece, message_piece
 
 Files = Sequence[str | os.PathLike[str] | File]
 
@@ -74,6 +75,30 @@ class DurableChat:
         """
         await self._go_on(None, {"answer": answer})
 
+    async def interject(self, text: str) -> None:
+        """Add the user's message, as an `Inbox` does. It is durable when this returns.
+
+        It enters the log once, before the next turn. If the chat waits, or stops just then, it
+        stays in `unread` until the chat is answered or resumed.
+
+        Raises:
+            ConfigError: The chat has ended.
+
+        Example:
+            ```python
+            await cluster.chat("notice-7").interject("Mention the price too.")
+            ```
+        """
+        require_text("A message to a running chat", text)
+        history, _ = await self._read()
+        if not await self._say(history, text):
+            raise ConfigError(f"Chat {self.id!r} has ended. Give the message to resume() instead.")
+
+    async def unread(self) -> tuple[str, ...]:
+        """The messages from `interject` that are not in the log yet."""
+        history, _ = await self._read()
+        return tuple(history.unread)
+
     async def resume(
         self,
         task: str | None = None,
@@ -122,6 +147,21 @@ class DurableChat:
             await history.read()
         return history, about.task_queue
 
+    async def _say(self, history: History, text: str) -> bool:
+        """Send a message, unless the chat has ended."""
+        if history.closed or (history.stop and history.stop.status != "waiting"):
+            return False
+        piece = message_piece(text, len(history.events))
+        _require_room(history, [piece])
+        with explained(self._client):
+            try:
+                await self._client.get_workflow_handle(self.id).signal(SAY, args=piece)
+            except RPCError as error:
+                if error.status != RPCStatusCode.NOT_FOUND:
+                    raise
+                return False
+        return True
+
     async def _follow(self, history: History) -> AsyncGenerator[Event, None]:
         told, warner = 0, asyncio.create_task(self._warn_if_unserved(history))
         try:
@@ -159,8 +199,14 @@ class DurableChat:
                 before = now
 
     async def _go_on(
-        self, task: str | None, options: Options, version: str = "", model: str | None = None
+        self,
+        task: str | None,
+        options: Options,
+        version: str = "",
+        model: str | None = None,
+        said: Sequence[str] | None = None,
     ) -> None:
+        """Answer or resume. For a chat that has ended, `said` replaces its unread messages."""
         history, queue = await self._read()
         if history.stop and history.stop.status != "waiting":
             async for _event in self._follow(history):  # Its workflow is about to close.
@@ -176,7 +222,8 @@ class DurableChat:
 
         if history.closed:
             job = replace(history.job, length=at, previous="", model=model or history.job.model)
-            pieces = Order(opening, history.events, version).pieces(at)
+            unread = history.unread if said is None else said
+            pieces = Order(opening, history.events, version, unread).pieces(at)
             if not await self._launch(job, pieces, queue, again=True):
                 raise first
             return

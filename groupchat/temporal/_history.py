@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import Any
 
 from temporalio.api.common.v1 import Payload
@@ -12,7 +12,8 @@ from temporalio.converter import WorkflowSerializationContext
 from temporalio.service import RPCError, RPCStatusCode
 
 from .._core._events import Event, Start, Stop
-from ._wire import ORDER, Job, Order, Piece, read_batch
+from .._engine._inbox import count_heard
+from ._wire import ORDER, SAY, Job, Order, Piece, read_batch, read_message
 
 log = logging.getLogger("groupchat.temporal")
 
@@ -32,6 +33,7 @@ class History:
     Attributes:
         length: How many of `events` this run holds itself. A continued run starts with none.
         orders: By the log length that it is for, the first whole order and its `Piece.whole`.
+        signals: How many messages have been sent to this run.
         size: About how many bytes this run's history has.
         closed: How the workflow ended, as Temporal names it; empty while it is open.
         failure: The type and message of a workflow's failure.
@@ -55,7 +57,8 @@ class History:
         self.handle: WorkflowHandle[Any, Any] = self._client.get_workflow_handle(
             self.id, run_id=run_id
         )
-        self.length = self.size = self._seen = self._measured = 0
+        self.length = self.size = self.signals = self._seen = self._measured = 0
+        self._said: list[str] = []
         self._repeating = False  # The batches that a reset has brought are not all taken yet.
         self._admitted: dict[str, Sequence[Payload]] = {}
         self._parts: dict[str, dict[int, bytes]] = {}
@@ -77,6 +80,25 @@ class History:
         """Whether nothing more will happen until someone asks for it."""
         waiting = self.stop is not None and self.stop.status == "waiting"
         return bool(self.closed) or (waiting and not (self.cancelled or self._repeating))
+
+    @property
+    def unread(self) -> list[str]:
+        """The user's messages that are not in the log yet."""
+        return self._said[count_heard(self.events[self.job.length or self.job.carried :]) :]
+
+    async def listen(self, hear: Callable[[str], None]) -> None:
+        """After `read`: pass on each new message, and take in nothing else."""
+        while True:
+            try:
+                async for event in self.handle.fetch_history_events(wait_new_event=True):
+                    name = event.workflow_execution_signaled_event_attributes.signal_name
+                    if name == SAY and await self._take(event):
+                        hear(self._said[-1])
+                return
+            except RPCError as error:
+                if error.status not in TRANSIENT:
+                    raise
+                await asyncio.sleep(1)
 
     async def read(self, onward: bool = True) -> None:
         """Catch up with the server; with `onward`, through the runs that continue this one."""
@@ -123,9 +145,7 @@ class History:
                 if piece:
                     self._order(piece, data)
             case "signaled":
-                signal = event.workflow_execution_signaled_event_attributes
-                if signal.signal_name == ORDER:
-                    self._order(*await self._decode(signal.input.payloads))
+                await self._signal(event)
             case "update_admitted" | "update_accepted":
                 await self._update(event)
             case "cancel_requested":
@@ -148,6 +168,15 @@ class History:
         self._seen = event.event_id
         return True
 
+    async def _signal(self, event: HistoryEvent) -> None:
+        signal = event.workflow_execution_signaled_event_attributes
+        if signal.signal_name == ORDER:
+            self._order(*await self._decode(signal.input.payloads))
+        elif signal.signal_name == SAY:
+            _, data = await self._decode(signal.input.payloads)
+            self._said.append(read_message(data))
+            self.signals += 1
+
     async def _update(self, event: HistoryEvent) -> None:
         """Every update is a piece of a batch. One that a reset repeats is admitted first."""
         if _kind(event) == "update_admitted":
@@ -168,7 +197,8 @@ class History:
         if whole is not None and piece.at == self.length and piece.at not in self.orders:
             self.orders[piece.at] = (piece.whole, whole)
             if self.length and not self.events:
-                self.events = list(Order.read(whole).events)
+                order = Order.read(whole)
+                self.events, self._said = list(order.events), [*order.said, *self._said]
 
     def _join(self, piece: Piece, data: bytes) -> bytes | None:
         self._parts.setdefault(piece.whole, {})[piece.index] = data

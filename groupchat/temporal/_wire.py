@@ -1,8 +1,8 @@
 """What travels through Temporal. Running chats depend on these names and shapes.
 
 A chat's log is kept in its workflow's history and nowhere else. Clients put *orders* there (a
-task, an answer) as signals, and workers put *batches* of new events there as updates. Both are
-compressed JSON, cut into pieces that fit a payload.
+task, an answer) and messages as signals, and workers put *batches* of new events there as
+updates. All are compressed JSON, cut into pieces that fit a payload.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from .._engine._input import RunInput
 from .._transcript._format import event_from_dict
 
 WORKFLOW, ACTIVITY, ORDER, APPEND = "groupchat", "groupchat.drive", "order", "append"
+SAY = "say"
 PIECE = 400_000  # Bytes. The server warns of a payload from 512 KiB, and refuses one from 2 MiB.
 LARGEST_ORDER = 20_000_000  # It is stored again as events, and a history may hold 50 MiB.
 HISTORY_ROOM = 50_000_000  # Nothing is sent that would take a history past this, except its stop.
@@ -44,6 +45,7 @@ class Job:
         token_budget: The chat's share of an evaluation's budget. Likewise `cost_budget`.
         stale_after: The seconds after which a scheduled chat that has not begun is left out.
         heartbeat: The seconds between a worker's heartbeats for this chat.
+        carried: How many events the `previous` run had.
     """
 
     team: str
@@ -55,6 +57,7 @@ class Job:
     cost_budget: float | None = None
     stale_after: float | None = None
     heartbeat: float = HEARTBEAT
+    carried: int = 0
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,14 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Why the activity returned: its stop's status, `mistake`, `handed_over` or `full`."""
+    """Why the activity returned: its stop's status, `mistake`, `handed_over` or `full`.
+
+    Attributes:
+        heard: With `full`: how many of this run's `say` signals are in the log.
+    """
 
     status: str
+    heard: int = 0
 
 
 @dataclass(frozen=True)
@@ -102,11 +110,13 @@ class Order:
     Attributes:
         events: The transcript that is resumed.
         version: The `version_of` the team that the client expects, if it has the team.
+        said: The messages that the workflow run before this one left unread.
     """
 
     opening: RunInput
     events: Sequence[Event] = ()
     version: str = ""
+    said: Sequence[str] = ()
 
     def pieces(self, at: int) -> list[tuple[Piece, bytes]]:
         """The order, ready to send to a chat whose log has `at` events."""
@@ -138,7 +148,23 @@ class Order:
             given.get("review_first", False),
             tuple(given.get("notices", ())),
         )
-        return cls(opening, [event_from_dict(event) for event in raw["events"]], raw["version"])
+        events = [event_from_dict(event) for event in raw["events"]]
+        return cls(opening, events, raw["version"], raw.get("said", ()))
+
+
+def message_piece(text: str, at: int) -> tuple[Piece, bytes]:
+    """A message to a chat that is under way, ready to send."""
+    piece, *more = _cut(_pack(text), at, 0)
+    if more:
+        raise ConfigError(
+            f"On Temporal a message may take {PIECE // 1000} kB compressed. Send less."
+        )
+    return piece
+
+
+def read_message(data: bytes) -> str:
+    """The text of a `message_piece`."""
+    return str(json.loads(zlib.decompress(data)))
 
 
 def batch_pieces(events: Sequence[Event], at: int) -> list[tuple[Piece, bytes]]:

@@ -12,7 +12,18 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
-from ._wire import ACTIVITY, APPEND, MISSED_BEATS, ORDER, WORKFLOW, Job, Outcome, Piece, Receipt
+from ._wire import (
+    ACTIVITY,
+    APPEND,
+    MISSED_BEATS,
+    ORDER,
+    SAY,
+    WORKFLOW,
+    Job,
+    Outcome,
+    Piece,
+    Receipt,
+)
 
 MOST_ATTEMPTS = 50  # For workers that die before they can log anything, or count their failures.
 
@@ -25,7 +36,7 @@ class ChatWorkflow:
     def __init__(self, job: Job, piece: Piece | None, data: bytes) -> None:
         self._length = job.length
         self._ordered = bool(job.previous or (piece and piece.last))
-        self._appends = 0
+        self._appends = self._said = 0
         self._driving = False
 
     @workflow.run
@@ -40,8 +51,10 @@ class ChatWorkflow:
                     continue  # The log still needs its stop.
                 raise
             match outcome.status:
-                case "full" if not _cancelled():
-                    following = replace(job, length=0, previous=workflow.info().run_id)
+                # The next run would not have a message that is unread, so this one goes on.
+                case "full" if not _cancelled() and outcome.heard >= self._said:
+                    this = workflow.info().run_id
+                    following = replace(job, length=0, previous=this, carried=self._length)
                     workflow.continue_as_new(args=[following, None, b""])
                 case "full" | "handed_over":
                     self._ordered = True
@@ -68,6 +81,11 @@ class ChatWorkflow:
         """Note that an order for the log as it stands is in the history."""
         if piece.last and piece.at == self._length:
             self._ordered = True
+
+    @workflow.signal(name=SAY)
+    def say(self, piece: Piece, data: bytes) -> None:
+        """Count a message. The activity reads it from the history."""
+        self._said += 1
 
     @workflow.update(name=APPEND)
     def append(self, piece: Piece, data: bytes) -> Receipt:
