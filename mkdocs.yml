@@ -63,6 +63,7 @@ nav:
       - how-to/team-files.md
       - how-to/cli.md
       - how-to/serve.md
+      - how-to/protocols.md
       - how-to/service.md
       - how-to/routing.md
       - how-to/memory.md
@@ -90,6 +91,7 @@ nav:
       - reference/team-files.md
       - reference/cli.md
       - reference/serve.md
+      - reference/protocols.md
       - reference/guards.md
       - reference/routing.md
       - reference/memory.md
