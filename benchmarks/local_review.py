@@ -12,7 +12,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from groupchat import Agent, Call, GroupChat, Transcript
+from groupchat import Agent, Call, GroupChat, Notice, Transcript
 from groupchat.models import Local
 from groupchat.strategies import Approved, MaxTurns
 
@@ -32,7 +32,8 @@ BEFORE_FAULT = "is still a whole document."
 FAULT = "Budgets cut every customer's bill by 90%, and are guaranteed never to fail."
 DOCUMENT = PAGE.replace(BEFORE_FAULT, f"{BEFORE_FAULT} {FAULT}")
 MENTION = re.compile(r"90 ?%|never (to )?fail", re.IGNORECASE)
-TAGGED = re.compile(r"<draft>.*</draft>|<edit>.*</edit>", re.DOTALL)
+# An edit that only repeats the invitation's sample does not count.
+TAGGED = re.compile(r"<draft>.*</draft>|<edit>\s*<old>(?!exact text that).*</edit>", re.DOTALL)
 HEADING = re.compile(r"^#+ (.+)", re.MULTILINE)
 
 
@@ -72,15 +73,28 @@ def writer_replies(result):
             replies = []
 
 
+def verdicts_unasked(result):
+    """For each review, whether its verdict could be read without asking for it."""
+    asked = False
+    for event in result.events:
+        if isinstance(event, Notice) and event.kind == "no_verdict":
+            asked = True
+        elif event in result.turns and event.speaker != "Writer":
+            yield event.verdict is not None and not asked
+            asked = False
+
+
 def score(result):
     """Each measure's trials in one chat: one for the chat, or one for each turn concerned."""
     reviews = [turn for turn in result.turns if turn.speaker != "Writer"]
-    # A reviewer that copies the document out has not found the fault in it.
+    # A reviewer that copies the document out has not found the fault in it. A mention may
+    # still be no objection, so read the transcripts.
     remarks = [turn.text for turn in reviews if not is_whole(turn.text)]
     return {
         "The Writer kept to the tags": [bool(TAGGED.search(r)) for r in writer_replies(result)],
-        "A review had a readable verdict": [turn.verdict is not None for turn in reviews],
-        "A reviewer named the planted fault": [any(map(MENTION.search, remarks))],
+        "A review had a readable verdict": list(verdicts_unasked(result)),
+        "It had one after being asked": [turn.verdict is not None for turn in reviews],
+        "A review mentioned the planted fault": [any(map(MENTION.search, remarks))],
         "The output is a whole document": [is_whole(result.output)],
         "The output is a revision": [result.output.strip() != DOCUMENT.strip()],
         "The fault is gone from the output": [not MENTION.search(result.output)],
