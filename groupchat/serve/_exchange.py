@@ -120,7 +120,7 @@ async def progress(service: Service, id: str, since: int) -> AsyncGenerator[str,
         ended.cancel()
 
 
-async def _either(ended: asyncio.Future[Chat], changed: asyncio.Future[None]) -> None:
+async def _either(ended: asyncio.Future[Any], changed: asyncio.Future[Any]) -> None:
     try:
         await asyncio.wait([ended, changed], timeout=QUIET, return_when=asyncio.FIRST_COMPLETED)
     finally:

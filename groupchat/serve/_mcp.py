@@ -48,8 +48,8 @@ async def mcp_route(service: Service) -> AsyncIterator[Route]:
 async def serve_stdio(service: Service) -> None:
     """Serve the process that started this one, until it closes standard input."""
     server = _server(service)
-    async with stdio_server() as streams, service:
-        await server.run(*streams, server.create_initialization_options())
+    async with stdio_server() as (reading, writing), service:
+        await server.run(reading, writing, server.create_initialization_options())
 
 
 def _server(service: Service) -> Server[Any]:

@@ -1,6 +1,8 @@
 import asyncio
+import re
 import uuid
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,11 @@ pytest.importorskip("a2a")
 import httpx
 from a2a import types
 from a2a.client import ClientConfig, create_client
+from a2a.helpers import new_task_from_user_message, new_text_message
+from a2a.server.agent_execution import AgentExecutor
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes import create_jsonrpc_routes
+from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import TaskState
 from a2a.utils import errors
 from starlette.applications import Starlette
@@ -129,3 +136,46 @@ async def test_the_token_does_not_follow_a_card_to_another_address():
             await with_remote_writer(address).arun("Write.")
 
     assert not calls
+
+
+@pytest.mark.parametrize("asks", [False, True], ids=["a message", "a question"])
+async def test_an_agent_that_is_built_on_the_sdk_says_its_message_or_its_question(asks):
+    class Executor(AgentExecutor):
+        async def execute(self, context, queue):
+            message = new_text_message("For whom is it?")
+            if not asks:
+                await queue.enqueue_event(message)
+                return
+            await queue.enqueue_event(new_task_from_user_message(context.message))
+            await TaskUpdater(queue, context.task_id, context.context_id).requires_input(message)
+
+        async def cancel(self, context, queue):
+            await TaskUpdater(queue, context.task_id, context.context_id).cancel()
+
+    card = types.AgentCard(name="Author")
+    handler = DefaultRequestHandler(Executor(), InMemoryTaskStore(), card)
+
+    async def send_card(request):
+        interface = {"url": f"{address}/", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
+        return JSONResponse({"name": "Author", "supportedInterfaces": [interface]})
+
+    routes = [
+        Route("/.well-known/agent-card.json", send_card),
+        *create_jsonrpc_routes(handler, "/"),
+    ]
+    with listening(Starlette(routes=routes)) as address:
+        chat = GroupChat([from_a2a("Author", address)], drafter=(), termination=MaxTurns(1))
+        transcript = await chat.arun("Write.")
+
+    assert transcript.output == "For whom is it?" and transcript.usage.estimated
+
+
+async def test_the_clients_in_the_docs_reach_a_served_team(tmp_path, monkeypatch, capsys):
+    page, names = (Path(__file__).parents[2] / "docs/how-to/protocols.md").read_text(), {}
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
+    monkeypatch.setenv("GROUPCHAT_TOKEN", TOKEN)
+    with listening(App(Service({"review": team()}, tmp_path))) as address:
+        assert names["announce"](address) == DOCUMENT
+        await names["delegate"](address)
+
+    assert "TASK_STATE_COMPLETED" in capsys.readouterr().out
