@@ -14,9 +14,11 @@ EDITS_FROM = 300  # Words. A shorter draft is simply sent again.
 _MAX_EDIT_FAILURES = 2  # A drafter with this many, and no success, is no longer invited.
 _OPENING = 48  # Characters. They are enough to tell a point whose review is still in view.
 
+# A small model copies out whatever ends its prompt, unless that tells it what to do now.
 _INVITATION = (
-    "Unless most of it changes, do not send the whole draft again. Send an edit for each change:\n"
-    "<edit><old>exact text that occurs once in the draft</old><new>its replacement</new></edit>"
+    "Now reply with your changes as edits. Unless most of the draft changes, do not copy it out. "
+    "Write one line for each change, in this form:\n"
+    "<edit><old>exact words that occur once in the draft</old><new>new words</new></edit>"
 )
 
 
@@ -41,6 +43,8 @@ def reminder_for(
     can_edit = name in document.editors or document.edit_failures.count(name) < _MAX_EDIT_FAILURES
     if is_long and role.briefed and can_edit and count_words(document.text or "") >= EDITS_FROM:
         lines.append(_INVITATION)
+    elif draft_is_last and role.lists_points:
+        lines.append("Now give your own review.")
     return escape_draft_tags(escape_turn_tags("\n".join(lines)))
 
 

@@ -18,6 +18,7 @@ from ._passages import Passages, Span
 from ._placeholders import find_placeholder
 
 _OLD = re.compile(r"<old>", re.I)
+_BEGINS = re.compile(r"<old>|^<edit>", re.I | re.M)
 _MIDDLE = re.compile(r"</old>\s*+(?:<new>|(<new ?/>))", re.I)
 _END = re.compile(r"</new>", re.I)
 _WRAPPING = re.compile(r"</?edits?>", re.I)
@@ -46,7 +47,7 @@ def read_drafter(text: str, situation: Situation, earlier: Sequence[Version] = (
 
 
 def _read_edits(text: str, draft: Outline, earlier: Sequence[Version]) -> Edited | None:
-    if not draft.text or not _OLD.search(text):
+    if not draft.text or not _BEGINS.search(text):
         return None
     edits, note = _split(text, draft.text)
     if _is_document(text, note, draft):
@@ -99,7 +100,7 @@ def _unpadded(text: str) -> str:
 
 def _is_document(text: str, note: str, draft: Outline) -> bool:
     """Whether the reply is a whole document, which at most mentions edits or has some beside it."""
-    only_mentions = note == _WRAPPING.sub("", text).strip() and not outside_code(_OLD, text)
+    only_mentions = note == _WRAPPING.sub("", text).strip() and not outside_code(_BEGINS, text)
     rest = Outline(note)
     is_rewrite = rest.is_rewrite_of(draft) and rest.share_from(draft) > 0.5
     return bool(only_mentions or find_draft(note) or (is_rewrite and not draft.is_short))

@@ -108,6 +108,12 @@ def test_a_reply_with_a_bad_edit_changes_nothing_and_the_drafter_is_told_why(dra
     assert why in requests[1].messages[-1].text and kinds(result) == ["edit_failed"]
 
 
+def test_edit_tags_with_no_old_and_new_are_a_failed_edit():
+    result, _ = revise(POLICY, '<edit>\n"90 days" should be "30 days"\n</edit>', FIX)
+
+    assert (result.output, kinds(result)) == (REVISED, ["edit_failed"])
+
+
 def test_after_two_failures_the_whole_draft_is_asked_for():
     mended, requests = revise(POLICY, "Fixed.\n" + MISSING, MISSING, tagged(REVISED))
     hopeless, _ = revise(POLICY, MISSING, MISSING, MISSING)
