@@ -118,7 +118,7 @@ def from_a2a(name: str, url: str, *, token: str | None = None, **options: Any) -
     if token is not None and not (isinstance(token, str) and re.fullmatch(r"\s*[!-~]+\s*", token)):
         raise ConfigError(f"{name}'s token is blank, or has characters that no token has.")
     if not find_spec("a2a"):
-        raise ConfigError("An A2A agent needs an extra: pip install 'groupchat[a2a]'")
+        raise ConfigError('An A2A agent needs an extra. In a clone: pip install ".[a2a]"')
     keep_secret(token := (token or "").strip())
 
     async def respond(turn: Turn) -> Reply:

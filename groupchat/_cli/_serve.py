@@ -80,7 +80,7 @@ def _speak_mcp(settings: dict[str, Any]) -> None:
     from importlib.util import find_spec
 
     if not find_spec("mcp"):
-        raise ConfigError("--stdio needs an extra: pip install 'groupchat[mcp]'")
+        raise ConfigError('--stdio needs an extra. In a clone: pip install ".[mcp]"')
     from ..serve._mcp import serve_stdio
 
     with redirect_stdout(sys.stderr):  # A team's own code may print as it is loaded.

@@ -67,4 +67,4 @@ def new_docx(markdown: str) -> bytes:
 def require_word(doing: str) -> None:
     """Raise `ConfigError` unless the extra `docx` is installed."""
     if not find_spec("docx"):
-        raise ConfigError(f"{doing} needs Word support: pip install 'groupchat[docx]'")
+        raise ConfigError(f'{doing} needs Word support. In a clone: pip install ".[docx]"')

@@ -45,7 +45,7 @@ class Service(NamedTuple):
         except ImportError:
             installed = None
         if not installed:
-            raise ConfigError(f"{who} needs an extra: pip install 'groupchat[{self.extra}]'")
+            raise ConfigError(f'{who} needs an extra. In a clone: pip install ".[{self.extra}]"')
 
 
 _GOOGLE_KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY")

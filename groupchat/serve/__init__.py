@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from .._core._errors import ConfigError
 
 if not (find_spec("starlette") and find_spec("uvicorn")):
-    raise ConfigError("Serving a team needs an extra: pip install 'groupchat[serve]'")
+    raise ConfigError('Serving a team needs an extra. In a clone: pip install ".[serve]"')
 
 from ._app import App
 from ._chat import Chat

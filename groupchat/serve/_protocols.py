@@ -40,4 +40,4 @@ async def _agent(service: Service, request: Request) -> Response:
 
 
 def _missing(extra: str) -> Response:
-    return refusal(501, f"The server needs an extra for this: pip install 'groupchat[{extra}]'")
+    return refusal(501, f'The server needs an extra. In its clone: pip install ".[{extra}]"')

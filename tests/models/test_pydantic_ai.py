@@ -462,7 +462,7 @@ def test_a_missing_key_is_named_before_any_client_is_made(server, monkeypatch):
 def test_a_missing_extra_says_what_to_install(server, provider, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
 
-    with pytest.raises(ConfigError, match=rf"pip install 'groupchat\[{provider}\]'"):
+    with pytest.raises(ConfigError, match=rf'pip install ".\[{provider}\]"'):
         solo(f"{provider}:some-model").run("Hi.")
 
 
