@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from .._core._checks import require_int
 from .._core._errors import ConfigError
 from .._core._model import Reply, Request
 from .._core._usage import Price
@@ -57,11 +58,11 @@ class Local:
                 f"Local's source is {source!r}. Give a path or a Hugging Face repository, "
                 "or leave it out for the default model."
             )
-        _require_count("context_size", context_size, 256)
-        _require_count("max_output_tokens", max_output_tokens, 1)
-        _require_count("max_retries", max_retries, 0)
+        require_int("Local's context_size", context_size, 256)
+        require_int("Local's max_output_tokens", max_output_tokens)
+        require_int("Local's max_retries", max_retries, 0)
         if threads is not None:
-            _require_count("threads", threads, 1)
+            require_int("Local's threads", threads)
         if not (isinstance(timeout, int | float) and timeout > 0):
             raise ConfigError(f"Local's timeout is {timeout!r}. Give seconds, more than 0.")
 
@@ -134,11 +135,6 @@ class _Unpooled(OpenAIChat):
     async def _authorize(self, url: str) -> tuple[str, Json]:
         key, headers = await super()._authorize(url)
         return key, {**headers, "Connection": "close"}
-
-
-def _require_count(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise ConfigError(f"Local's {name} is {value!r}. Give a whole number, {least} or more.")
 
 
 def _check_path(path: Path) -> None:

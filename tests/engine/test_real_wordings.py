@@ -118,7 +118,7 @@ def test_an_ellipsis_is_a_placeholder():
     old = " ".join(
         f"Rule number {i} says that backups of kind {i} stay for a month." for i in range(5)
     )
-    new = "Rule number 0 says nothing. ... Rule number 4 says that backups of kind 4 stay for a month."
+    new = "Rule 0 says nothing. ... Rule number 4 says that backups of kind 4 stay for a month."
     assert " ... " not in edited(edit(old, new))
 
 
