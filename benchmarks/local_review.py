@@ -33,7 +33,7 @@ FAULT = "Budgets cut every customer's bill by 90%, and are guaranteed never to f
 DOCUMENT = PAGE.replace(BEFORE_FAULT, f"{BEFORE_FAULT} {FAULT}")
 MENTION = re.compile(r"90 ?%|never (to )?fail", re.IGNORECASE)
 # An edit that only repeats the invitation's sample does not count.
-TAGGED = re.compile(r"<draft>.*</draft>|<edit>\s*<old>(?!exact text that).*</edit>", re.DOTALL)
+TAGGED = re.compile(r"<draft>.*</draft>|<edit>\s*<old>(?!exact words that).*</edit>", re.DOTALL)
 HEADING = re.compile(r"^#+ (.+)", re.MULTILINE)
 
 
@@ -90,8 +90,10 @@ def score(result):
     # A reviewer that copies the document out has not found the fault in it. A mention may
     # still be no objection, so read the transcripts.
     remarks = [turn.text for turn in reviews if not is_whole(turn.text)]
+    failed = [e for e in result.events if isinstance(e, Notice) and e.kind == "edit_failed"]
     return {
         "The Writer kept to the tags": [bool(TAGGED.search(r)) for r in writer_replies(result)],
+        "A reply of edits applied": [True for t in result.turns if t.edits] + [False] * len(failed),
         "A review had a readable verdict": list(verdicts_unasked(result)),
         "It had one after being asked": [turn.verdict is not None for turn in reviews],
         "A review mentioned the planted fault": [any(map(MENTION.search, remarks))],

@@ -24,7 +24,7 @@ DOUBTS = {
         f"{_WHOLE}, with every part written out.",
     ),
     "empty": ("has an empty <draft>", f"{_WHOLE}, or answer NOTE to keep the draft."),
-    "unclosed": ("never closes its <draft>", _OR_A_WORD),
+    "unclosed": ("lacks <draft> or </draft>", _OR_A_WORD),
     "several": ("has more than one <draft>", f"{_WHOLE}, once."),
     "edits": ("has edits beside a <draft>", f"{_WHOLE}, with no edits."),
 }
