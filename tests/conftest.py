@@ -3,9 +3,12 @@ import signal
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws on literals in the modules imported so far, which vary from run to run.
+providers.is_local_module_file = lambda path: False
 
 os.environ["TIKTOKEN_CACHE_DIR"] = ""  # Then no test, nor a process that it starts, downloads.
 

@@ -155,10 +155,11 @@ async def _read_review(exchange: Exchange, said: TurnResult) -> None:
 async def _recollections(run: Run, role: Role) -> str:
     """What an abandoned turn did, so that it is not done again unawares; and what is recalled."""
     picked = run.record.step.picks[role.agent.name].seq
+    started = {one.id: one for one in run.record.step.tools_started.get(role.agent.name, ())}
     reminders = "".join(
         f"[In a turn that did not finish, you called {start.tool} with "
         f"{dict(start.arguments)!s:.500}. It may have had its effect.]\n\n"
-        for start in run.record.step.tools_started.get(role.agent.name, ())
+        for start in started.values()
         if start.seq < picked
         and (start.risk != "read" or getattr(role.tools.get(start.tool), "_has_effects", False))
     )

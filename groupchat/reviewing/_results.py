@@ -160,8 +160,8 @@ class FileReview:
         Raises:
             ConfigError: The review did not finish, it is of a PDF, or `path` is taken.
         """
-        check_target(path, overwrite, "overwrite=True")
         source = original = self._revisable()
+        check_target(path, overwrite, "overwrite=True")
         if source.kind == "text" and Path(path).suffix.lower() == ".docx":
             original = read_document(new_docx(source.text), source.name)
         versions = (v for section in self.sections for v in section.transcript.versions)

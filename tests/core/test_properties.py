@@ -287,6 +287,7 @@ def assert_same(resumed, whole, before):
 @examples(12)
 @given(plans, st.integers(0, 6), st.booleans())
 @example(Plan(28, frozenset({"draft"}), "model", on_error="skip", turns=5), 0, False)
+@example(Plan(569, frozenset({"goto", "policy", "tools"}), on_error="skip", turns=4), 0, False)
 def test_a_log_that_breaks_off_anywhere_resumes_to_the_same_chat(plan, offset, through_json):
     whole = play(plan)
 

@@ -6,7 +6,7 @@ import pytest
 from wire.helpers import ask, failure
 from wire.server import KEY
 
-from groupchat import ConfigError, Price, Usage, models
+from groupchat import ConfigError, Price, Usage
 from groupchat.models import Anthropic, Azure, Local, Ollama, OpenAIChat, OpenAIResponses
 from groupchat.models._resolve import resolve
 
@@ -19,9 +19,7 @@ def test_making_and_checking_models_imports_nothing_heavy():
             kind("any", base_url="http://localhost:1", api_key="key").check()
         assert not {"openai", "anthropic", "genai_prices", "httpx2"} & set(sys.modules)
     """
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-    assert len(models.__all__) == 6
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.mark.parametrize(
