@@ -1,3 +1,4 @@
+import asyncio
 import socket
 import subprocess
 import sys
@@ -90,11 +91,21 @@ def test_a_command_that_has_ended_is_started_again_for_the_next_call():
     assert of(result, ToolResult)[1].text == "5"
 
 
-def test_a_tool_that_the_server_adds_is_offered_from_the_next_turn(target):
-    replies = [calling("unlock"), "One.", calling("extra"), "Two."]
-    chat = solo(replies, MCPServer(target, "*", risk="read")).replace(termination=MaxTurns(2))
+def test_a_tool_that_the_server_adds_is_offered_in_a_later_turn(target):
+    first, last = [calling("unlock")], [calling("extra")]
 
-    assert [event.text for event in of(chat.run("Go."), ToolResult)] == ["Unlocked.", "Extra."]
+    async def script(request):
+        if first:
+            return first.pop()
+        if "extra" in [spec.name for spec in request.tools]:
+            return last.pop() if last else "Done."
+        await asyncio.sleep(0.1)  # Over HTTP, the news may arrive after the call's result.
+        return "Waiting."
+
+    chat = solo(script, MCPServer(target, "*", risk="read"))
+    result = chat.replace(termination=MaxTurns(200) | (lambda state: not last)).run("Go.")
+
+    assert [event.text for event in of(result, ToolResult)] == ["Unlocked.", "Extra."]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from groupchat.testing import ScriptedModel
 TEXT = prose(3000)
 
 
+@pytest.mark.slow
 def test_no_overshoot_in_1000_seeded_chats_and_the_budget_is_used():
     used = []
     for seed in range(1000):

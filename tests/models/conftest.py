@@ -1,14 +1,5 @@
-import os
-
 import pytest
 from wire.server import WIRES, FakeServer
-
-
-@pytest.fixture(autouse=True)
-def no_provider_variables(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_", "OLLAMA_")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture
