@@ -67,7 +67,7 @@ async def test_a_proxy_in_the_environment_is_not_used(smallest, monkeypatch):
 
 async def test_a_prompt_beyond_the_context_is_a_context_error(smallest):
     with pytest.raises(ModelError) as caught:
-        await smallest.complete(replace(STORY, system="1234567890" * 500))
+        await smallest.complete(replace(STORY, system="1234567890" * 900))
     assert caught.value.kind == "context"
 
 

@@ -39,21 +39,24 @@ async def ask(model, request, pieces):
 
 
 async def test_every_wire_sends_and_counts_the_same_prompt(model, pieces, smallest):
+    counted = await smallest.complete(QUESTION)  # First: llama.cpp hangs up after a stream.
+
     reply = await ask(model, QUESTION, pieces)
 
     assert reply.text.strip()
     assert not reply.truncated
     assert 0 < reply.usage.output_tokens < QUESTION.max_tokens
-    assert reply.usage.input_tokens == (await smallest.complete(QUESTION)).usage.input_tokens
+    assert reply.usage.input_tokens == counted.usage.input_tokens
 
 
 async def test_every_wire_carries_a_history(model, pieces, smallest):
     earlier = [RequestMessage("user", "And of Italy?"), RequestMessage("assistant", "Rome.")]
     request = replace(QUESTION, messages=[*earlier, *QUESTION.messages])
+    counted = await smallest.complete(request)
 
     reply = await ask(model, request, pieces)
 
-    assert reply.usage.input_tokens == (await smallest.complete(request)).usage.input_tokens
+    assert reply.usage.input_tokens == counted.usage.input_tokens
 
 
 async def test_the_output_cap_is_obeyed_and_marked(model, pieces):
@@ -66,7 +69,7 @@ async def test_the_output_cap_is_obeyed_and_marked(model, pieces):
 
 async def test_an_overlong_prompt_is_a_context_error(model, pieces):
     with pytest.raises(ModelError) as caught:
-        await ask(model, replace(QUESTION, system="1234567890" * 500), pieces)
+        await ask(model, replace(QUESTION, system="1234567890" * 900), pieces)
     assert caught.value.kind == "context"
 
 
