@@ -1,20 +1,23 @@
 """Have the README's team revise a real document with a planted fault, on local models.
 
-Run: python benchmarks/local_review.py [SOURCE ...] [--seeds 5] [--turns 3] [--folder FOLDER]
+Run: python benchmarks/local_review.py [SOURCE ...] [--seeds 5] [--jobs JOB ...] [--folder FOLDER]
 
-It takes minutes a chat on a CPU. Each is journalled in the folder, so a second run with the same
-folder pays only for the turns that are missing.
+The jobs are `review`, the RiskAuditor's turn; `revise`, the Writer's answer to a scripted
+objection; and `team`, two reviews and a revision. Each takes minutes on a CPU, and is journalled in
+the folder, so a second run with the same folder pays only for the turns that are missing.
 """
 
 import argparse
 import re
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from groupchat import Agent, Call, GroupChat, Notice, Transcript
 from groupchat.models import Local
 from groupchat.strategies import Approved, MaxTurns
+from groupchat.testing import ScriptedModel
 
 SOURCES = ["HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-1.7B-Instruct"]
 # The README's team. The reviewers' cap bounds the time that a rambling review takes.
@@ -31,20 +34,27 @@ PAGE = (Path(__file__).parent / "data/controlling_cost.md").read_text("utf-8")
 BEFORE_FAULT = "is still a whole document."
 FAULT = "Budgets cut every customer's bill by 90%, and are guaranteed never to fail."
 DOCUMENT = PAGE.replace(BEFORE_FAULT, f"{BEFORE_FAULT} {FAULT}")
+OBJECTION = f'MUST: "{FAULT}" has no source, and cannot be promised. Remove it.\nREVISE'
+JOBS = {
+    "review": ([TEAM[0], replace(TEAM[2], max_tokens=400)], 1),
+    "revise": ([TEAM[0], replace(TEAM[2], model=ScriptedModel(lambda request: OBJECTION))], 2),
+    "team": (TEAM, 3),
+}
 MENTION = re.compile(r"90 ?%|never (to )?fail", re.IGNORECASE)
 # An edit that only repeats the invitation's sample does not count.
 TAGGED = re.compile(r"<draft>.*</draft>|<edit>\s*<old>(?!exact words that).*</edit>", re.DOTALL)
 HEADING = re.compile(r"^#+ (.+)", re.MULTILINE)
 
 
-def transcript(source, seed, turns, folder):
+def transcript(source, job, seed, folder):
     """The chat for this model and seed, carried on from the folder if it was begun before."""
-    path = folder / f"{Path(source).name}-seed-{seed}.jsonl"
+    path = folder / f"{Path(source).name}-{job}-seed-{seed}.jsonl"
+    agents, turns = JOBS[job]
     # Without the penalty, SmolLM3 may repeat one line up to the cap at a low temperature.
     sampling = {"seed": seed, "repeat_penalty": 1.1}
     # The document takes about 800 tokens. The cap bounds the time that a rambling reply takes.
     model = Local(source, max_output_tokens=1200, extra_body=sampling)
-    chat = GroupChat(TEAM, model=model, termination=Approved(times=2) | MaxTurns(turns))
+    chat = GroupChat(agents, model=model, termination=Approved() | MaxTurns(turns))
     if not path.exists():
         return chat.run(TASK, draft=DOCUMENT, review_first=True, journal=path)
     saved = Transcript.load(path)
@@ -84,31 +94,47 @@ def verdicts_unasked(result):
             asked = False
 
 
-def score(result):
+def score(result, job):
     """Each measure's trials in one chat: one for the chat, or one for each turn concerned."""
     reviews = [turn for turn in result.turns if turn.speaker != "Writer"]
     # A reviewer that copies the document out has not found the fault in it. A mention may
     # still be no objection, so read the transcripts.
     remarks = [turn.text for turn in reviews if not is_whole(turn.text)]
     failed = [e for e in result.events if isinstance(e, Notice) and e.kind == "edit_failed"]
-    return {
-        "The Writer kept to the tags": [bool(TAGGED.search(r)) for r in writer_replies(result)],
-        "A reply of edits applied": [True for t in result.turns if t.edits] + [False] * len(failed),
+    reviewing = {
         "A review had a readable verdict": list(verdicts_unasked(result)),
         "It had one after being asked": [turn.verdict is not None for turn in reviews],
+        "It counted as an approval": [turn.verdict == "approved" for turn in reviews],
         "A review mentioned the planted fault": [any(map(MENTION.search, remarks))],
+    }
+    revising = {
+        "The Writer kept to the tags": [bool(TAGGED.search(r)) for r in writer_replies(result)],
+        "A reply of edits applied": [True for t in result.turns if t.edits] + [False] * len(failed),
         "The output is a whole document": [is_whole(result.output)],
         "The output is a revision": [result.output.strip() != DOCUMENT.strip()],
         "The fault is gone from the output": [not MENTION.search(result.output)],
-        "The chat ended approved": [result.stop.reason == "approved"],
     }
+    return {"review": reviewing, "revise": revising, "team": reviewing | revising}[job]
+
+
+def report(source, job, seeds, folder):
+    print(f"\n{source}, {job}", flush=True)
+    totals = defaultdict(list)
+    for seed in range(1, seeds + 1):
+        result = transcript(source, job, seed, folder)
+        tokens = result.usage.total_tokens
+        print(f"  seed {seed}: {result.stop.reason}, {tokens:,} tokens", flush=True)
+        for measure, trials in score(result, job).items():
+            totals[measure] += trials
+    for measure, trials in totals.items():
+        print(f"  {measure:36} {sum(trials)} of {len(trials)}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sources", nargs="*", default=SOURCES, metavar="SOURCE")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--turns", type=int, default=3, help="3 is two reviews and a revision")
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=["review", "revise"])
     parser.add_argument("--folder", type=Path, help="by default a new temporary one")
     args = parser.parse_args()
     folder = args.folder or Path(tempfile.mkdtemp(prefix="local-review-"))
@@ -116,17 +142,9 @@ def main():
     print(f"The document has {len(DOCUMENT.split())} words. Transcripts go to {folder}.")
 
     for source in args.sources:
-        print(f"\n{source}", flush=True)
-        totals = defaultdict(list)
-        for seed in range(1, args.seeds + 1):
-            result = transcript(source, seed, args.turns, folder)
-            tokens = result.usage.total_tokens
-            print(f"  seed {seed}: {result.stop.reason}, {tokens:,} tokens", flush=True)
-            for measure, trials in score(result).items():
-                totals[measure] += trials
+        for job in args.jobs:
+            report(source, job, args.seeds, folder)
         Local(source).close()
-        for measure, trials in totals.items():
-            print(f"  {measure:36} {sum(trials)} of {len(trials)}")
 
 
 if __name__ == "__main__":
