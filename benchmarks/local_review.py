@@ -54,7 +54,8 @@ def transcript(source, job, seed, folder):
     sampling = {"seed": seed, "repeat_penalty": 1.1}
     # The document takes about 800 tokens. The cap bounds the time that a rambling reply takes.
     model = Local(source, max_output_tokens=1200, extra_body=sampling)
-    chat = GroupChat(agents, model=model, termination=Approved() | MaxTurns(turns))
+    approved = Approved(times=len(agents) - 1)
+    chat = GroupChat(agents, model=model, termination=approved | MaxTurns(turns))
     if not path.exists():
         return chat.run(TASK, draft=DOCUMENT, review_first=True, journal=path)
     saved = Transcript.load(path)
