@@ -50,10 +50,8 @@ def transcript(source, job, seed, folder):
     """The chat for this model and seed, carried on from the folder if it was begun before."""
     path = folder / f"{Path(source).name}-{job}-seed-{seed}.jsonl"
     agents, turns = JOBS[job]
-    # Without the penalty, SmolLM3 may repeat one line up to the cap at a low temperature.
-    sampling = {"seed": seed, "repeat_penalty": 1.1}
     # The document takes about 800 tokens. The cap bounds the time that a rambling reply takes.
-    model = Local(source, max_output_tokens=1200, extra_body=sampling)
+    model = Local(source, max_output_tokens=1200, extra_body={"seed": seed})
     approved = Approved(times=len(agents) - 1)
     chat = GroupChat(agents, model=model, termination=approved | MaxTurns(turns))
     if not path.exists():
