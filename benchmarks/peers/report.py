@@ -23,7 +23,7 @@ def table(figures):
         cells = [number(values[name]) if name in values else "" for name in NAMES]
         verdict = ""
         if target and ratio is not None:
-            verdict = f"{target:g}: {'met' if figure['met'] else '**missed**'}"
+            verdict = f"{target:g}" if figure["met"] else f"{target:g}: **missed**"
         cells += ["" if ratio is None else f"{ratio:.2f}", verdict]
         lines.append(f"| {figure['label']}, {figure['unit']} | {' | '.join(cells)} |")
     return "\n".join(lines)
