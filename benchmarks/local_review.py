@@ -10,6 +10,7 @@ the folder, so a second run with the same folder pays only for the turns that ar
 import argparse
 import re
 import tempfile
+import warnings
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -136,6 +137,7 @@ def main():
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=["review", "revise"])
     parser.add_argument("--folder", type=Path, help="by default a new temporary one")
     args = parser.parse_args()
+    warnings.filterwarnings("ignore", "Approved needs")  # It does not know of `review_first`.
     folder = args.folder or Path(tempfile.mkdtemp(prefix="local-review-"))
     folder.mkdir(parents=True, exist_ok=True)
     print(f"The document has {len(DOCUMENT.split())} words. Transcripts go to {folder}.")

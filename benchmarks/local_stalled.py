@@ -1,6 +1,6 @@
 """See when `Stalled` fires on a local model: never while points fall, and soon when they circle.
 
-Run: python benchmarks/local_stalled.py [SOURCE] [--seeds 3]
+Run: python benchmarks/local_stalled.py [SOURCE] [--seeds 2]
 
 The Writer and the reviewers are the demo's, each with its one narrow question.
 """
@@ -43,7 +43,7 @@ TEAMS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("source", nargs="?", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     args = parser.parse_args()
     for kind, reviewers in TEAMS.items():
         for seed in range(1, args.seeds + 1):
