@@ -16,7 +16,6 @@ from importlib import import_module
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from .._core._checks import require_int
 from .._core._errors import ConfigError
 from .._core._model import ModelError, Reply, Request
 from .._core._tokens import LONGEST_OUTPUT, PACE
@@ -90,16 +89,8 @@ class Provider:
         """
         if not isinstance(name, str) or not name.strip():
             raise ConfigError(f"{type(self).__name__} needs a model's name, but got {name!r}.")
-        if price is not None and not callable(price):
-            raise ConfigError(f"price is {price!r}. Give Price(input, output), in USD per million.")
-        require_int("max_retries", max_retries, 0)
-        for argument, value in (
-            ("max_concurrency", max_concurrency),
-            ("context_size", context_size),
-            ("max_output_tokens", max_output_tokens),
-        ):
-            if value is not None:
-                require_int(argument, value)
+        _settings.check_price(price)
+        _settings.check_counts(max_retries, max_concurrency, context_size, max_output_tokens)
         self.name = name.strip()
         self.timeout = _settings.seconds(timeout)
         self.max_retries = max_retries

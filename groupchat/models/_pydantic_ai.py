@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
-from .._core._checks import did_you_mean, require_int
+from .._core._checks import did_you_mean
 from .._core._errors import ConfigError
 from .._core._model import ModelError, Reply, Request
 from .._core._secrets import hide_in, keep_secret
@@ -89,16 +89,8 @@ class PydanticAI:
         Raises:
             ConfigError: An argument is invalid.
         """
-        if price is not None and not callable(price):
-            raise ConfigError(f"price is {price!r}. Give Price(input, output), in USD per million.")
-        require_int("max_retries", max_retries, 0)
-        for argument, value in (
-            ("max_concurrency", max_concurrency),
-            ("context_size", context_size),
-            ("max_output_tokens", max_output_tokens),
-        ):
-            if value is not None:
-                require_int(argument, value)
+        _settings.check_price(price)
+        _settings.check_counts(max_retries, max_concurrency, context_size, max_output_tokens)
         self._given: Model | None = None if isinstance(model, str) else model
         self.provider, self.name = _identify(model)
         if self._given and (base_url or api_key):

@@ -8,12 +8,33 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from .._core._checks import require_int
 from .._core._errors import ConfigError
 from .._core._secrets import keep_secret
 
 # The budget, and reading the reply, depend on these.
 _OWN_FIELDS = {"model", "messages", "input", "stream", "n"}
 _CAP_FIELDS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
+
+
+def check_price(price: object) -> None:
+    """Raise `ConfigError` unless `price` is a price or `None`."""
+    if price is not None and not callable(price):
+        raise ConfigError(f"price is {price!r}. Give Price(input, output), in USD per million.")
+
+
+def check_counts(
+    max_retries: object, max_concurrency: object, context_size: object, max_output_tokens: object
+) -> None:
+    """Raise `ConfigError` unless each is a whole number. All but the first may be `None`."""
+    require_int("max_retries", max_retries, 0)
+    for argument, value in (
+        ("max_concurrency", max_concurrency),
+        ("context_size", context_size),
+        ("max_output_tokens", max_output_tokens),
+    ):
+        if value is not None:
+            require_int(argument, value)
 
 
 def seconds(value: object) -> float | None:
