@@ -68,6 +68,7 @@ class Piece:
         whole: The same for all its pieces, and for no others.
         at: The length of the log that its sender saw. At any other length it is stale.
         count: How many events a batch has.
+        attempt_at: When the server scheduled the attempt that sends a batch, in Unix time.
     """
 
     whole: str
@@ -75,6 +76,7 @@ class Piece:
     last: bool
     at: int
     count: int = 0
+    attempt_at: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ class ChatWorkflow:
         self._ordered = bool(job.previous or (piece and piece.last))
         self._appends = self._said = 0
         self._driving = False
+        self._attempt_at = 0.0
 
     @workflow.run
     async def run(self, job: Job, piece: Piece | None, data: bytes) -> Outcome:
@@ -91,6 +92,7 @@ class ChatWorkflow:
     def append(self, piece: Piece, data: bytes) -> Receipt:
         """Accept events, which puts them in the history."""
         self._appends += 1
+        self._attempt_at = piece.attempt_at
         if piece.last:
             self._length += piece.count
             # After a reset, the server repeats old batches before any worker has the chat.
@@ -103,6 +105,9 @@ class ChatWorkflow:
         # so refusing it here keeps two workers from taking the same turn or running one tool.
         if piece.at != self._length:
             raise ApplicationError(f"The log has {self._length} events, not {piece.at}.")
+        # It may also begin an attempt that it was offered long ago, on the log as it is now.
+        if piece.attempt_at and piece.attempt_at < self._attempt_at:
+            raise ApplicationError("A later attempt has this chat.")
 
 
 def _cancelled() -> bool:

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
+from temporalio import activity
 from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError
 from temporalio.service import RPCError
 
@@ -32,6 +34,7 @@ class Writer:
         self._last_words = last_words
         self.under_way: Iterable[Callable[[], tuple[int, Call]]] = ()
         self._handle = history.handle
+        self._attempt_at = activity.info().current_attempt_scheduled_time.timestamp()
         self._events: Sequence[Event] = ()
         self._saved = self._offered = history.length
         self._sealed = False
@@ -80,7 +83,7 @@ class Writer:
             try:
                 receipt: Receipt = await self._handle.execute_update(
                     APPEND,
-                    args=[piece, data],
+                    args=[replace(piece, attempt_at=self._attempt_at), data],
                     id=f"{piece.whole}-{piece.index}",  # So that a second try is not a second copy.
                     result_type=Receipt,
                 )

@@ -75,16 +75,20 @@ async def test_a_write_tool_that_was_cut_off_waits_for_a_person(caught, ledger):
     assert ledger() == ["decide", "charge", "report"]
 
 
-async def test_a_worker_that_wakes_after_it_was_replaced_runs_no_tool(caught, ledger, tmp_path):
+async def test_a_worker_that_wakes_after_it_was_replaced_runs_no_tool_and_upsets_no_call(
+    caught, ledger, tmp_path
+):
     (tmp_path / "report").touch()
     first, chat = await caught("pay", "decide")
 
     first.send_signal(signal.SIGSTOP)
     await until(lambda: "report" in ledger())  # The second worker has charged the card.
-    (tmp_path / "release").touch()
+    (tmp_path / "release-decide").touch()
     first.send_signal(signal.SIGCONT)
-    result = await chat.result()
     await until(lambda: "Completing activity as failed" in first.log.read_text())
+    await asyncio.sleep(3)  # It may now begin an attempt that it was offered while it slept.
+    (tmp_path / "release-report").touch()
+    result = await chat.result()
 
     assert texts(result) == ["Charged."]
     assert ledger() == ["decide", "decide", "charge", "report"]

@@ -1,7 +1,7 @@
 """A worker to kill: `python -m tests.temporal.worker ADDRESS QUEUE FOLDER TEAM`.
 
 Each model call and tool run adds a line to FOLDER/ledger. The first to come upon a file that is
-named after it removes the file and waits for FOLDER/release.
+named after it removes the file and waits for FOLDER/release-NAME.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ def teams(folder):
         (folder / what).unlink(missing_ok=True)
         with (folder / "ledger").open("a") as ledger:
             ledger.write(f"{what}\n")
-        while held and not (folder / "release").exists():
+        while held and not (folder / f"release-{what}").exists():
             await asyncio.sleep(0.05)
 
     @tool
