@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from .._core._model_info import is_on_this_computer
+from ._per_loop import PerLoop
 
 if TYPE_CHECKING:
     import ssl
@@ -31,35 +32,13 @@ class Server(NamedTuple):
 
 
 class _Pool:
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, closing: AsyncExitStack) -> None:
+        self.closing = closing
         self.idle: defaultdict[Server, list[Any]] = defaultdict(list)
-        self.clients: list[Any] = []
         self.starting = asyncio.Semaphore(_STARTS)
-        self.closer = self._close_with(loop)
-
-    async def _close_with(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[None, None]:
-        # A loop has no shutdown hook, but it does finish the generators that it has started.
-        try:
-            yield
-        finally:
-            _pools.pop(loop, None)
-            for client in self.clients:
-                await client.close()
 
 
-_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
-
-
-async def _pool() -> _Pool:
-    loop = asyncio.get_running_loop()
-    pool = _pools.get(loop)
-    if pool is None:
-        for other in list(_pools):
-            if other.is_closed():
-                _pools.pop(other, None)
-        pool = _pools[loop] = _Pool(loop)
-        await anext(pool.closer)
-    return pool
+_pools = PerLoop(_Pool)
 
 
 async def stagger() -> None:
@@ -69,7 +48,7 @@ async def stagger() -> None:
     and a connection of its own, and then stall on the answers and on collecting their garbage.
     An idle loop passes in microseconds. One that other work holds up starts a burst slowly.
     """
-    starting = (await _pool()).starting
+    starting = (await _pools.get()).starting
     await starting.acquire()
     asyncio.get_running_loop().call_soon(starting.release)
 
@@ -77,13 +56,13 @@ async def stagger() -> None:
 @asynccontextmanager
 async def borrow(server: Server) -> AsyncIterator[Any]:
     """Lend a client for `server` that nobody else is using. The borrower sets its `api_key`."""
-    pool = await _pool()
+    pool = await _pools.get()
     idle = pool.idle[server]
     if idle:
         client = idle.pop()
     else:
         client = _new_client(server)
-        pool.clients.append(client)
+        pool.closing.push_async_callback(client.close)
     try:
         yield client
     finally:

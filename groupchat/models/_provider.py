@@ -8,43 +8,31 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from importlib import import_module
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from .._core._errors import ConfigError
 from .._core._model import ModelError, Reply, Request
-from .._core._tokens import LONGEST_OUTPUT, PACE
-from .._core._usage import Price, Usage
+from .._core._usage import Price
 from . import _catalog, _settings
 from ._body import refusal_name, write_body
 from ._caps import Caps
 from ._clients import Server, stagger
 from ._failures import Complaint, connection_error, hide_key
-from ._gate import Gate
+from ._hosted import MAX_FORMS, Hosted, Refused, note_lost_output
 from ._ollama_window import OllamaWindow, is_ollama_cloud, loaded_window
 from ._round_trip import RoundTrip
 from ._wire import ErrorInReply, Json, Reader, Target, Wire, digest
 
-# Each call holds a socket, and a process often may open only 1,024 files.
-_MAX_CALLS = 500
-_MAX_FORMS = 20  # Of one request, each after a refusal of the one before.
 
-
-class _Refused(Exception):
-    """The server answered with an error, which another form of the request may avoid."""
-
-    def __init__(self, complaint: Complaint, failure: ModelError) -> None:
-        self.complaint, self.failure = complaint, failure
-
-
-class Provider:
+class Provider(Hosted):
     """A model on a server. One object serves any number of chats, threads and event loops."""
 
+    _max_calls = 500  # Each holds a socket, and a process often may open only 1,024 files.
     _wire: Wire
     _vendor: ClassVar[str]  # Whose prices apply on a server that the table does not know.
     _home: ClassVar[str]
@@ -89,46 +77,25 @@ class Provider:
         """
         if not isinstance(name, str) or not name.strip():
             raise ConfigError(f"{type(self).__name__} needs a model's name, but got {name!r}.")
-        _settings.check_price(price)
-        _settings.check_counts(max_retries, max_concurrency, context_size, max_output_tokens)
-        self.name = name.strip()
-        self.timeout = _settings.seconds(timeout)
-        self.max_retries = max_retries
-        self.max_concurrency = max_concurrency
-        self.max_output_tokens = max_output_tokens
-        self.extra_body = _settings.extra_fields({} if extra_body is None else extra_body)
-        self._url = None if base_url is None else _settings.clean_url("base_url", str(base_url))
-        self._key = None if api_key is None else _settings.clean_key("api_key", api_key)
-        self._price = price
-        self._context_size = context_size
+        super().__init__(
+            base_url,
+            api_key,
+            timeout,
+            max_retries,
+            max_concurrency,
+            price,
+            context_size,
+            max_output_tokens,
+        )
+        self.name, self.extra_body = name.strip(), _settings.extra_fields(extra_body)
         self._caps: dict[str, Caps] = {}
-        self._gate = Gate(max_concurrency or _MAX_CALLS)
         self._refused: set[str] = set()
         self._windows: dict[str, OllamaWindow] = {}
-        self._refused_schemas: list[Mapping[str, Any] | None] = []
         self._warned: dict[str, object] = {}
 
     def __repr__(self) -> str:
         where = f", base_url={self._url!r}" if self._url else ""
         return f"{type(self).__name__}({self.name!r}{where})"
-
-    def __deepcopy__(self, memo: object) -> Self:
-        # Copies must share the limit on calls, and what the server has refused.
-        return self
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))  # With the gate, which pickling leaves out.
-        return twin
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A key from the environment is never kept. Each process has its own limit on calls.
-        return {name: value for name, value in vars(self).items() if name != "_gate"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _gate=Gate(state["max_concurrency"] or _MAX_CALLS))
-        if self._key:
-            _settings.clean_key("api_key", self._key)
 
     @property
     def base_url(self) -> str:
@@ -137,19 +104,6 @@ class Provider:
             return self._url
         url = os.environ.get(self._url_variable, "").strip()
         return _settings.clean_url(self._url_variable, url) if url else self._home
-
-    @cached_property
-    def price(self) -> Callable[[Usage], float] | None:
-        """A function from one call's usage to USD; `None` if the price is unknown."""
-        return self._price or ((listing := self._listing()) and listing.under(self.extra_body))
-
-    @cached_property
-    def context_size(self) -> int | None:
-        """The tokens that prompt and reply may take together; `None` if unknown."""
-        if self._context_size:
-            return self._context_size
-        listing = self._listing()
-        return listing.info.context_window if listing else None
 
     def check(self) -> None:
         """Raise `ConfigError` if the key or the address is missing or invalid."""
@@ -201,10 +155,10 @@ class Provider:
         caps = self._caps.setdefault(url, Caps(self._needs_cap))
         request, target = replace(asked, max_tokens=caps.fit(asked)), self._target(url, asked)
         lowered_by: Complaint | None = None
-        for _ in range(_MAX_FORMS):
+        for _ in range(MAX_FORMS):
             try:
                 reply = await self._send(request, target, url, key, headers)
-            except _Refused as refused:
+            except Refused as refused:
                 complaint, failure = refused.complaint, refused.failure
             else:
                 self._warn(request, target)
@@ -250,10 +204,7 @@ class Provider:
                 await trip.run(server, self._path(), body, key, headers, self.timeout)
                 reply = self._priced(trip.reply(target.origin), reader)
         except BaseException as error:
-            unseen = 0 if body.get("stream") else (time.monotonic() - began) * PACE
-            written = min(max(reader.size / 3.6, unseen), request.max_tokens or LONGEST_OUTPUT)
-            failure = error.failure if isinstance(error, _Refused) else error
-            vars(failure)["output_tokens"] = int(written)
+            note_lost_output(error, request, reader.size, bool(body.get("stream")), began)
             raise
         if reader.about.get("system_fingerprint") == "fp_ollama":
             self._is_ollama = True
@@ -295,7 +246,7 @@ class Provider:
             failure = complaint.error(trip.who, request, self._key_hint())
             failure.usage, failure.__cause__ = getattr(error, "usage", None), error
             failure.billed |= trip.began or failure.usage is not None
-            raise _Refused(complaint, failure) from None
+            raise Refused(complaint, failure) from None
 
     def _write(self, request: Request, target: Target) -> tuple[Json, tuple[str, ...]]:
         if (request.max_tokens or 0) > self._streams_above and "stream" not in target.refused:
@@ -303,8 +254,8 @@ class Provider:
         return write_body(self._wire, request, target, self.extra_body)
 
     def _remember(self, feature: str, request: Request) -> None:
-        if feature == "schema":  # The fault may lie with this one schema.
-            self._refused_schemas[:] = [request.output_schema, *self._refused_schemas[:31]]
+        if feature == "schema":
+            self._remember_schema(request)
         elif feature not in ("carry", "tool_files"):  # One of these says nothing about the next.
             self._refused.add(feature)
 

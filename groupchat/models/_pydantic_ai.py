@@ -6,23 +6,21 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from .._core._checks import did_you_mean
 from .._core._errors import ConfigError
 from .._core._model import ModelError, Reply, Request
-from .._core._secrets import hide_in, keep_secret
-from .._core._tokens import LONGEST_OUTPUT, PACE
-from .._core._usage import Price, Usage
+from .._core._secrets import hide_in
+from .._core._usage import Price
 from . import _catalog, _settings
 from ._caps import Caps
-from ._failures import Complaint, hide_key
-from ._gate import Gate
+from ._failures import hide_key
+from ._hosted import MAX_FORMS, Hosted, Refused, note_lost_output
 from ._pydantic_ai_providers import SERVICES, Connection, connect, hide_keys_of, one_attempt
 from ._wire import Target, digest, fix_surrogates
 
@@ -31,9 +29,6 @@ if TYPE_CHECKING:
 
     from ._pydantic_ai_wire import ResponseReader, Written
 
-_MAX_CALLS = 100  # The connections that pydantic-ai's clients open.
-_MAX_FORMS = 20  # Of one request, each after a refusal of the one before.
-
 
 def is_pydantic_ai_model(thing: object) -> bool:
     """Whether `thing` is one. Whoever has made one has imported the library."""
@@ -41,14 +36,7 @@ def is_pydantic_ai_model(thing: object) -> bool:
     return kind is not None and isinstance(thing, kind)
 
 
-class _Refused(Exception):
-    """The server answered with an error, which another form of the request may avoid."""
-
-    def __init__(self, complaint: Complaint, failure: ModelError) -> None:
-        self.complaint, self.failure = complaint, failure
-
-
-class PydanticAI:
+class PydanticAI(Hosted):
     """A model that is reached through pydantic-ai: Gemini, Vertex AI, Bedrock, Mistral and more.
 
     A string such as `"google:NAME"`, or a pydantic-ai model object, works as `model=` by itself.
@@ -57,6 +45,8 @@ class PydanticAI:
         PydanticAI("mistral:mistral-large-latest", max_concurrency=4)
         PydanticAI(GoogleModel("my-tuned-model", provider=...), price=Price(0.3, 2.5))
     """
+
+    _max_calls = 100  # The connections that pydantic-ai's clients open.
 
     def __init__(
         self,
@@ -89,39 +79,30 @@ class PydanticAI:
         Raises:
             ConfigError: An argument is invalid.
         """
-        _settings.check_price(price)
-        _settings.check_counts(max_retries, max_concurrency, context_size, max_output_tokens)
+        super().__init__(
+            base_url,
+            api_key,
+            timeout,
+            max_retries,
+            max_concurrency,
+            price,
+            context_size,
+            max_output_tokens,
+        )
         self._given: Model | None = None if isinstance(model, str) else model
         self.provider, self.name = _identify(model)
         if self._given and (base_url or api_key):
             raise ConfigError("Give base_url and api_key to the pydantic-ai model's own provider.")
         own = (self._given and self._given.settings) or {}
-        self.timeout = _settings.seconds(timeout)
-        self.max_retries, self.max_concurrency = max_retries, max_concurrency
         self.max_output_tokens = max_output_tokens or own.get("max_tokens")
-        self.extra_body = _own_settings(settings)  # The name under which a chat compares them.
-        self._url = None if base_url is None else _settings.clean_url("base_url", str(base_url))
-        self._key = None if api_key is None else _settings.clean_key("api_key", api_key)
-        self._price, self._context_size = price, context_size
-        self._gate = Gate(max_concurrency or _MAX_CALLS)
+        # Under this name a chat compares them.
+        self.extra_body = _settings.extra_fields(settings, "settings")
         self._caps = Caps(False)
         self._refused: dict[object, set[str]] = {}  # By `_sampling`.
-        self._refused_schemas: list[Mapping[str, Any] | None] = []
 
     def __repr__(self) -> str:
         where = f", base_url={self._url!r}" if self._url else ""
         return f"PydanticAI({f'{self.provider}:{self.name}'!r}{where})"
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self  # Copies must share the limit on calls, and what the server has refused.
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_gate", "price")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._gate = Gate(self.max_concurrency or _MAX_CALLS)
-        keep_secret(self._key or "")
 
     @property
     def base_url(self) -> str:
@@ -130,19 +111,6 @@ class PydanticAI:
             return self._chosen_url() or SERVICES[self.provider].home
         url = urlsplit(self._given.base_url or "")
         return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl().rstrip("/")
-
-    @cached_property
-    def price(self) -> Callable[[Usage], float] | None:
-        """A function from one call's usage to USD; `None` if the price is unknown."""
-        return self._price or ((listing := self._listing()) and listing.under(self.extra_body))
-
-    @cached_property
-    def context_size(self) -> int | None:
-        """The tokens that prompt and reply may take together; `None` if unknown."""
-        if self._context_size:
-            return self._context_size
-        listing = self._listing()
-        return listing.info.context_window if listing else None
 
     def check(self) -> None:
         """Raise `ConfigError` if the extra or the key is missing."""
@@ -187,12 +155,12 @@ class PydanticAI:
             refused.add("schema")
         origin = digest(f"{self.base_url} {self.provider}:{self.name}", 16)
         extra = {"timeout": (model.settings or {}).get("timeout", self.timeout), **self.extra_body}
-        for _ in range(_MAX_FORMS):
+        for _ in range(MAX_FORMS):
             target = Target(self.name, origin, False, frozenset(refused))
             written = write(request, model, target, extra)
             try:
                 reply = await self._send(request, written, model, origin)
-            except _Refused as error:
+            except Refused as error:
                 complaint, failure = error.complaint, error.failure
             else:
                 reply = replace(reply, left_out=written.left_out)
@@ -207,8 +175,8 @@ class PydanticAI:
         raise failure
 
     def _remember(self, feature: str, request: Request) -> None:
-        if feature == "schema":  # The fault may lie with this one schema.
-            self._refused_schemas[:] = [request.output_schema, *self._refused_schemas[:31]]
+        if feature == "schema":
+            self._remember_schema(request)
         elif feature in ("temperature", "top_p", "cache", "stream"):
             # A stale signature, or an effort too high for one cap, says nothing about the next.
             self._refused.setdefault(_sampling(request), set()).add(feature)
@@ -224,10 +192,7 @@ class PydanticAI:
             await self._exchange(request, written, model, reader)
             reply = reader.reply(origin)
         except BaseException as error:
-            unseen = 0 if streams else (time.monotonic() - began) * PACE
-            tokens = min(max(reader.size / 3.6, unseen), request.max_tokens or LONGEST_OUTPUT)
-            failure = error.failure if isinstance(error, _Refused) else error
-            vars(failure)["output_tokens"] = int(tokens)
+            note_lost_output(error, request, reader.size, streams, began)
             raise
         if request.on_text and reply.text and not streams:
             request.on_text(reply.text)
@@ -270,7 +235,7 @@ class PydanticAI:
         complaint = refusal_in(error)
         hide_in(error)
         failure.__cause__, failure.billed = error, failure.billed or began
-        return _Refused(complaint, failure) if complaint and not failure.billed else failure
+        return Refused(complaint, failure) if complaint and not failure.billed else failure
 
     def _where(self) -> str:
         return (self.base_url if self._given else self._chosen_url()) or self.provider
@@ -337,10 +302,3 @@ def _identify(model: object) -> tuple[str, str]:
             "groupchat.Fallback(first, second), which takes the same models."
         )
     return given.system, given.model_name
-
-
-def _own_settings(settings: object) -> dict[str, Any]:
-    try:
-        return _settings.extra_fields({} if settings is None else settings)
-    except ConfigError as error:
-        raise ConfigError(str(error).replace("extra_body", "settings", 1)) from None

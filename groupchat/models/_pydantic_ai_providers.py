@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from importlib.util import find_spec
 from operator import attrgetter
@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core._errors import ConfigError
 from .._core._secrets import hide, keep_secret
+from ._per_loop import PerLoop
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -113,38 +114,24 @@ class Connection(NamedTuple):
 
 
 class _Pool:
-    """The models of one event loop, whose clients cannot serve another."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, closing: AsyncExitStack) -> None:
+        self.closing = closing
         self.models: dict[Connection, Model] = {}
         self.building = asyncio.Lock()
-        self.closer = self._close_with(loop)
-
-    async def _close_with(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[None, None]:
-        # A loop has no shutdown hook, but it does finish the generators that it has started.
-        try:
-            yield
-        finally:
-            _pools.pop(loop, None)
-            for model in self.models.values():
-                await model.__aexit__(None, None, None)
-                if client := _boto_client(model):
-                    client.close()
 
 
-_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+_pools = PerLoop(_Pool)
 
 
 async def connect(connection: Connection) -> Model:
     """pydantic-ai's model for `connection`, made once for this event loop and closed with it."""
-    loop = asyncio.get_running_loop()
-    if (pool := _pools.get(loop)) is None:
-        pool = _pools[loop] = _Pool(loop)
-        await anext(pool.closer)
+    pool = await _pools.get()
     async with pool.building:
         if connection not in pool.models:
             model = await asyncio.to_thread(_build, connection)
-            pool.models[connection] = await model.__aenter__()
+            if client := _boto_client(model):
+                pool.closing.callback(client.close)
+            pool.models[connection] = await pool.closing.enter_async_context(model)
     return pool.models[connection]
 
 

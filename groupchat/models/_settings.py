@@ -8,33 +8,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._core._checks import require_int
 from .._core._errors import ConfigError
 from .._core._secrets import keep_secret
 
 # The budget, and reading the reply, depend on these.
 _OWN_FIELDS = {"model", "messages", "input", "stream", "n"}
 _CAP_FIELDS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
-
-
-def check_price(price: object) -> None:
-    """Raise `ConfigError` unless `price` is a price or `None`."""
-    if price is not None and not callable(price):
-        raise ConfigError(f"price is {price!r}. Give Price(input, output), in USD per million.")
-
-
-def check_counts(
-    max_retries: object, max_concurrency: object, context_size: object, max_output_tokens: object
-) -> None:
-    """Raise `ConfigError` unless each is a whole number. All but the first may be `None`."""
-    require_int("max_retries", max_retries, 0)
-    for argument, value in (
-        ("max_concurrency", max_concurrency),
-        ("context_size", context_size),
-        ("max_output_tokens", max_output_tokens),
-    ):
-        if value is not None:
-            require_int(argument, value)
 
 
 def seconds(value: object) -> float | None:
@@ -75,16 +54,18 @@ def clean_url(source: str, url: str) -> str:
     return url
 
 
-def extra_fields(extra_body: object) -> dict[str, Any]:
+def extra_fields(extra_body: object, what: str = "extra_body") -> dict[str, Any]:
     """A copy of `extra_body`, if it is JSON and leaves the model's own fields alone."""
+    if extra_body is None:
+        return {}
     if not isinstance(extra_body, Mapping):
-        raise ConfigError(f"extra_body must be a dict, not {type(extra_body).__name__}.")
+        raise ConfigError(f"{what} must be a dict, not {type(extra_body).__name__}.")
     for name in extra_body:
         if name in _CAP_FIELDS:
-            raise ConfigError(f"extra_body cannot set {name!r}. Give the agent max_tokens instead.")
+            raise ConfigError(f"{what} cannot set {name!r}. Give the agent max_tokens instead.")
         if name in _OWN_FIELDS:
-            raise ConfigError(f"extra_body cannot set {name!r}, which each call sets. Remove it.")
+            raise ConfigError(f"{what} cannot set {name!r}, which each call sets. Remove it.")
     try:
         return dict(json.loads(json.dumps(dict(extra_body), allow_nan=False)))
     except (TypeError, ValueError) as error:
-        raise ConfigError(f"extra_body must be JSON data: {error}.") from None
+        raise ConfigError(f"{what} must be JSON data: {error}.") from None

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from groupchat.models import Local, _local_server
+from groupchat.models import Local
+from groupchat.models._local import _server
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -24,7 +25,7 @@ def smallest():
 @pytest.fixture
 async def server(smallest):
     """The llama.cpp server behind `smallest`, for other clients to call."""
-    return await _local_server.connect(smallest._settings)
+    return await _server.connect(smallest._settings)
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from groupchat import ConfigError, ModelError, Request, RequestMessage
-from groupchat.models import Local, OpenAIChat, _local_server
+from groupchat.models import Local, OpenAIChat
+from groupchat.models._local import _server
 
 from .conftest import SMALLEST
 
@@ -41,7 +42,7 @@ async def test_models_with_the_same_weights_share_a_server(server):
 
     replies = await asyncio.gather(twin.complete(STORY), twin.complete(STORY))
 
-    assert list(_local_server._servers.values()) == [server]
+    assert list(_server._servers.values()) == [server]
     assert [(reply.usage.output_tokens, reply.truncated) for reply in replies] == [(5, True)] * 2
 
 
@@ -74,7 +75,7 @@ async def test_a_prompt_beyond_the_context_is_a_context_error(smallest):
 async def test_cached_weights_restart_offline_after_close(smallest, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     model = Local(SMALLEST, context_size=512, max_output_tokens=3)
-    address = (await _local_server.connect(model._settings)).address.result()
+    address = (await _server.connect(model._settings)).address.result()
 
     model.close()
 
@@ -93,7 +94,7 @@ async def test_cancelling_prepare_ends_the_work_and_leaves_no_files(cache):
     preparing.cancel()
     with pytest.raises(asyncio.CancelledError):
         await preparing
-    _local_server._servers[model._settings].join()
+    _server._servers[model._settings].join()
 
     assert time.monotonic() - start < 1.5
     assert [file for file in cache.iterdir() if file.suffix != ".lock"] == []
@@ -132,8 +133,9 @@ async def test_a_refusal_in_the_worker_reaches_the_caller(tmp_path):
 def test_the_server_ends_silently_with_its_program(smallest, ending):
     code = f"""
 import asyncio, os
-from groupchat.models import Local, _local_server
-server = asyncio.run(_local_server.connect(Local({SMALLEST!r})._settings))
+from groupchat.models import Local
+from groupchat.models._local import _server
+server = asyncio.run(_server.connect(Local({SMALLEST!r})._settings))
 print(server.address.result(), flush=True)
 {ending}
 """

@@ -8,8 +8,8 @@ import pytest
 
 from groupchat import ConfigError, Usage
 from groupchat.models import Local
-from groupchat.models._local_cores import usable_cores
-from groupchat.models._local_source import Source, choose_gguf
+from groupchat.models._local._cores import usable_cores
+from groupchat.models._local._source import Source, choose_gguf
 
 
 def test_constructing_imports_nothing_heavy():

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from groupchat import ConfigError
-from groupchat.models._local_source import Source
+from groupchat.models._local._source import Source
 
 from .test_weights import edit, gguf, resolve
 

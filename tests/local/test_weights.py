@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from groupchat import ConfigError, ModelError
-from groupchat.models._local_source import Source
+from groupchat.models._local._source import Source
 
 gguf = pytest.importorskip("gguf")
-resolve = pytest.importorskip("groupchat.models._local_weights").resolve
+resolve = pytest.importorskip("groupchat.models._local._weights").resolve
 
 REPOSITORY = Source("acme/tiny")
 

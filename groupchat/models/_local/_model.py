@@ -8,15 +8,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from .._core._checks import require_int
-from .._core._errors import ConfigError
-from .._core._model import Reply, Request
-from .._core._usage import Price
-from . import _local_server
-from ._local_source import Source
-from ._openai_chat import OpenAIChat
-from ._settings import extra_fields
-from ._wire import Json
+from ..._core._checks import require_int
+from ..._core._errors import ConfigError
+from ..._core._model import Reply, Request
+from ..._core._usage import Price
+from .._openai_chat import OpenAIChat
+from .._settings import extra_fields
+from .._wire import Json
+from . import _server
+from ._source import Source
 
 _EXTRA = ("xllamacpp", "gguf", "numpy", "huggingface_hub", "filelock", "platformdirs")
 
@@ -66,7 +66,7 @@ class Local:
         if not (isinstance(timeout, int | float) and timeout > 0):
             raise ConfigError(f"Local's timeout is {timeout!r}. Give seconds, more than 0.")
 
-        self._settings = _local_server.Settings(Source.parse(source), context_size, threads)
+        self._settings = _server.Settings(Source.parse(source), context_size, threads)
         self._wire: OpenAIChat | None = None
         self._key = ""
         self.name = self._settings.source.name
@@ -74,7 +74,7 @@ class Local:
         self.max_output_tokens = max_output_tokens
         self.timeout = timeout
         self.max_retries = max_retries
-        self.extra_body = extra_fields({} if extra_body is None else extra_body)
+        self.extra_body = extra_fields(extra_body)
 
     def __repr__(self) -> str:
         return f"Local({self.name!r})"
@@ -109,12 +109,12 @@ class Local:
 
     def close(self) -> None:
         """Stop the server and free its memory, for all that share it. The next call restarts it."""
-        _local_server.close(self._settings)
+        _server.close(self._settings)
 
     async def _connect(self) -> OpenAIChat:
         if self._wire is None:
             self.check()
-        server = await _local_server.connect(self._settings)
+        server = await _server.connect(self._settings)
         if self._wire is None or self._key != server.key:  # Each new server has a new key.
             url = f"{server.address.result()}/v1"
             self._wire = _Unpooled(

@@ -17,11 +17,11 @@ from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from .._core._errors import ConfigError
-from .._core._model import ModelError
-from ._local_cores import usable_cores
-from ._local_source import Source
-from ._local_weights import discard_unfinished, resolve
+from ..._core._errors import ConfigError
+from ..._core._model import ModelError
+from ._cores import usable_cores
+from ._source import Source
+from ._weights import discard_unfinished, resolve
 
 
 class _Parent(io.TextIOBase):

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from .._core._checks import did_you_mean
-from .._core._errors import ConfigError
+from ..._core._checks import did_you_mean
+from ..._core._errors import ConfigError
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _PART = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")

@@ -15,10 +15,10 @@ from pathlib import Path
 import filelock
 import platformdirs
 
-from .._core._checks import did_you_mean
-from .._core._errors import ConfigError
-from .._core._model import ModelError
-from ._local_source import Source, choose_gguf
+from ..._core._checks import did_you_mean
+from ..._core._errors import ConfigError
+from ..._core._model import ModelError
+from ._source import Source, choose_gguf
 
 _SHARD = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 

@@ -14,7 +14,7 @@ from gguf import GGMLQuantizationType as Type
 from numpy.typing import NDArray
 from tqdm import tqdm  # type: ignore[import-untyped]
 
-from .._core._errors import ConfigError
+from ..._core._errors import ConfigError
 
 QUANTIZATIONS = ("Q4_0", "Q8_0", "F16")
 DESCRIPTION_FILES = (

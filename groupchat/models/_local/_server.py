@@ -19,9 +19,9 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from .._core._errors import ConfigError
-from .._core._model import ModelError
-from ._local_source import Source
+from ..._core._errors import ConfigError
+from ..._core._model import ModelError
+from ._source import Source
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Server:
         self._name = settings.source.name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `_follow`)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}._local_worker"],
+            [sys.executable, "-P", "-m", f"{__package__}._worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

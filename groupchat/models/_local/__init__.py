@@ -1,0 +1,1 @@
+"""The keyless model: fetching and converting its weights, and serving them with llama.cpp."""
