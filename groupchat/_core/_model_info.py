@@ -6,6 +6,7 @@ import hashlib
 import ipaddress
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -52,7 +53,7 @@ class ModelInfo:
         """The window. It is read anew each time, since a model may learn it from its server."""
         return getattr(self.model, "context_size", None)
 
-    @property
+    @cached_property
     def server(self) -> str:
         """A digest of the address, which may be private. Models with none share one."""
         return hashlib.sha256(self.address.encode(errors="replace")).hexdigest()[:12]

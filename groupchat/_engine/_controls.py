@@ -99,7 +99,7 @@ class Deltas:
     def end(self, speaker: str) -> None:
         """Pass on what was held back from a reply that has ended."""
         text = ""
-        for tags in self._filters.get(speaker, ()):
+        for tags in self._filters.get(speaker, ()) if self.listeners else ():
             text = tags.feed(text) + tags.flush()
         self._tell(speaker, text)
 

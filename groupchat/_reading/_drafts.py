@@ -238,11 +238,13 @@ def _is_draft(new: Outline, situation: Situation) -> bool:
     old = situation.draft
     if not old.text:
         return not remarks.declines(new)
-    talks = remarks.argues(new.text, old.text) or "UNCHANGED" in new.text.replace(old.text, "")
-    if new.is_rewrite_of(old) and (not talks or new.share_from(old) > 0.5):
+    is_rewrite = new.is_rewrite_of(old)
+    if is_rewrite and new.share_from(old) > 0.5:
         return True
-    if talks or remarks.may_be_remark(new, old):
+    if remarks.argues(new.text, old.text) or "UNCHANGED" in new.text.replace(old.text, ""):
         return False
+    if is_rewrite or remarks.may_be_remark(new, old):
+        return is_rewrite
     if situation.new_job and not old.is_short and len(new.words) * 2 < len(old.words):
         return not situation.rejected and not _is_section(new, old)
     return situation.new_job or old.is_short

@@ -25,7 +25,6 @@ _SAYS_KEPT = re.compile(
     r"|不变|不變|与原\w{1,2}(?:相同|一致)|同[上前]|省略|从略|[(（\[【]略|保持原[样文]|[未无]作?[修改变][改动化]|変更なし",
     re.I,
 )
-_SAYS_KEPT_LOWER = re.compile(_SAYS_KEPT.pattern)  # On a whole draft, re.I takes thrice the time.
 _DOTS = re.compile(r"\.\.\.|…")
 _ELLIPSIS = re.compile(r"[\s\[(#/*|<!>-]*+(?:\.\.\.++|…++)[\s\])*/|.…>-]*+")
 _NAMES_A_PART = re.compile(rf"(?i)\b{_PART}\b|[章节節]|内容|部分")
@@ -57,9 +56,6 @@ class Placeholder:
 
 def find_placeholder(text: str, old: Outline) -> Placeholder | None:
     """The first new placeholder in `text`, which is to replace `old`."""
-    lower, signs = text.lower(), (_SAYS_KEPT_LOWER, _BRACKETED, _DOTS)
-    if not old.text or not any(sign.search(lower) for sign in signs):
-        return None
     doubtful = None
     for new_lines, old_lines in _replacements(_lines(old.text), _lines(text)):
         for found in _in_replacement(new_lines, old_lines, old):
@@ -98,6 +94,8 @@ def _in_replacement(
     new_lines: list[str], old_lines: list[str], old: Outline
 ) -> Iterator[Placeholder]:
     removed, added = Outline("\n".join(old_lines)), Outline("\n".join(new_lines))
+    if not (old_lines and any(sign.search(added.text) for sign in (_SAYS_KEPT, _BRACKETED, _DOTS))):
+        return
     if not removed.words or removed.share_from(added) > 0.5:  # Reworded, not removed.
         return
     known = _POINTING.union(removed.words, *(terms(heading.text) for heading in old.headings))

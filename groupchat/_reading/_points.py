@@ -43,7 +43,7 @@ def points_of(
     """The points that stand after this review. New ones are numbered from `next_id`."""
     own = {point.id: point for point in document.open_points if point.author == author}
     draft, stated = Passages(document.text or ""), _stated(text, data)
-    standing = {id: own[id] for id in _named(text, verdict) if id in own}
+    standing = {id: own[id] for id in _named(text, verdict) if id in own} if own else {}
     fresh = []
     for raw in stated:
         named = _LEADING_ID.match(raw.text)

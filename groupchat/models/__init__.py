@@ -5,7 +5,7 @@ This package may import `_transcript` and the layers below that.
 
 from ._anthropic import Anthropic
 from ._azure import Azure
-from ._local._model import Local
+from ._local import Local
 from ._ollama import Ollama
 from ._openai_chat import OpenAIChat
 from ._openai_responses import OpenAIResponses
