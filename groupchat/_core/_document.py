@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from ._events import (
     BLOCKED,
@@ -22,8 +22,7 @@ from ._history import History
 from ._versions import Point, Version
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     """The draft at one moment. It never changes, so a snapshot is only a reference.
 
     Attributes:
@@ -85,24 +84,24 @@ class Document:
                 document = self._without_absent(event.agents)
                 return document._for_new_task() if event.opens else document
             case PhaseStart() if event.reason:  # The first phase has none, and begins with its run.
-                return replace(
-                    self, unfinished_by=None, unmet="", candidates_from=len(self.versions)
+                return self._replace(
+                    unfinished_by=None, unmet="", candidates_from=len(self.versions)
                 )
             case Pick() if self.unfinished_by:
-                return replace(self, unfinished_by=None)
+                return self._replace(unfinished_by=None)
             case Notice(kind="edit_failed"):
-                return replace(self, edit_failures=(*self.edit_failures, event.agent))
+                return self._replace(edit_failures=(*self.edit_failures, event.agent))
             case Notice(kind="unmet"):
-                return replace(self, unmet=event.detail)
+                return self._replace(unmet=event.detail)
             case Score():
-                return replace(self, scores=(*self.scores, event))
+                return self._replace(scores=(*self.scores, event))
             case Stop(status="limit") if self.unfinished_by:
-                return replace(self, stopped_for_it=True)
+                return self._replace(stopped_for_it=True)
         return self
 
     def _for_new_task(self) -> Document:
         nobody: frozenset[str] = frozenset()
-        return replace(self, rejected_by=nobody, tag_users=nobody, unfinished_by=None, unmet="")
+        return self._replace(rejected_by=nobody, tag_users=nobody, unfinished_by=None, unmet="")
 
     def _without_absent(self, team: tuple[str, ...]) -> Document:
         """A reviewer who has left can no longer close its points, so they are withdrawn."""
@@ -110,8 +109,7 @@ class Document:
         if not gone:
             return self
         kept = tuple(point for point in self.open_points if point.author in team)
-        return replace(
-            self,
+        return self._replace(
             versions=(*self.versions[:-1], replace(self.versions[-1], open_points=kept)),
             closed_points=(*self.closed_points, *(replace(p, status="withdrawn") for p in gone)),
         )
@@ -121,18 +119,17 @@ class Document:
         author = next(one.author for one in self.versions if one.text == message.text)
         document = self._with_draft(message, at)
         version = replace(document.versions[-1], author=author)
-        return replace(document, versions=(*self.versions, version))
+        return document._replace(versions=(*self.versions, version))
 
     def _after_message(self, message: Message, history: History, team: Start) -> Document:
         speaker, at = message.speaker, len(history.messages)
         document = self._with_draft(message, at) if message.is_draft else self
         if speaker == USER:
             since = self.candidates_from if message.is_draft else len(self.versions)
-            document = replace(document, followed_up=not history.awaited, candidates_from=since)
-            return replace(document, approved_by=frozenset())
+            document = document._replace(followed_up=not history.awaited, candidates_from=since)
+            return document._replace(approved_by=frozenset())
         if speaker in team.drafters:
-            return replace(
-                document,
+            return document._replace(
                 attempt_lost=message.truncated or message.text.startswith(BLOCKED),
                 unfinished_by=speaker if message.truncated else None,
                 stopped_for_it=False,
@@ -152,17 +149,17 @@ class Document:
         else:
             nobody: frozenset[str] = frozenset()
             version = Version(number, message.text, message.speaker, open_points=self.open_points)
-            document = replace(
-                self, approved_by=nobody, rejected_by=nobody, unchanged_for=nobody, unmet=""
+            document = self._replace(
+                approved_by=nobody, rejected_by=nobody, unchanged_for=nobody, unmet=""
             )
         versions = (*self.versions, version)
-        return replace(document, draft=message, draft_at=at, attempt_lost=False, versions=versions)
+        return document._replace(draft=message, draft_at=at, attempt_lost=False, versions=versions)
 
     def _with_review(self, review: Message, verdict: Verdict | None) -> Document:
         name = review.speaker
         approved, rejected = _after_verdict(self.approved_by, self.rejected_by, name, verdict)
         if not self.versions:
-            return replace(self, approved_by=approved, rejected_by=rejected)
+            return self._replace(approved_by=approved, rejected_by=rejected)
         version, standing = self.versions[-1], {point.id: point for point in review.points}
         # Its author lets a point go by not repeating it.
         let_go = [p for p in version.open_points if p.author == name and p.id not in standing]
@@ -178,8 +175,7 @@ class Document:
             rejections,
             (*still_open.values(),),
         )
-        return replace(
-            self,
+        return self._replace(
             approved_by=approved,
             rejected_by=rejected,
             versions=(*self.versions[:-1], version),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -51,19 +51,10 @@ class Unmetered:
         return nullcontext()
 
 
-_meter: ContextVar[EmbeddingMeter] = ContextVar("embedding_meter")
+# Tasks and threads inherit it from the code that starts them.
+METER: ContextVar[EmbeddingMeter] = ContextVar("embedding_meter")
 
 
 def current_meter() -> EmbeddingMeter:
     """The meter of the run that this code works for."""
-    return _meter.get(None) or Unmetered()
-
-
-@contextmanager
-def metered_by(meter: EmbeddingMeter) -> Iterator[None]:
-    """Make `meter` the current one, also for the tasks and threads that the block starts."""
-    token = _meter.set(meter)
-    try:
-        yield
-    finally:
-        _meter.reset(token)
+    return METER.get(None) or Unmetered()

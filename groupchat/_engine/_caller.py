@@ -174,7 +174,9 @@ class ModelCaller:
         """Call the model once. Whatever may have been billed is logged, however it ends."""
         prompt, began = spec.prompt, time.monotonic()
         streamer = Streamer(spec.agent, spec.on_text) if spec.on_text else None
-        request = replace(prompt.request, max_tokens=cap, on_text=streamer)
+        request = prompt.request
+        if streamer or cap != request.max_tokens:
+            request = replace(request, max_tokens=cap, on_text=streamer)
         try:
             with self.budget.hold(model, count, cap or 0), self._tracked(model, spec, cap):
                 reply = _checked(await model.model.complete(request))

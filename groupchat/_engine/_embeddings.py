@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from .._core._events import Call
-from .._core._metering import EmbeddingRequest, Unmetered, Vectors, metered_by
+from .._core._metering import METER, EmbeddingRequest, Unmetered, Vectors
 from .._core._tokens import estimate_tokens, max_likely_tokens, measure
 from .._core._usage import Usage
 from ._caller import ModelCaller, error_type
@@ -21,12 +21,14 @@ T = TypeVar("T")
 async def with_embeddings(caller: ModelCaller, agent: str, work: Callable[[], Awaitable[T]]) -> T:
     """Do `work`, with what it embeds charged to `agent` or, if that is blank, to the chat."""
     meter = _Meter(caller, agent)
+    outer = METER.set(meter)
     try:
-        with metered_by(meter):
-            result = await work()
+        result = await work()
     except BaseException:
         await meter.abandon()
         raise
+    finally:
+        METER.reset(outer)
     meter.done = True
     return result
 
@@ -60,10 +62,11 @@ class _Meter:
             yield
             return
         meter = _BlockedMeter(self)
+        outer = METER.set(meter)
         try:
-            with metered_by(meter):
-                yield
+            yield
         finally:
+            METER.reset(outer)
             for log, call in meter.calls:
                 log(call)
 

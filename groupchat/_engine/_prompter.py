@@ -108,7 +108,7 @@ class Prompter:
 
     def reminder(self, role: Role, model: ModelInfo) -> str:
         """What later requests must repeat of the lines before `role`'s cue."""
-        if role.view or self.has_long_version():
+        if role.view or not self._record.document_as_read().open_points or self.has_long_version():
             return ""
         return self._reminder(role, self.start(role, model))
 
@@ -149,10 +149,8 @@ class Prompter:
     def has_long_version(self) -> bool:
         """Whether any version that the present speakers know of is long."""
         versions = self._record.document_as_read().versions
-        self._has_long_version = self._has_long_version or any(
-            count_words(version.text) >= EDITS_FROM
-            for version in versions[self._versions_measured :]
-        )
+        for version in versions[self._versions_measured :]:
+            self._has_long_version |= count_words(version.text) >= EDITS_FROM
         self._versions_measured = len(versions)
         return self._has_long_version
 

@@ -55,6 +55,7 @@ class Run:
         self.stages = build_stages(chat, trusted=True) if lone_subagent else chat._stages
         self.chat_id = ""
         self.first_seq, self.checked_at = len(record.events), -1
+        self._renewed_at = (-1, False)
         self.budget: Budget = Budget(record, outer.budget if outer else None)
         self.controls: Controls = Controls(
             record, self.budget, cancel, outer.controls if outer else None
@@ -92,10 +93,16 @@ class Run:
 
     async def within_limits(self, work: Callable[[], Awaitable[T]], in_phase: bool = True) -> T:
         """Do `work` under the chat's present allowances and, if `in_phase`, the phase's."""
-        whole, own = self.chat._termination.allowances(self.whole_state()), []
-        if in_phase and self.record.phase:
-            own = self.stage().termination.allowances(self.state("termination"))
-        self.budget.renew(whole, own)
-        self.budget.apply_safety_cap(whole, own)
+        self._renew_budget(in_phase and self.record.phase is not None)
         metered = with_embeddings(self.caller, "", work)
         return await (timed(metered, self.budget.seconds) if self.budget.seconds else metered)
+
+    def _renew_budget(self, in_phase: bool) -> None:
+        moment = (len(self.record.events), in_phase)
+        if moment == self._renewed_at and not self.budget.seconds:
+            return  # An allowance follows from the log and the clock.
+        whole = self.chat._termination.allowances(self.whole_state())
+        own = self.stage().termination.allowances(self.state("termination")) if in_phase else []
+        self.budget.renew(whole, own)
+        self.budget.apply_safety_cap(whole, own)
+        self._renewed_at = moment

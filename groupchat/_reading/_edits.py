@@ -47,7 +47,7 @@ def read_drafter(text: str, situation: Situation, earlier: Sequence[Version] = (
 
 
 def _read_edits(text: str, draft: Outline, earlier: Sequence[Version]) -> Edited | None:
-    if not draft.text or not _BEGINS.search(text):
+    if not (draft.text and "<" in text and _BEGINS.search(text)):
         return None
     edits, note = _split(text, draft.text)
     if _is_document(text, note, draft):

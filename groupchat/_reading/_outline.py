@@ -10,7 +10,7 @@ from itertools import pairwise
 from ._markdown import Heading, headings, parse
 from ._words import heading_key, terms
 
-_MAY_HAVE_HEADINGS = re.compile(r"#|^[ >]*+(?:=++|-++)[ \t\r]*+$", re.M)
+_UNDERLINE = re.compile(r"\n[ >]*+(?:=++|-++)[ \t\r]*+$", re.M)
 _CODE_LINE = re.compile(
     r"^(?:#!/|#include\b|(?:async )?(?:def|function|fn|func) \w+ ?\(|class \w+ ?[:({]"
     r"|import [\w.]+(?: as \w+|;)?$|from [\w.]+ import |(?:const|let|var) \w+ =|[\w.]+ = \S)",
@@ -49,7 +49,7 @@ class Outline:
     @cached_property
     def headings(self) -> list[Heading]:
         """In order."""
-        if not _MAY_HAVE_HEADINGS.search(self.text) or self.is_code:
+        if not ("#" in self.text or _UNDERLINE.search(self.text)) or self.is_code:
             return []
         return headings(self.text)
 

@@ -9,6 +9,7 @@ _CHARACTERS = "\u3005\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0
 _PUNCTUATION = "\u3001-\u3004\u3008-\u303f\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
 _WORD = re.compile(rf"[{_CHARACTERS}]|[^\s{_CHARACTERS}{_PUNCTUATION}]+")
 _TERM = re.compile(rf"[{_CHARACTERS}]|[^\W_{_CHARACTERS}]+")
+_MARKS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _NUMERAL = r"[\d〇零一二三四五六七八九十百两]{1,8}"
 _LABEL = rf"(?:{_NUMERAL}|[a-z]|[ivx]{{1,6}})"
 _NUMBERING = re.compile(
@@ -27,7 +28,7 @@ _NUMBERING = re.compile(
 
 def split_words(text: str) -> list[str]:
     """The words of `text`, with the punctuation that touches them."""
-    return _WORD.findall(text)
+    return text.split() if text.isascii() else _WORD.findall(text)
 
 
 def count_words(text: str) -> int:
@@ -37,7 +38,8 @@ def count_words(text: str) -> int:
 
 def terms(text: str) -> list[str]:
     """The words of `text` without case or punctuation, for comparing two texts."""
-    return _TERM.findall(text.casefold())
+    folded = text.casefold()
+    return folded.translate(_MARKS).split() if folded.isascii() else _TERM.findall(folded)
 
 
 def heading_key(text: str) -> str:
