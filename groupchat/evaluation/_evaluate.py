@@ -14,8 +14,7 @@ from .._config._agent import Human
 from .._core._blocking import Blocking
 from .._core._checks import did_you_mean, require_int, require_positive, require_type
 from .._core._errors import ConfigError
-from .._core._model import Model
-from .._core._model_info import ModelInfo, members_of
+from .._core._model_info import members_of
 from .._engine._input import RunInput
 from .._engine._models import check_models
 from .._transcript._transcript import Transcript
@@ -223,10 +222,7 @@ class Evaluation:
         chats = {f"Team {name!r}": chat for name, chat in self._teams.items() if name in names}
         for who, chat in (chats | {f"Check {n!r}": c for n, c in self._judges.items()}).items():
             try:
-                models: list[Model] = check_models(chat)
-                for model in models if self._settings.get("cost_budget") else ():
-                    for one in members_of(model):
-                        ModelInfo.of(one).require_price()
+                check_models(chat, priced=self._settings.get("cost_budget") is not None)
             except ConfigError as error:
                 raise ConfigError(f"{who}: {error}") from None
 

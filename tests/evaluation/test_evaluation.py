@@ -11,6 +11,7 @@ import pytest
 from groupchat import (
     Agent,
     ConfigError,
+    External,
     GroupChat,
     Human,
     ModelError,
@@ -212,6 +213,20 @@ def test_a_judge_sees_the_reference_and_is_billed_apart_from_the_team():
     prompt = model.requests[0].messages[0].text
     assert "Ideal." in prompt and prompt.count("</output>") == 1
     assert (report.results[0].tokens, report.spent_tokens) == (15, 57)
+
+
+def test_a_cost_budget_refuses_an_unpriced_external_before_any_team_is_paid():
+    model, writer = Meter(), External("Writer", lambda turn: "A notice.", llm=True)
+    teams = {
+        "ours": GroupChat([Agent("Writer")], model=model, termination=Rounds(1)),
+        "theirs": GroupChat([writer], termination=Rounds(1)),
+    }
+
+    with pytest.raises(ConfigError, match="A cost budget needs a price for Writer") as caught:
+        evaluate(teams, TASKS, cost_budget=1.0, concurrency=1)
+
+    assert model.billed == 0
+    assert str(caught.value).startswith("Team 'theirs': ")
 
 
 @pytest.mark.parametrize("concurrency", [1, 3, 8])
