@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, overload
@@ -202,9 +202,8 @@ def backtest(
     """
     rule = AnyOf(termination)
     setting = _Setting(phase, team._output_types if team else {}, deps)
-    chats, scorer = load_chats(transcripts), Scorer(checks, tasks)
-    for chat in chats:
-        scorer.task_of(chat)  # A task that is missing is found before a judge is paid.
+    chats = load_chats(transcripts)
+    scorer = Scorer(checks, tasks, chats)
     _check(rule, {replace(one._record.team, chat_id="", opens=0) for one in chats if one.events})
     if phase is not None:
         _check_phase(phase, chats)
@@ -236,9 +235,7 @@ def _check_phase(phase: str, chats: Sequence[Transcript]) -> None:
         raise ConfigError(f"No chat has a phase {phase!r}. {did_you_mean(phase, sorted(names))}")
 
 
-async def _scored(
-    rule: AnyOf, chat: Transcript, scorer: Scorer, setting: _Setting = _PLAIN
-) -> BacktestRow:
+async def _scored(rule: AnyOf, chat: Transcript, scorer: Scorer, setting: _Setting) -> BacktestRow:
     row = await try_rule(rule, chat, setting)
     if row.transcript is None:
         return row
@@ -276,9 +273,8 @@ def _loaded(one: object) -> Transcript:
 
 def _agents(team: Start) -> tuple[Agent, ...]:
     known: dict[str, Agent] = {name: Human(name) for name in team.humans}
-    known |= {
-        name: Check(name, lambda draft: None) for name in team.checks
-    }  # Its turns are on record.
+    # A check is never called: its turns are on record.
+    known |= {name: Check(name, lambda draft: None) for name in team.checks}
     return tuple(known.get(name) or Agent(name) for name in team.agents)
 
 
@@ -298,16 +294,13 @@ def _check(rule: AnyOf, teams: set[Start]) -> None:
 
 async def try_rule(rule: AnyOf, chat: Transcript, setting: _Setting = _PLAIN) -> BacktestRow:
     """What `rule` would have done in `chat`, not yet scored."""
-    metered = any(isinstance(event, Call) for event in chat.events)
-    events = list(chat.events if metered else with_estimates(chat.events))
-    events = list(with_fields(with_typed_data(events, setting.output_types)))
+    events = list(with_fields(with_typed_data(metered(chat).events, setting.output_types)))
     last_run = max(
         (at for at, e in enumerate(events) if isinstance(e, Start) and e.opens), default=0
     )
     record = Record(events[:last_run])
-    row = BacktestRow(
-        chat._record.history.task, len(chat.turns), estimated=not metered or chat.usage.estimated
-    )
+    estimated = chat.usage.estimated or not has_calls(chat)
+    row = BacktestRow(chat._record.history.task, len(chat.turns), estimated=estimated)
     try:
         await _play(rule, record, events[last_run:], setting)
     except Halt as halt:
@@ -368,14 +361,22 @@ def _state(
     return ChatState(record, scope, agents, asker, live=False, deps=setting.deps)
 
 
-def with_estimates(events: Iterable[Event]) -> Iterator[Event]:
-    """An import's events, with a call for each turn that sends the whole history."""
-    history = 0
-    for event in events:
+def has_calls(chat: Transcript) -> bool:
+    """Whether any call is on record. An import has none."""
+    return any(isinstance(event, Call) for event in chat.events)
+
+
+def metered(chat: Transcript) -> Transcript:
+    """`chat`; if it is an import, with a call for each turn that sends the whole history."""
+    if has_calls(chat):
+        return chat
+    events, history = list[Event](), 0
+    for event in chat.events:
         if isinstance(event, Message):
             size = estimate_tokens(measure(event.text))
             if event.speaker != USER:
                 usage = Usage(history, size, estimated=True)
-                yield Call("turn", event.speaker, "", usage, time=event.time)
+                events.append(Call("turn", event.speaker, "", usage, time=event.time))
             history += size
-        yield event
+        events.append(event)
+    return Transcript(events)

@@ -21,6 +21,7 @@ from .._core._model import Model
 from .._reading._markdown import parse
 from .._reading._words import count_words, heading_key
 from .._transcript._transcript import Transcript
+from ._figures import AMOUNTS, RATES
 from ._results import COLUMNS
 from ._tasks import Task
 
@@ -30,7 +31,7 @@ Measure: TypeAlias = Callable[..., Any]
 Measures: TypeAlias = Measure | Iterable[Measure] | Mapping[str, Measure]
 
 # The report's own measures, which share a table with the checks.
-RESERVED = ("passed", "completed", "approved", "turns", "tokens", "cost", "seconds")
+RESERVED = (*RATES, *AMOUNTS)
 # Models and spreadsheets curl the quotes and dashes that people type straight.
 _TYPOGRAPHY = str.maketrans("‘’“”‐–—−", "''\"\"----")
 _TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}(?:task|reference|output)\b)", re.I)
@@ -128,15 +129,8 @@ def judgement(answer: Transcript) -> float:
 
 def named(checks: Checks) -> dict[str, Check]:
     """The checks by the names that the report gives them."""
-    pairs: Iterable[tuple[str, Check]]
-    if isinstance(checks, Mapping):
-        pairs = checks.items()
-    else:
-        is_list = isinstance(checks, Iterable) and not isinstance(checks, str)
-        listed: Any = checks if is_list else [checks]
-        pairs = [(_name(check, number), check) for number, check in enumerate(listed, 1)]
     found: dict[str, Check] = {}
-    for name, check in pairs:
+    for name, check in _with_names(checks, _name):
         require_type(
             "A check", check, Callable | Judge, "a function of the result, Sections or Judge"
         )
@@ -154,14 +148,8 @@ def named(checks: Checks) -> dict[str, Check]:
 
 def named_measures(measures: Measures, taken: Iterable[str]) -> dict[str, Measure]:
     """The plain measures by their names, which are columns beside those that are `taken`."""
-    pairs: Iterable[tuple[str, Measure]]
-    if isinstance(measures, Mapping):
-        pairs = measures.items()
-    else:
-        listed = measures if isinstance(measures, Iterable) else [measures]
-        pairs = [(name_of(one).replace("<lambda>", "measure"), one) for one in listed]
     found: dict[str, Measure] = {}
-    for name, one in pairs:
+    for name, one in _with_names(measures, lambda f, _: name_of(f).replace("<lambda>", "measure")):
         require_type("A measure", one, Callable, "a function of the result")
         require_type("A measure's name", name, str, "a string")
         if name in {*found, *taken, *COLUMNS, *FROM_TASK}:
@@ -172,6 +160,14 @@ def named_measures(measures: Measures, taken: Iterable[str]) -> dict[str, Measur
         _arguments(one)
         found[name] = one
     return found
+
+
+def _with_names(given: object, name: Callable[[object, int], str]) -> Iterable[tuple[str, Any]]:
+    """A mapping's items. One thing, or each of a list, gets a `name` from itself and its number."""
+    if isinstance(given, Mapping):
+        return given.items()
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [(name(one, number), one) for number, one in enumerate(listed, 1)]
 
 
 def _name(check: object, number: int) -> str:

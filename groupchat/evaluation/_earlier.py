@@ -1,16 +1,23 @@
 """Finding, among the runs that a folder held when an evaluation began, those to replay."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 
 from .._chat import GroupChat
+from .._config._agent import has_model
+from .._config._chat_config import ChatConfig
+from .._config._external import External
+from .._config._tool import Tool
 from .._core._errors import ConfigError
+from .._core._model_info import ModelInfo, members_of
+from .._engine._models import subagent_chat, subagents_of
 from .._transcript._transcript import Transcript
-from ._keys import Key
-from ._parts import AGENTS, parts_of
+from ._keys import Key, digest
 from ._replay import Replay
 from ._store import Store
 
+AGENTS = "agents"
 MOST_RUNS = 12  # That are read for one new run.
 
 
@@ -89,3 +96,33 @@ class Earlier:
             return Transcript.load(self._paths[key])
         except (ConfigError, OSError):  # Its calls are paid for again, as if it were not there.
             return Transcript()
+
+
+def parts_of(chat: ChatConfig) -> dict[str, str]:
+    """What can change an answer without changing the request.
+
+    That is a digest of each `model NAME`, `tool NAME` and `memory AGENT`, and of the `agents`.
+    """
+    found: dict[str, set[str]] = {}
+    for name, part in _parts(chat):
+        found.setdefault(name, set()).add(digest(part))
+    return {name: digest(sorted(each)) for name, each in found.items()} | {
+        AGENTS: digest(chat.agents, chat.instructions, chat.selection)
+    }
+
+
+def _parts(chat: ChatConfig) -> Iterator[tuple[str, object]]:
+    agents = [agent for agent in chat.agents if has_model(agent)]
+    for user in (*agents, *(part for part in chat._parts if hasattr(part, "model"))):
+        with suppress(ConfigError):  # A missing model is reported if a run needs it.
+            for model in members_of(chat._model(user.model, "")):
+                yield f"model {ModelInfo.of(model).name}", model
+    for agent in agents:
+        yield f"memory {agent.name}", agent.memory
+        yield from ((f"tool {tool.name}", tool) for tool in agent.tools if isinstance(tool, Tool))
+        yield "servers", [tool for tool in agent.tools if not isinstance(tool, Tool)]
+    for agent in chat.agents:
+        if isinstance(agent, External):
+            yield f"model {'external' if agent.llm else 'function'}", agent
+    for subagent in subagents_of(chat):
+        yield from _parts(subagent_chat(subagent, chat))

@@ -3,11 +3,11 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from .._chat import GroupChat
 from .._config._agent import Human
@@ -99,20 +99,20 @@ class Job:
 
     team: str
     task: Task
-    repeat: int
     key: Key
     variant: Mapping[str, Label]
 
     def row(self) -> Result:
         """Its row in the report, while it is unfinished."""
-        return Result(self.team, self.task.id, self.repeat, variant=self.variant)
+        return Result(self.team, self.task.id, self.key.repeat, variant=self.variant)
 
 
 class Evaluation:
     """An evaluation from its arguments to its report. Building one finds what mistakes it can."""
 
     def __init__(self, teams: Teams, tasks: Tasks, settings: Settings) -> None:
-        _check_settings(settings)
+        check_settings("evaluate", settings, Settings.__annotations__)
+        require_int("repeats", settings.get("repeats", 1))
         self._settings, self._teams = settings, _teams(teams)
         self._checks = checks.named(settings.get("checks") or ())
         axes = [axis for name in self._teams for axis in getattr(name, "variant", ())]
@@ -155,7 +155,7 @@ class Evaluation:
             for task, mark in opened:
                 for team, made_of in self._team_marks.items():
                     key = Key(slug(str(team)), made_of, mark, repeat)
-                    yield Job(str(team), task, repeat, key, getattr(team, "variant", {}))
+                    yield Job(str(team), task, key, getattr(team, "variant", {}))
 
     def _mark(self, name: str, thing: object) -> str:
         """Without a folder there is nothing to recognise, and a team need not be looked into."""
@@ -283,12 +283,10 @@ def _teams(teams: Teams) -> dict[str, GroupChat]:
     return dict(teams)
 
 
-def _check_settings(settings: Settings) -> None:
-    for name in settings.keys() - Settings.__annotations__.keys():
-        raise ConfigError(
-            f"evaluate has no option {name!r}. {did_you_mean(name, Settings.__annotations__)}"
-        )
-    require_int("repeats", settings.get("repeats", 1))
+def check_settings(function: str, settings: Mapping[str, Any], known: Collection[str]) -> None:
+    """Refuse an unknown option, and a bad value for one that `evaluate` and `review` share."""
+    for name in settings.keys() - known:
+        raise ConfigError(f"{function} has no option {name!r}. {did_you_mean(name, known)}")
     for name in ("concurrency", "token_budget"):
         if (count := settings.get(name)) is not None:
             require_int(name, count)

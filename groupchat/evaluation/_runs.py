@@ -40,6 +40,13 @@ class Attempt:
     journal: Path | None
     replay: Replay
 
+    def chat_within_share(self) -> GroupChat:
+        """The team, which now also stops when its share is used up."""
+        if (self.token_budget, self.cost_budget) == (None, None):
+            return self.chat
+        share = Share(self.chat, self.token_budget, self.cost_budget)
+        return self.chat.replace(termination=self.chat._termination | share)
+
 
 # It ends a run that has used its share with the stop `OUT_OF_BUDGET`. It may ignore `resume`,
 # `journal` and `replay`. What it raises has a `transcript`, if it knows what was paid.
@@ -48,10 +55,7 @@ Runner = Callable[[Attempt], Awaitable[Transcript]]
 
 async def run_here(attempt: Attempt) -> Transcript:
     """Make a run in this process."""
-    chat, task = attempt.chat, attempt.task
-    if (attempt.token_budget, attempt.cost_budget) != (None, None):
-        share = Share(chat, attempt.token_budget, attempt.cost_budget)
-        chat = chat.replace(termination=chat._termination | share)
+    chat, task = attempt.chat_within_share(), attempt.task
     options: Options = {"journal": attempt.journal}
     if attempt.resume:
         options["resume"] = attempt.resume

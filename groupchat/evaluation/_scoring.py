@@ -1,6 +1,6 @@
 """Giving one run its scores, in an evaluation or a backtest."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -71,7 +71,7 @@ class Scorer:
     A judge is asked about an output once, however many rules stop at it.
     """
 
-    def __init__(self, checks: Checks, tasks: Tasks | None) -> None:
+    def __init__(self, checks: Checks, tasks: Tasks | None, chats: Iterable[Transcript]) -> None:
         self._checks = _checks.named(checks)
         self._judges = {}
         for name, check in self._checks.items():
@@ -84,6 +84,8 @@ class Scorer:
         for task in () if tasks is None else read_tasks(tasks):
             self._tasks.setdefault(task.text.strip(), []).append(task)
         self._answers: dict[tuple[str, str, str], Transcript] = {}
+        for chat in chats:
+            self.task_of(chat)  # A task that is missing is found before a judge is paid.
 
     @property
     def judge_tokens(self) -> int:

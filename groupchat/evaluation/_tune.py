@@ -8,10 +8,10 @@ from statistics import fmean
 from .._config._strategy import AnyOf
 from .._core._blocking import Blocking
 from .._core._errors import ConfigError
-from .._core._events import Call, Stop
+from .._core._events import Stop
 from .._teamfile import load_termination
 from .._transcript._transcript import Transcript
-from ._backtest import Chat, load_chats, try_rule, with_estimates
+from ._backtest import Chat, has_calls, load_chats, metered, try_rule
 from ._checks import Checks
 from ._keys import digest
 from ._results import PASS_MARK
@@ -47,11 +47,9 @@ def tune(
         'Approved(times=1) | MaxTurns(4)'
     """
     given = load_chats(transcripts)
-    chats = [_metered(chat) for chat in given if _is_whole(chat)]
+    chats = [metered(chat) for chat in given if _is_whole(chat)]
     _check_one_team(chats)
-    scorer = Scorer(checks, tasks)
-    for chat in chats:
-        scorer.task_of(chat)  # A task that is missing is found before a judge is paid.
+    scorer = Scorer(checks, tasks, chats)
     basis: Basis = "approved" if any(map(_approved_texts, chats)) else "same"
     basis = "checks" if any(map(scorer.has_checks, chats)) else basis
     choosing, held_out = _split(chats)
@@ -63,13 +61,8 @@ def tune(
 def _is_whole(chat: Transcript) -> bool:
     """Whether it came to its end. An import has no stop, and no calls either."""
     if chat.stop is None:
-        return bool(chat.turns) and not any(isinstance(event, Call) for event in chat.events)
+        return bool(chat.turns) and not has_calls(chat)
     return bool(chat.turns) and is_final(chat) and not chat.pending
-
-
-def _metered(chat: Transcript) -> Transcript:
-    has_calls = any(isinstance(event, Call) for event in chat.events)
-    return chat if has_calls else Transcript(with_estimates(chat.events))
 
 
 def _check_one_team(chats: Sequence[Transcript]) -> None:
@@ -200,11 +193,8 @@ class _Trial:
             return cut.output in _approved_texts(whole)
         if self._basis == "same":
             return cut.output == whole.output
-        marks = await self._scorer.mark(cut if cut.stop else _ended(cut))
+        ended = cut if cut.stop else Transcript([*cut.events, Stop("imported")])
+        marks = await self._scorer.mark(ended)
         for name, why in marks.problems.items():  # A 0 for it would rank the rules by accident.
             raise ConfigError(f"The check {name!r} gave no score. {why}")
         return all(score >= PASS_MARK for score in marks.scores.values())
-
-
-def _ended(imported: Transcript) -> Transcript:
-    return Transcript([*imported.events, Stop("imported")])

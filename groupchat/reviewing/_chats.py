@@ -15,7 +15,7 @@ from .._documents._text import TextDocument
 from .._transcript._transcript import ChatError, Transcript
 from ..evaluation._fingerprint import fingerprint
 from ..evaluation._keys import Key
-from ..evaluation._pool import Pool, Share
+from ..evaluation._pool import Pool
 from ..evaluation._replay import Replay
 from ..evaluation._runs import Attempt, Runs
 from ..evaluation._scoring import is_final
@@ -68,10 +68,7 @@ class Chats:
 
 
 async def _run(attempt: Attempt, draft: str, replay: Transcript | None) -> Transcript:
-    chat, task = attempt.chat, attempt.task
-    if (attempt.token_budget, attempt.cost_budget) != (None, None):
-        share = Share(chat, attempt.token_budget, attempt.cost_budget)
-        chat = chat.replace(termination=chat._termination | share)
+    chat, task = attempt.chat_within_share(), attempt.task
     try:
         if attempt.resume:
             return await chat.arun(resume=attempt.resume, journal=attempt.journal, replay=replay)

@@ -9,13 +9,13 @@ from typing import TypedDict, Unpack
 
 from .._chat import GroupChat
 from .._core._blocking import Blocking
-from .._core._checks import did_you_mean, require_int, require_positive, require_type
+from .._core._checks import require_type
 from .._core._errors import ConfigError
 from .._core._files import read_files
 from .._core._model import File, Model
 from .._documents._attaching import Intake
 from .._engine._models import check_models
-from ..evaluation._evaluate import _concurrency
+from ..evaluation._evaluate import _concurrency, check_settings
 from ..evaluation._pool import Pool
 from ..evaluation._progress import progress_bar
 from ..evaluation._store import Store
@@ -180,17 +180,8 @@ def _made(folder: PathLike | None) -> Path | None:
 
 
 def _check_settings(settings: Settings) -> None:
-    for name in settings.keys() - Settings.__annotations__.keys():
-        raise ConfigError(
-            f"review has no option {name!r}. {did_you_mean(name, Settings.__annotations__)}"
-        )
+    check_settings("review", settings, Settings.__annotations__)
     require_type("team", settings.get("team"), GroupChat | None, "a GroupChat; see from_file")
     require_type("ask", settings.get("ask"), str | None, "a string")
-    require_type("save", settings.get("save"), str | os.PathLike | None, "a folder's path")
     if settings.get("team") and settings.get("model"):
         raise ConfigError("model= is for the built-in team. Give team.replace(model=...) instead.")
-    for name in ("concurrency", "token_budget"):
-        if (count := settings.get(name)) is not None:
-            require_int(name, count)
-    if (cost := settings.get("cost_budget")) is not None:
-        require_positive("cost_budget", cost)
