@@ -1,4 +1,4 @@
-"""`groupchat backtest`."""
+"""`groupchat backtest` and `groupchat tune`: stop rules, tried on saved chats."""
 
 import sys
 from contextlib import redirect_stdout
@@ -11,18 +11,28 @@ import click
 from .._core._errors import ConfigError
 from .._teamfile import load_termination
 from ..evaluation._backtest import backtest, expand_folder
-from ._check_options import check_options, tasks_option
+from ..evaluation._tune import tune
+from ._check_options import check_options
 from ._inputs import saved_chat
-from ._shared import PATH, emit, emit_json, load
+from ._shared import PATH, emit, emit_json, load, options
+
+_chats_and_checks = options(
+    click.argument("chats", metavar="CHAT...", nargs=-1, required=True, type=PATH),
+    click.option(
+        "--tasks",
+        type=PATH,
+        metavar="FILE",
+        help="The task set that the chats ran, for its checks.",
+    ),
+    check_options,
+)
 
 
 @click.command("backtest")
 @click.argument("rule")
-@click.argument("chats", metavar="CHAT...", nargs=-1, required=True, type=PATH)
-@tasks_option
-@check_options
+@_chats_and_checks
 @click.option("--json", "as_json", is_flag=True, help="Print the rows and the summary as JSON.")
-def command(
+def backtest_command(
     rule: str, chats: tuple[Path, ...], tasks: Path | None, checks: list[Any], as_json: bool
 ) -> None:
     """Find where RULE would have stopped each saved CHAT. Only a --judge calls a model.
@@ -44,3 +54,23 @@ def command(
         emit_json({"rows": rows, "summary": asdict(result.summary)})
     else:
         emit(repr(result))
+
+
+@click.command("tune")
+@_chats_and_checks
+@click.option("--json", "as_json", is_flag=True, help="Print the rules and figures as JSON.")
+def tune_command(
+    chats: tuple[Path, ...], tasks: Path | None, checks: list[Any], as_json: bool
+) -> None:
+    """Find the stop rules that no other beats on both cost and result, from one team's saved CHATs.
+
+    A CHAT may be a folder of .jsonl files. A good result passes the checks or, with none, is a
+    version that the reviewers approved. Only a --judge calls a model.
+    """
+    saved = [saved_chat(path) for given in chats for path in expand_folder(given)]
+    with redirect_stdout(sys.stderr):  # What a check prints is no part of the result.
+        tuning = tune(saved, checks=checks, tasks=tasks)
+    if as_json:
+        emit_json(tuning.to_dict())
+    else:
+        emit(repr(tuning))

@@ -12,11 +12,8 @@ import click
 from .._teamfile._code import imported
 from .._teamfile._nodes import Context, Node
 from ..evaluation import Judge, Sections
-from ._shared import PATH, Command, options
+from ._shared import Command, options
 
-tasks_option = click.option(
-    "--tasks", type=PATH, metavar="FILE", help="The task set that the chats ran, for its checks."
-)
 _options = options(
     click.option(
         "--section", multiple=True, metavar="HEADING", help="A heading that outputs need."

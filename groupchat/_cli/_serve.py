@@ -1,6 +1,13 @@
-"""`groupchat serve`."""
+"""`groupchat serve`, and `groupchat tasks`, which reads the chats that it keeps."""
 
+import asyncio
+import ipaddress
+import os
+import shlex
 import socket
+import sys
+from contextlib import redirect_stdout
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,13 +15,15 @@ import click
 
 from .._core._checks import did_you_mean
 from .._core._errors import ConfigError
+from .._core._output_files import write_file
+from .._render._wording import counted
 from ._shared import PATH, model_option, say
 from ._temporal_options import Settings, temporal_options
 
 if TYPE_CHECKING:
     from ..serve import App, Service
 
-folder_option = click.option(
+_folder_option = click.option(
     "--chats",
     "folder",
     type=PATH,
@@ -26,7 +35,7 @@ folder_option = click.option(
 
 @click.command("serve")
 @click.argument("teams", metavar="TEAM...", type=PATH, nargs=-1, required=True)
-@folder_option
+@_folder_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks one."
@@ -74,11 +83,6 @@ def command(host: str, port: int, hosts: tuple[str, ...], stdio: bool, **setting
 
 
 def _speak_mcp(settings: dict[str, Any]) -> None:
-    import asyncio
-    import sys
-    from contextlib import redirect_stdout
-    from importlib.util import find_spec
-
     if not find_spec("mcp"):
         raise ConfigError('--stdio needs an extra. In a clone: pip install ".[mcp]"')
     from ..serve._mcp import serve_stdio
@@ -107,8 +111,6 @@ def service_of(
             raise ConfigError(f"--trial names {name!r} twice. Try one version at a time.")
         given[at] = Trial(teams[at], second, percent / 100)
     if temporal:
-        import asyncio
-
         cluster = asyncio.run(temporal.connect())
         from ..serve.temporal import OnTemporal
 
@@ -117,8 +119,6 @@ def service_of(
 
 
 def _listen(app: "App", host: str, port: int) -> None:
-    import asyncio
-
     import uvicorn
 
     class Server(uvicorn.Server):
@@ -147,9 +147,6 @@ def _listen(app: "App", host: str, port: int) -> None:
 
 
 def _announce(app: "App", address: str, port: int) -> None:
-    import ipaddress
-    import os
-
     ip, service = ipaddress.ip_address(address), app.service
     name = "localhost" if ip.is_unspecified else f"[{ip}]" if ip.version == 6 else ip
     say(f"Serving {', '.join(service.teams)}. The chats are in {service.folder.path}.")
@@ -159,3 +156,29 @@ def _announce(app: "App", address: str, port: int) -> None:
         say(f"Open http://{name}:{port}/ and give the token in GROUPCHAT_TOKEN.")
     else:
         say(f"Open http://{name}:{port}/#token={app.token}")
+
+
+@click.command("tasks")
+@click.argument("out", metavar="TASKS.jsonl", type=PATH)
+@_folder_option
+@click.option("--team", metavar="NAME", help="Only this team's chats.")
+def tasks(out: Path, folder: Path, team: str | None) -> None:
+    """Write a task set for `groupchat eval` from the chats that `groupchat serve` has kept.
+
+    It has those that were marked bad, stalled or went to a person. The server may be running.
+    """
+    from ..serve._task_set import task_set, troubled_chats
+
+    if out.suffix.lower() != ".jsonl" or out.exists():
+        raise ConfigError(f"{out} will not do. Give a new file whose name ends in .jsonl.")
+    if not (folder / ".serve").is_dir():
+        raise ConfigError(f"{folder} holds no served chats. Give their folder with --chats.")
+    if out.resolve().parent == folder.resolve():
+        raise ConfigError(f"{out} would be taken for a chat. Give a path outside {folder}.")
+    files = task_set(troubled_chats(folder, team), out.name)
+    for name, data in files.items():
+        if not (path := out.parent / name).exists():  # The others are named after their content.
+            write_file(path, [data], None)
+    count = counted(files[out.name].count(b"\n"), "task")
+    say(f"Wrote {count}. To compare teams on them:")
+    say(f"  groupchat eval TEAM... {shlex.quote(str(out))}")

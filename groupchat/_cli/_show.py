@@ -1,5 +1,6 @@
-"""`groupchat show`."""
+"""`groupchat show` and `groupchat chats`: reading saved chats."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import click
 from .._core._errors import ConfigError
 from .._render._live import replay_to
 from .._render._standing import which_output
-from .._render._wording import recap
+from .._render._wording import brief, counted, ending, recap
+from .._transcript._transcript import Transcript
+from . import _state
 from ._inputs import saved_chat
 from ._out import Out, original_option, out_options
 from ._shared import PATH, emit, emit_json, result_of, say
@@ -29,7 +32,7 @@ from ._shared import PATH, emit, emit_json, result_of, say
 @click.option("--json", "as_json", is_flag=True, help="Print what `run --json` does.")
 @out_options
 @original_option
-def command(
+def show(
     saved: Path | None,
     page: Path | None,
     document: bool,
@@ -65,3 +68,24 @@ def command(
     else:
         transcript.to_html(page)
         say(f"Wrote {page}.")
+
+
+@click.command("chats")
+@click.option("--last", type=click.IntRange(1), default=10, show_default=True, help="How many.")
+def chats(last: int) -> None:
+    """List the latest chats that were run without --save, the newest first."""
+    paths = _state.kept_chats()[:last]
+    if not paths:
+        say(f"There are no chats in {_state.folder()}.")
+        return
+    for path in paths:
+        try:
+            chat = Transcript.load(path)
+        except (ConfigError, OSError):
+            about = "Empty or damaged"
+        else:
+            status = ending(chat.stop)[0] if chat.stop else "Running, or broken off"
+            turns, task = counted(len(chat.turns), "turn"), chat._record.history.task
+            about = f"{status}, {turns}: {brief(task, 60)}"
+        emit(f"{shlex.quote(str(path))}\n  {about}")
+    say("\nTo read one: groupchat show CHAT\nTo go on:    groupchat resume TEAM CHAT")
