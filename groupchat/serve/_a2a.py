@@ -7,7 +7,7 @@ import hashlib
 import json
 import uuid
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import quote
@@ -89,17 +89,15 @@ class _Agent(RequestHandler):
         self, params: types.SendMessageRequest, context: Any
     ) -> AsyncGenerator[Update, None]:
         with _translated():
-            async with aclosing(self._updates(await self._take(params.message))) as updates:
-                async for update in updates:
-                    yield update
+            async for update in self._updates(await self._take(params.message)):
+                yield update
 
     async def on_subscribe_to_task(
         self, params: types.SubscribeToTaskRequest, context: Any
     ) -> AsyncGenerator[Update, None]:
         with _translated():
-            async with aclosing(self._updates(self._open(params.id).id)) as updates:
-                async for update in updates:
-                    yield update
+            async for update in self._updates(self._open(params.id).id):
+                yield update
 
     async def on_get_task(self, params: types.GetTaskRequest, context: Any) -> types.Task:
         with _translated():
@@ -161,11 +159,10 @@ class _Agent(RequestHandler):
         if task.status.state != TaskState.TASK_STATE_WORKING:
             return
         ids: dict[str, Any] = {"task_id": id, "context_id": task.context_id}
-        async with aclosing(progress(self._service, id, since)) as lines:
-            async for line in lines:
-                if line:
-                    status = _status(task, task.status.state, line)
-                    yield types.TaskStatusUpdateEvent(status=status, **ids)
+        async for line in progress(self._service, id, since):
+            if line:
+                status = _status(task, task.status.state, line)
+                yield types.TaskStatusUpdateEvent(status=status, **ids)
         task = self._task(self._chat(id))
         for artifact in task.artifacts:
             yield types.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **ids)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, ValidationError
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
@@ -71,10 +71,11 @@ class _Feedback(_Body):
     comment: str = ""
 
 
-B = TypeVar("B", bound=_Body)
+B = TypeVar("B", bound=BaseModel)
 
 
-async def _body(request: Request, kind: type[B]) -> B:
+async def read_body(request: Request, kind: type[B]) -> B:
+    """The request's JSON as a `kind`, or a `ConfigError` that says what is wrong with it."""
     try:
         return kind.model_validate_json(await request.body() or b"{}")
     except ValidationError as error:
@@ -132,7 +133,7 @@ async def _tasks(service: Service, request: Request) -> object:
 
 
 async def _start(service: Service, request: Request) -> object:
-    body = await _body(request, _Start)
+    body = await read_body(request, _Start)
     id = await service.start(
         body.team,
         body.task,
@@ -188,12 +189,12 @@ async def _file(service: Service, request: Request, id: str, suffix: str) -> obj
 
 
 async def _say(service: Service, request: Request, id: str) -> None:
-    body = await _body(request, _Message)
+    body = await read_body(request, _Message)
     await service.say(id, body.text, key=body.key)
 
 
 async def _answer(service: Service, request: Request, id: str) -> None:
-    body = await _body(request, _Answer)
+    body = await read_body(request, _Answer)
     await service.answer(id, Answer(body.text, body.approve, to=body.to), key=body.key)
 
 
@@ -202,11 +203,11 @@ async def _cancel(service: Service, _: Request, id: str) -> None:
 
 
 async def _carry_on(service: Service, request: Request, id: str) -> None:
-    await service.carry_on(id, key=(await _body(request, _Body)).key)
+    await service.carry_on(id, key=(await read_body(request, _Body)).key)
 
 
 async def _rate(service: Service, request: Request, id: str) -> None:
-    body = await _body(request, _Feedback)
+    body = await read_body(request, _Feedback)
     await service.rate(id, body.good, body.comment)
 
 
@@ -231,10 +232,7 @@ def page_routes(service: Service) -> list[BaseRoute]:
     """The routes under `/api`."""
 
     async def answer(handler: Callable[..., Awaitable[Any]], request: Request) -> Response:
-        try:
-            found = await handler(service, request, **request.path_params)
-        except ClientDisconnect:
-            return Response(status_code=400)
+        found = await handler(service, request, **request.path_params)
         if isinstance(found, Response):
             return found
         return Response(dumps(found or {}), media_type="application/json")

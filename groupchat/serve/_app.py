@@ -4,34 +4,29 @@ import asyncio
 import os
 import re
 import secrets
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from typing import TypeAlias
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from importlib.util import find_spec
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute, Match, Router
+from starlette.routing import BaseRoute, Match, Route, Router
 from starlette.types import Receive, Scope, Send
 
 from .._core._errors import ConfigError
 from .._core._secrets import keep_secret
 from ._api import page_files, page_routes
-from ._errors import http_status
+from ._errors import Busy, Conflict, NotFound, TooLarge
 from ._gate import Gate, refusal, with_headers
-from ._protocols import protocol_routes
+from ._openai import openai_routes
 from ._service import Service
 
-Routes: TypeAlias = Sequence[BaseRoute] | AbstractAsyncContextManager[Sequence[BaseRoute]]
-
-# Each gives its routes or, if it has something to start and stop, a context manager of them.
-_BEHIND_THE_TOKEN: list[Callable[[Service], Routes]] = [
-    page_routes,
-    protocol_routes,
-]
-_PUBLIC: list[BaseRoute] = page_files()
+_PUBLIC = page_files()
+_STATUSES: dict[type, int] = {NotFound: 404, Conflict: 409, TooLarge: 413, Busy: 429}
 SHORTEST_TOKEN = 16
 
 
@@ -107,22 +102,46 @@ class App:
         """One task enters and leaves everything, as the task groups of the SDKs require."""
         async with AsyncExitStack() as stack:
             try:
-                routes = [*_PUBLIC]
-                for make in _BEHIND_THE_TOKEN:
-                    made = make(self.service)
-                    is_plain = isinstance(made, Sequence)
-                    routes += made if is_plain else await stack.enter_async_context(made)  # type: ignore[arg-type]
+                routes = await _routes(self.service, stack)
                 await stack.enter_async_context(self.service)
             except Exception as error:
                 self._ready.set_exception(error)
                 return
-            handlers = dict.fromkeys((ConfigError, HTTPException), _refused)
+            handlers = dict.fromkeys((ConfigError, HTTPException, ClientDisconnect), _refused)
             self._ready.set_result(Starlette(routes=routes, exception_handlers=handlers))
             await self._closing.wait()
+
+
+async def _routes(service: Service, stack: AsyncExitStack) -> list[BaseRoute]:
+    """Every route. A protocol whose SDK is not installed says how to get it."""
+    mcp = Route("/mcp", _missing("mcp"))
+    if find_spec("mcp"):
+        from ._mcp import mcp_route
+
+        mcp = await stack.enter_async_context(mcp_route(service))
+    return [
+        *_PUBLIC,
+        *page_routes(service),
+        *openai_routes(service),
+        Route("/a2a/{team}/.well-known/agent-card.json", partial(_agent, service)),
+        Route("/a2a/{team}", partial(_agent, service), methods=["POST"]),
+        mcp,
+    ]
+
+
+async def _agent(service: Service, request: Request) -> Response:
+    if not find_spec("a2a"):
+        return _missing("a2a")
+    from ._a2a import answer
+
+    return await answer(service, request)
+
+
+def _missing(extra: str) -> Response:
+    return refusal(501, f'The server needs an extra. In its clone: pip install ".[{extra}]"')
 
 
 async def _refused(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail)
-    assert isinstance(error, ConfigError)
-    return refusal(http_status(error), str(error))
+    return refusal(_STATUSES.get(type(error), 400), str(error))

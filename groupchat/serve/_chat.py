@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from .._core._events import Call, Delta, Event, Message, Notice, Status, Stop
 from .._core._record import Record
+from .._engine._inbox import count_heard
 from .._transcript._transcript import Transcript
 from ._folder import Folder, Notes
 
@@ -54,7 +55,8 @@ class Chat:
     @property
     def unread(self) -> list[str]:
         """The user's messages that the team has not had yet."""
-        return self.notes.unread(self.record.events)
+        order = self.notes.order
+        return self.notes.said[count_heard(self.record.events[order.at :] if order else ()) :]
 
     @classmethod
     def _read(cls, folder: Folder, id: str) -> Self:

@@ -17,8 +17,3 @@ class TooLarge(ConfigError):
 
 class Busy(ConfigError):
     """`max_chats` are running, or the service is stopping. Try again later."""
-
-
-def http_status(error: ConfigError) -> int:
-    """The status with which to answer."""
-    return {NotFound: 404, Conflict: 409, TooLarge: 413, Busy: 429}.get(type(error), 400)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -101,30 +102,20 @@ async def go_on(service: Service, team: str, handle: str, text: str) -> tuple[st
 async def progress(service: Service, id: str, since: int) -> AsyncGenerator[str, None]:
     """A line for each step until the chat ends or waits, and an empty one after a silence."""
     chat, told = service.chat(id), time.monotonic()
-    ended = asyncio.ensure_future(service.result(id))
-    try:
-        while True:
-            is_over, changes, new = ended.done(), chat.changes, chat.record.events[since:]
-            since += len(new)
-            for line in filter(None, map(_line, new)):
-                told = time.monotonic()
-                yield line
-            if is_over:
-                ended.result()
-                return
-            if time.monotonic() - told >= QUIET:
-                told = time.monotonic()
-                yield ""
-            await _either(ended, asyncio.ensure_future(chat.changed(changes)))
-    finally:
-        ended.cancel()
-
-
-async def _either(ended: asyncio.Future[Any], changed: asyncio.Future[Any]) -> None:
-    try:
-        await asyncio.wait([ended, changed], timeout=QUIET, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        changed.cancel()
+    while True:
+        changes, new = chat.changes, chat.record.events[since:]
+        since += len(new)
+        for line in filter(None, map(_line, new)):
+            told = time.monotonic()
+            yield line
+        if chat.changes == changes and not service._is_running(chat):
+            return
+        if time.monotonic() - told >= QUIET:
+            told = time.monotonic()
+            yield ""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(QUIET):
+                await chat.changed(changes)
 
 
 def _line(event: Event) -> str:

@@ -12,7 +12,6 @@ from .._core._errors import ConfigError
 from .._core._events import Answer, Event
 from .._core._model import File
 from .._core._output_files import FileKind, write_file
-from .._engine._inbox import count_heard
 from .._transcript._journal import load
 from ._errors import NotFound
 
@@ -73,10 +72,6 @@ class Notes:
     original: Upload | None = None
     feedback: Feedback | None = None
     keys: list[str] = field(default_factory=list)
-
-    def unread(self, events: list[Event]) -> list[str]:
-        """The messages that are not among `events` yet."""
-        return self.said[count_heard(events[self.order.at :] if self.order else ()) :]
 
 
 _NOTES = TypeAdapter(Notes)

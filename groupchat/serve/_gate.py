@@ -33,6 +33,7 @@ class Gate:
 
     def __init__(self, token: str, hosts: Sequence[str], most_bytes: int) -> None:
         self._token, self._most = token.encode(), most_bytes
+        self._too_large = f"The request is too large: {most_bytes:,} bytes is the most."
         self._hosts = {host.lower() for host in hosts}
         self._names = {"localhost", *map(_name, self._hosts)} - {""}
 
@@ -65,10 +66,6 @@ class Gate:
             return message
 
         return counted
-
-    @property
-    def _too_large(self) -> str:
-        return f"The request is too large: {self._most:,} bytes is the most."
 
 
 def with_headers(send: Send) -> Send:

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -80,24 +80,15 @@ class Index:
     def catch_up(self, folder: Folder) -> list[Chat]:
         """Follow whatever has changed in `folder`. Returns the chats that were running."""
         known, found, unfinished = self.stamps(), folder.stamps(), []
-        for id in known.keys() - found.keys():
-            self._drop(id)
-        for id in (id for id, stamp in found.items() if known.get(id) != stamp):
-            try:
-                chat = Chat._read(folder, id)
-            except (ConfigError, OSError) as error:
-                logging.getLogger("groupchat.serve").warning("A chat is left out: %s", error)
-                self._drop(id)
-                continue
-            self.put(chat, found[id])
+        with self._db:
+            for id in (id for id, stamp in known.items() if found.get(id) != stamp):
+                self._db.execute("DELETE FROM chats WHERE id = ?", (id,))
+                self._db.execute("DELETE FROM words WHERE id = ?", (id,))
+        for chat in readable(folder, (id for id in found if known.get(id) != found[id])):
+            self.put(chat, found[chat.id])
             if chat.state == "running":
                 unfinished.append(chat)
         return sorted(unfinished, key=lambda chat: chat.notes.created)
-
-    def _drop(self, id: str) -> None:
-        with self._db:
-            for table in ("chats", "words"):
-                self._db.execute(f"DELETE FROM {table} WHERE id = ?", (id,))
 
     def rows(
         self, filters: Mapping[str, str], order: str = "created", limit: int = -1, skip: int = 0
@@ -114,6 +105,15 @@ class Index:
         """How many rows pass every filter."""
         where, values = _where(filters)
         return int(self._db.execute(f"SELECT count(*) FROM chats {where}", values).fetchone()[0])
+
+
+def readable(folder: Folder, ids: Iterable[str]) -> Iterator[Chat]:
+    """These chats, read from their files. One that cannot be is left out, with a warning."""
+    for id in ids:
+        try:
+            yield Chat._read(folder, id)
+        except (ConfigError, OSError) as error:
+            logging.getLogger("groupchat.serve").warning("A chat is left out: %s", error)
 
 
 def row_of(chat: Chat) -> Row:

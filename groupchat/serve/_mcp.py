@@ -4,7 +4,7 @@ import asyncio
 import re
 import zlib
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Any
 
 import mcp_types as types
@@ -98,10 +98,9 @@ async def _report(
     """Tell of each step until the chat ends or waits. Cancelling the call cancels the chat."""
     chat, count = service.chat(id), 0
     try:
-        async with aclosing(progress(service, id, since)) as lines:
-            async for line in lines:
-                count += 1
-                await context.session.report_progress(count, message=line or "Still working.")
+        async for line in progress(service, id, since):
+            count += 1
+            await context.session.report_progress(count, message=line or "Still working.")
     except asyncio.CancelledError:
         if chat.state == "running":
             await service.cancel(id)

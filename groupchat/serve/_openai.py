@@ -10,18 +10,17 @@ import json
 import re
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
-from starlette.requests import ClientDisconnect, Request
+from pydantic import BaseModel
+from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
 from .._core._errors import ConfigError
 from .._core._model import File
-from .._reading._typed import problems
+from ._api import read_body
 from ._exchange import Result, go_on, progress
 from ._service import Service
 
@@ -112,22 +111,15 @@ def openai_routes(service: Service) -> list[BaseRoute]:
 
 
 async def _complete(service: Service, request: Request) -> Response:
-    try:
-        asked = _Completion.model_validate_json(await request.body())
-    except ValidationError as error:
-        raise ConfigError(f"The request has {problems(error)}.") from None
-    except ClientDisconnect:
-        return Response(status_code=400)
+    asked = await read_body(request, _Completion)
     id, since = await _begin(service, asked.model, asked.messages)
     head = {"id": f"chatcmpl-{id}-{since}", "created": int(time.time()), "model": asked.model}
     if asked.stream:
         with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
         return _Stream(service, id, _chunks(service, id, since, head, with_usage))
 
-    ended, left = (
-        asyncio.ensure_future(service.result(id)),
-        asyncio.ensure_future(request.receive()),
-    )
+    ended = asyncio.ensure_future(service.result(id))
+    left = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([ended, left], return_when=asyncio.FIRST_COMPLETED)
         if not ended.done():
@@ -199,9 +191,8 @@ async def _chunks(
 
     yield chunk({"role": "assistant", "content": ""})
     try:
-        async with aclosing(progress(service, id, since)) as lines:
-            async for line in lines:
-                yield chunk({"reasoning_content": f"{line}\n\n"}) if line else ": working\n\n"
+        async for line in progress(service, id, since):
+            yield chunk({"reasoning_content": f"{line}\n\n"}) if line else ": working\n\n"
         result = Result.of(service.chat(id), since)
     except ConfigError as error:
         yield _data({"error": {"message": str(error)}})

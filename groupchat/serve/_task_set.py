@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import logging
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -14,18 +13,13 @@ from .._core._events import Start
 from .._engine._input import names_a_file
 from ._chat import Chat
 from ._folder import Folder
-from ._index import Row, row_of
+from ._index import Row, readable, row_of
 
 
 def troubled_chats(path: Path, team: str | None) -> Iterator[Chat]:
     """Those that were marked bad, stalled or went to a person, read without the index."""
     folder = Folder(path)
-    for id in folder.stamps():
-        try:
-            chat = Chat._read(folder, id)
-        except ConfigError as error:
-            logging.getLogger("groupchat.serve").warning("A chat is left out: %s", error)
-            continue
+    for chat in readable(folder, folder.stamps()):
         if team in (None, chat.notes.team) and row_of(chat)["trouble"]:
             yield chat
 
