@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from .._reading._diff import diff_steps
 from .._reading._words import terms
@@ -31,19 +31,13 @@ def pair_up(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int | None
         if same:
             yield from zip(olds, news, strict=True)
             continue
+        # Paragraphs that were replaced one for one keep their places, and so their formatting.
         old_at, new_at = olds.start, news.start
         for a, b in _alike([old[at] for at in olds], [new[at] for at in news]):
-            yield from _in_turn(range(old_at, olds[a]), range(new_at, news[b]))
+            yield from zip_longest(range(old_at, olds[a]), range(new_at, news[b]))
             yield olds[a], news[b]
             old_at, new_at = olds[a] + 1, news[b] + 1
-        yield from _in_turn(range(old_at, olds.stop), range(new_at, news.stop))
-
-
-def _in_turn(olds: range, news: range) -> Iterator[tuple[int | None, int | None]]:
-    """Paragraphs that were replaced one for one keep their places, and so their formatting."""
-    yield from zip(olds, news, strict=False)
-    yield from ((at, None) for at in olds[len(news) :])
-    yield from ((None, at) for at in news[len(olds) :])
+        yield from zip_longest(range(old_at, olds.stop), range(new_at, news.stop))
 
 
 def _alike(old: list[str], new: list[str]) -> list[tuple[int, int]]:

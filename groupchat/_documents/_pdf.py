@@ -61,9 +61,5 @@ def read_pdf(data: bytes, name: str) -> PdfDocument:
 def _has_pictures(page: PageObject) -> bool:
     resources = page.get("/Resources")
     objects = resources and resources.get_object().get("/XObject")
-    kinds = (
-        [one.get_object().get("/Subtype") for one in objects.get_object().values()]
-        if objects
-        else []
-    )
-    return "/Image" in kinds
+    found = objects.get_object().values() if objects else ()
+    return any(one.get_object().get("/Subtype") == "/Image" for one in found)

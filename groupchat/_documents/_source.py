@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from .._core._errors import ConfigError
-from ._quotes import find_quote
 
 _HEADING = re.compile(r"^(?:(```|~~~).*?^\1|#{1,6}[ \t]+([^\n]+))", re.M | re.S)
 
@@ -80,11 +79,6 @@ class SourceDocument:
         if not self.text.strip("\ufeff").strip():
             only = f", but for what cannot be read ({', '.join(self.omitted)})" * bool(self.omitted)
             raise ConfigError(f"{self.name} is empty{only}. Give a file that holds the document.")
-
-    def place_of(self, quote: str) -> Place | None:
-        """Where `quote` first occurs, whatever its case, spacing and punctuation."""
-        found = find_quote(self.text, quote)
-        return self._place_at(found[0]) if found else None
 
     def revised(self, text: str, author: str, comments: Sequence[Comment] = ()) -> Revision:
         """The file with `text` in place of its own, and all else as it was.

@@ -11,6 +11,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from groupchat import ConfigError, File
 from groupchat._documents._open import read_document
+from groupchat._documents._quotes import find_quote
 from groupchat._documents._text import patch
 
 from .helpers import reviewed, revised, swap
@@ -81,13 +82,17 @@ def test_git_applies_the_patch(tmp_path, kind, name):
     assert (tmp_path / name).read_bytes() == after
 
 
+def place_of(document, quote):
+    return document._place_at(find_quote(document.text, quote)[0])
+
+
 def test_a_loose_quote_is_placed_by_line_and_heading():
     document = read_document((FRONT + TEXT).encode(), "a.md")
 
-    place = document.place_of("we CLOSE at five ... sharp")
+    place = place_of(document, "we CLOSE at five ... sharp")
 
     assert (place.line, place.heading) == (9, "Café rules")
-    assert document.place_of("Nothing like it") is None
+    assert find_quote(document.text, "Nothing like it") is None
 
 
 def pdf(*pages, password=None):
@@ -116,7 +121,7 @@ def test_a_pdf_is_reviewed_by_page_and_never_written(tmp_path):
 
     assert result.output.startswith("[Page 1]\n\nWe open at nine.")
     assert "1 page without text (2)" in result.warnings[0].detail
-    assert str(read_document(data, "hours.pdf").place_of("close at five")) == "page 3"
+    assert str(place_of(read_document(data, "hours.pdf"), "close at five")) == "page 3"
     with pytest.raises(ConfigError, match=r"cannot be written as \.pdf"):
         result.save_document(tmp_path / "hours.pdf")
 

@@ -106,19 +106,19 @@ class Contents:
         rows = [(row, list(self._cells(row))) for row in _rows(table)]
         width = max((len(cells) for _, cells in rows), default=0)
         for at, (row, cells) in enumerate(rows if width else ()):
-            cells += [Passage([], {}) for _ in range(width - len(cells))]
+            cells += _merged(width - len(cells))
             block = Block(Shape("row"), [cell.spans() for cell in cells], opens_table=at == 0)
             self.entries.append(Entry(block, row, cells))
 
     def _cells(self, row: Element) -> Iterator[Passage]:
-        yield from _merged(number(value(row, "trPr/gridBefore")))
+        yield from _merged(columns_at(row, "trPr/gridBefore", 0))
         for cell in children(row, "tc"):
             paragraphs = list(_paragraphs(cell))
             labels = {p: f"{one.text or '•'} " for p in paragraphs if (one := self._label(p))}
             continues = find(cell, "tcPr/vMerge") is not None
             hidden = continues and value(cell, "tcPr/vMerge") != "restart"
             yield Passage([] if hidden else paragraphs, self._links, labels)
-            yield from _merged(number(value(cell, "tcPr/gridSpan"), 1) - 1)
+            yield from _merged(columns_at(cell, "tcPr/gridSpan", 1) - 1)
 
     def _label(self, paragraph: Element) -> Label | None:
         if find(paragraph, "pPr/rPr/del") is not None and not Passage([paragraph], {}).pieces():
@@ -135,8 +135,13 @@ def children(container: Element, *tags: str) -> Iterator[Element]:
             yield child
 
 
+def columns_at(element: Element, path: str, default: int) -> int:
+    """How many columns a row skips, or a cell spans."""
+    return min(number(value(element, path), default), _MOST_COLUMNS)
+
+
 def _merged(count: int) -> list[Passage]:
-    return [Passage([], {}) for _ in range(min(count, _MOST_COLUMNS))]
+    return [Passage([], {}) for _ in range(count)]
 
 
 def _rows(table: Element) -> list[Element]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from copy import deepcopy
 
 from .._blocks import Block, Shape
-from ._contents import Contents, Entry, children
+from ._contents import Contents, Entry, children, columns_at
 from ._numbering import Label
 from ._package import Package
 from ._passage import Passage
@@ -111,15 +111,11 @@ def empty_row(like: Entry | None, columns: int) -> tuple[Element, list[Element |
         return make("tr", *(make("tc", one) for one in paragraphs)), list(paragraphs)
     row = make("tr", settings := deepcopy(find(like.element, "trPr")))
     remove(settings, "ins", "del", "trPrChange", "tblHeader")
-    by_column: list[Element | None] = [None] * _count(find(settings, "gridBefore"), 0)
+    by_column: list[Element | None] = [None] * columns_at(row, "trPr/gridBefore", 0)
     for cell in children(like.element, "tc"):
         look, first = deepcopy(find(cell, "tcPr")), find(cell, "p")
         remove(look, "vMerge", "cellIns", "cellDel", "cellMerge", "tcPrChange")
         paragraph = make("p", None if first is None else settings_of(first))
         row.append(make("tc", look, paragraph))
-        by_column += [paragraph, *[None] * (_count(find(look, "gridSpan"), 1) - 1)]
+        by_column += [paragraph, *[None] * (columns_at(cell, "tcPr/gridSpan", 1) - 1)]
     return row, by_column
-
-
-def _count(setting: Element | None, default: int) -> int:
-    return default if setting is None else min(number(setting.get(w("val")), default), 64)

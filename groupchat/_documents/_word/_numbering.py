@@ -40,17 +40,14 @@ class Styles:
     def __init__(self, package: Package) -> None:
         styles = [one for part in package.parts("styles") for one in part.iterchildren(w("style"))]
         self._styles = {style.get(w("styleId")): style for style in styles}
-        self._chains: dict[str | None, list[Element]] = {}
 
     def chain(self, paragraph: Element) -> list[Element]:
         """The paragraph, its style, and those that that is based on."""
-        name = value(paragraph, "pPr/pStyle")
-        if name not in self._chains:
-            chain, at = self._chains.setdefault(name, []), name
-            while at and (style := self._styles.get(at)) is not None and len(chain) < 20:
-                chain.append(style)
-                at = value(style, "basedOn")
-        return [paragraph, *self._chains[name]]
+        chain, name = [paragraph], value(paragraph, "pPr/pStyle")
+        while name and (style := self._styles.get(name)) is not None and len(chain) <= 20:
+            chain.append(style)
+            name = value(style, "basedOn")
+        return chain
 
     def heading_level(self, paragraph: Element) -> int | None:
         """From 1 to 6, or 0 for a title."""

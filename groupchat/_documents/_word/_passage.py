@@ -89,15 +89,14 @@ class Passage:
                 elif child.tag != _FORMAT and all(len(one) > 1 for one in fields):
                     text += _text_of(child)
             if text and not is_on(run, "rPr/vanish"):
-                yield Piece(text, self._link(run, paragraph, fields), run)
+                yield Piece(text, self._link(run, fields), run)
 
-    def _link(self, run: Element, paragraph: Element, fields: list[list[str]]) -> str:
+    def _link(self, run: Element, fields: list[list[str]]) -> str:
+        for link in run.iterancestors(w("hyperlink")):
+            if address := self.links.get(link.get(f"{{{RELATIONS}}}id", "")):
+                return "#".join(filter(None, (address, link.get(w("anchor")))))
         codes = [one[0] for one in fields]
-        if run.getparent() is not paragraph:
-            for link in run.iterancestors(w("hyperlink")):
-                if address := self.links.get(link.get(f"{{{RELATIONS}}}id", "")):
-                    return "#".join(filter(None, (address, link.get(w("anchor")))))
-            codes += [one.get(w("instr"), "") for one in run.iterancestors(w("fldSimple"))]
+        codes += [one.get(w("instr"), "") for one in run.iterancestors(w("fldSimple"))]
         for code in codes:
             if match := _HYPERLINK.match(code):
                 return "#".join(filter(None, match.groups()))
