@@ -315,13 +315,12 @@ def _digest(text: str) -> bytes:
 
 def _json(what: str, value: object) -> str:
     try:
-        return _string(f"{what}, as JSON,", json.dumps(value, allow_nan=False))
-    except ConfigError:
-        raise
+        text = json.dumps(value, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise ConfigError(
             f"{what} is not JSON data: {error}. Use strings, numbers, lists and dicts."
         ) from None
+    return _string(f"{what}, as JSON,", text)
 
 
 def _expiry(ttl: float | None) -> float | None:

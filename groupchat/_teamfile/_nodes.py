@@ -86,12 +86,6 @@ class Node:
         pairs = self.value.items() if self.shape == "mapping" else ()
         return next((node for name, node in pairs if fold(name) == fold(key)), None)
 
-    def without(self, *keys: str) -> Node:
-        """This mapping, less some keys."""
-        gone = set(map(fold, keys))
-        rest = {name: node for name, node in self.value.items() if fold(name) not in gone}
-        return Node(rest, self.file, self.context, self.key, self.line)
-
     def path(self, text: str | None = None) -> Path:
         """This scalar, or `text`, as a path from the folder of its file."""
         given = (self.value if text is None else text).strip()

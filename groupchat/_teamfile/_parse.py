@@ -93,7 +93,7 @@ class _Json(_Reader):
                 "double quotes, no comments, and no comma after a last item."
             ) from None
         except RecursionError:
-            self.count(self.root, DEEPEST + 1)
+            raise self.root.mistake(_TOO_DEEP) from None
         return self.build(data, "", 0)
 
     def build(self, data: Any, key: str, depth: int) -> Node:

@@ -75,24 +75,7 @@ def _output_type(node: Node) -> Any:
 
 _TYPE = Kind("review or module:name", {"type": "string"}, _output_type)
 AGENT = kinds.defined(
-    "agent",
-    lambda: Kind(
-        "a mapping with a name",
-        {
-            "anyOf": [
-                _MODEL_AGENT.schema,
-                _HUMAN.schema,
-                _CHECK.schema,
-                _EXTERNAL.schema,
-                {"type": "string"},
-            ]
-        },
-        _agent,
-        ("mapping", "scalar"),
-    ),
-    "an agent, as a mapping with a name",
-    "mapping",
-    "scalar",
+    "agent", lambda: _any_agent(), "an agent, as a mapping with a name", "mapping", "scalar"
 )
 _ASK = strategies.function("way to ask a person", "state")
 _PAIR = fields("an example", {"prompt": TEXT, "reply": TEXT}, ["prompt", "reply"])
@@ -147,26 +130,25 @@ def _external(found: Json) -> Agent:
 
 
 _NAMED = {key: _COMMON[key] for key in ("name", "description")}
+_FUNCTION = Kind("module:name", {"type": "string"}, imported)
 _CHECK: Kind = fields(
-    "a check",
-    _NAMED
-    | {
-        "check": Kind("module:name", {"type": "string"}, imported).about("A function of the draft.")
-    },
-    ["name", "check"],
+    "a check", _NAMED | {"check": _FUNCTION.about("A function of the draft.")}, ["name", "check"]
 ).then(lambda found: Check(function=found.pop("check"), **found))
 _EXTERNAL: Kind = fields(
     "an external agent",
-    _NAMED
-    | {
-        "external": Kind("module:name", {"type": "string"}, imported).about(
-            "A function of the turn, or an External."
-        ),
+    {
+        **_NAMED,
+        "external": _FUNCTION.about("A function of the turn, or an External."),
         **_instructions("Added to its prompt."),
         **{key: _AGENT_KEYS[key] for key in ("output_type", "view", "guards")},
     },
     ["name", "external"],
 ).then(_external)
+
+
+def _any_agent() -> Kind:
+    forms = [kind.schema for kind in (_MODEL_AGENT, _HUMAN, _CHECK, _EXTERNAL, TEXT)]
+    return Kind("a mapping with a name", {"anyOf": forms}, _agent, ("mapping", "scalar"))
 
 
 def _agent(node: Node) -> Agent:
@@ -310,7 +292,8 @@ def _document(path: Path, context: Context) -> Node:
     root = parse(path, context)
     if root.shape != "mapping":
         return root
-    return root.without("$schema", *(key for key in root.value if key.lower().startswith("x-")))
+    own = [key for key in root.value if fold(key) != "$schema" and not key.lower().startswith("x-")]
+    return replace(root, value={key: root.value[key] for key in own})
 
 
 def _check_mentions(context: Context, agents: list[Agent]) -> None:
