@@ -8,7 +8,7 @@ from groupchat import ChatState, Pick, Stop
 
 from ._graph_checks import starts_with_first
 from ._rule import USER, Rule, Said, conditions, holds, reason
-from ._shared import among, is_named, listed
+from ._shared import among, is_named, present
 
 _BY = "graph"
 
@@ -57,9 +57,9 @@ class _Step:
 
     def __init__(self, rules: Sequence[Rule], state: ChatState, place: Place) -> None:
         self._rules, self._state, self._turns = rules, state, state.turns
-        present = {agent.name for agent in state.agents}  # A chat may go on with another team.
+        team = {agent.name for agent in state.agents}  # A chat may go on with another team.
         self.place = Place(**asdict(place))
-        self.place.due = {name: why for name, why in place.due.items() if name in present}
+        self.place.due = {name: why for name, why in place.due.items() if name in team}
         self._open: dict[str, Said] = {}  # The turns that no rule has taken yet.
         self._used_up: dict[str, int] = {}  # By speaker: a rule that only its bound held back.
 
@@ -124,7 +124,7 @@ class _Step:
 
     async def _take(self, number: int, rule: Rule, groups: list[list[str]]) -> None:
         """Follow `rule` once, for all the groups of turns that it holds for."""
-        then = [a.name for name in listed(rule.then) for a in among(self._state.agents, name)]
+        then = present(self._state, rule.then)
         taken: list[str] = []
         for names in groups if then or is_named(USER, rule.then) else ():
             answer = holds(rule, [self._open[name] for name in names], self._state)

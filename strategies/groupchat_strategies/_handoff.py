@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Human, Message, Pick, Selection
 from groupchat.checks import require_int
 
-from ._shared import Names, among, is_named
+from ._shared import Names, among, in_order_after, is_named
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,7 @@ class Handoff(Selection):
         return None
 
     def _rescue(self, state: ChatState, route: tuple[str, str], why: str) -> Pick:
-        names = [agent.name for agent in state.agents]
-        after = names.index(route[1]) + 1
         rescuers = [agent.name for agent in among(state.agents, self.fallback or ())]
         rescuers += [agent.name for agent in state.agents if isinstance(agent, Human)]
-        rescuers += [name for name in (*names[after:], *names) if name not in route]
+        rescuers += [name for name in in_order_after(state, route[1]) if name not in route]
         return Pick([*rescuers, route[0]][0], why, fallback=True)

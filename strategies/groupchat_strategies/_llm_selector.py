@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from groupchat import Agent, ChatState, ConfigError, GroupChat, Model, Pick, Selection
 
-from ._shared import Names, among, clip
+from ._shared import Names, among, clip, in_order_after
 
 _ATTEMPTS = 2
 _REASONING = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.I | re.S)
@@ -54,10 +54,8 @@ class LLMSelector(Selection):
             if name := _named(answer, [agent.name for agent in state.agents], names):
                 return Pick(name, "chosen by a model")
             prompt += f"\n{clip(answer, 40)!r} is not one of them. Give exactly one name."
-        order = [agent.name for agent in state.agents]
-        last = state.last
-        after = order.index(last.speaker) + 1 if last and last.speaker in order else 0
-        name = next(name for name in order[after:] + order[:after] if name in names)
+        order = in_order_after(state, state.last.speaker if state.last else None)
+        name = next(name for name in order if name in names)
         return Pick(name, f"the model named no candidate in {_ATTEMPTS} tries", fallback=True)
 
     def _eligible(self, state: ChatState) -> Sequence[Agent]:

@@ -9,7 +9,7 @@ from groupchat import Agent, Answer, ChatState, GroupChat, Model, Pick, Selectio
 from groupchat.checks import require_int
 
 from ._planner_text import Ledger, ledger_prompt, plan_prompt, read_ledger, read_plan
-from ._shared import checks_of
+from ._shared import checks_of, in_order_after
 
 _BY = "Planner"
 _ATTEMPTS = 2
@@ -58,9 +58,8 @@ class Planner(Selection):
     async def __call__(self, state: ChatState) -> Pick | Stop:
         plan = await self._confirmed(state, _latest_plan(state) or await self._plan(state))
         ledger = await self._ledger(state, plan)
-        if ledger.done:
-            return Stop("plan_done", ledger.reason or "the planner finds the task done")
-        if len(state.turns) > plan.turn and self._count_stalls(state, ledger) >= self.max_stalls:
+        under_way = not ledger.done and len(state.turns) > plan.turn
+        if under_way and self._count_stalls(state, ledger) >= self.max_stalls:
             if plan.attempt >= self.max_plans:
                 plans = "its plan" if plan.attempt == 1 else f"{plan.attempt} plans"
                 why = f"no progress with {plans}: {ledger.reason}".removesuffix(": ")
@@ -101,8 +100,7 @@ class Planner(Selection):
             if ledger := read_ledger(await state.ask(prompt, self.model), names):
                 lacking = ledger.done and _lacking(state)
                 return Ledger(lacking, reason=lacking.reason) if lacking else ledger
-        last = state.last.speaker if state.last else None
-        name = names[(names.index(last) + 1) % len(names) if last in names else 0]
+        name = in_order_after(state, state.last.speaker if state.last else None)[0]
         why = f"the planner's model gave no usable answer in {_ATTEMPTS} tries"
         return Ledger(Pick(name, why, fallback=True), reason=why)
 

@@ -11,7 +11,7 @@ from groupchat.checks import name_key
 from . import _graph
 from ._graph_checks import check_graph, graph_routes, rule_routes
 from ._rule import USER, Route, Rule, Said, holds, reason
-from ._shared import Names, among, checks_of, judges, listed, name_keys, reviewers
+from ._shared import Names, checks_of, judges, listed, name_keys, present, reviewers
 
 Picked = Pick | list[Pick] | Stop | None
 
@@ -38,10 +38,7 @@ class RoundRobin(Selection):
         return [(after, then, "") for after, then in ring]
 
     def __call__(self, state: ChatState) -> Pick | None:
-        order = [agent.name for agent in state.agents]
-        if self.order is not None:
-            present = {name_key(name): name for name in order}
-            order = [present[name] for name in name_keys(self.order) if name in present]
+        order = present(state, state.agents if self.order is None else self.order)
         if not order:
             return None
         if (drafter := state.sent_back) and drafter.speaker in order:
@@ -157,13 +154,10 @@ class Rules(Selection):
         said = [Said(turn.speaker, turn.text, turn.verdict) for turn in state.latest]
         said = said or [Said(USER, state.task)]
         for number, rule in enumerate(self.rules[start:], start + 1):
-            present = [
-                agent for name in name_keys(rule.then) for agent in among(state.agents, name)
-            ]
             if rule.verdict == "approved" and len(said) < len(state.picked):  # One was skipped.
                 continue
-            if present and (answer := holds(rule, said, state)):
-                picks = [Pick(agent.name, reason(rule, number)) for agent in present]
+            if (then := present(state, rule.then)) and (answer := holds(rule, said, state)):
+                picks = [Pick(name, reason(rule, number)) for name in then]
                 picked = picks if len(picks) > 1 else picks[0]
                 waits = inspect.isawaitable(answer)
                 return self._after_async_rule(answer, picked, state, number) if waits else picked

@@ -29,6 +29,19 @@ def among(agents: Iterable[Agent], names: Names) -> list[Agent]:
     return [agent for agent in agents if is_named(agent.name, names)]
 
 
+def present(state: ChatState, names: Names) -> list[str]:
+    """Those of `names` who take part, in that order and as the chat spells them."""
+    spelt = {name_key(agent.name): agent.name for agent in state.agents}
+    return [spelt[key] for key in name_keys(names) if key in spelt]
+
+
+def in_order_after(state: ChatState, name: str | None) -> list[str]:
+    """Everyone, going round from the next after `name` or, if that is nobody here, the first."""
+    names = [agent.name for agent in state.agents]
+    at = names.index(name) + 1 if name in names else 0
+    return names[at:] + names[:at]
+
+
 def reviewers(team: ChatState | GroupChat, by: Names | None) -> list[Agent]:
     """Those named in `by`; by default everyone but the drafters."""
     if by is not None:
