@@ -18,10 +18,7 @@ _COMMANDS = {
     "review": ("_review:command", "Review Word, PDF and Markdown files, with no team file."),
     "show": ("_show:show", "Show a saved chat, in the terminal or as a page."),
     "chats": ("_show:chats", "List the latest chats that were run without --save."),
-    "backtest": (
-        "_backtest:backtest_command",
-        "Try a stop rule on saved chats, with no model call.",
-    ),
+    "backtest": ("_backtest:command", "Try a stop rule on saved chats, with no model call."),
     "tune": ("_backtest:tune_command", "Find the best stop rules for saved chats."),
     "eval": ("_eval:command", "Run a task set on teams, and compare them."),
     "serve": ("_serve:command", "Serve teams as a web page, and to other programs."),

@@ -32,7 +32,7 @@ _chats_and_checks = options(
 @click.argument("rule")
 @_chats_and_checks
 @click.option("--json", "as_json", is_flag=True, help="Print the rows and the summary as JSON.")
-def backtest_command(
+def command(
     rule: str, chats: tuple[Path, ...], tasks: Path | None, checks: list[Any], as_json: bool
 ) -> None:
     """Find where RULE would have stopped each saved CHAT. Only a --judge calls a model.

@@ -15,7 +15,6 @@ from . import _wording as words
 from ._changes import Passage, compare, marked
 from ._escape import escape_controls, in_notebook
 from ._streams import Streams
-from ._warnings import is_warning
 from ._wording import Tone
 
 if TYPE_CHECKING:
@@ -187,7 +186,7 @@ def _write(pen: Pen, record: Record, event: Event, before: Document) -> None:
         case _:
             if found := words.aside(event):
                 label, text, tone = found
-                most = words.LONGEST_WARNING if is_warning(event) else 300
+                most = words.LONGEST_WARNING if words.is_warning(event) else 300
                 pen.line(f"  * {words.brief(label)}: {words.brief(text, most)}", tone)
 
 

@@ -11,7 +11,6 @@ from ._html._page import CELL_FOLDS, view
 from ._html._parts import dim, styled
 from ._html._turns import Conversation
 from ._streams import Streams
-from ._warnings import one_line
 
 LATEST = 30  # The blocks that are shown during a run, so that a redraw takes constant time.
 PAUSE = 0.2  # Seconds between redraws.
@@ -47,7 +46,7 @@ class Cell:
         self._closed.set()
         self._painter.join()
         body = view(self._record, CELL_FOLDS, self._document)
-        self._update(_bundle(body, one_line(self._record)))
+        self._update(_bundle(body, words.one_line(self._record)))
 
     def _paint(self) -> None:
         while not self._closed.wait(PAUSE):

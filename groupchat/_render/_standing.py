@@ -1,7 +1,5 @@
 """What every view says about a document's versions, and about the points raised on them."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from .._core._document import Document
@@ -88,11 +86,6 @@ def point_words(point: Point) -> tuple[str, Tone]:
     still: Tone = "warn" if point.must_fix else "quiet"
     tones: dict[str, Tone] = {"open": still, "fixed": "good", "withdrawn": "quiet"}
     return f"{point.author} on version {point.version}, {weight}", tones[point.status]
-
-
-def point_rows(points: Sequence[Point]) -> list[dict[str, Any]]:
-    """Plain data."""
-    return [asdict(point) for point in points]
 
 
 def version_rows(record: Record) -> list[dict[str, Any]]:

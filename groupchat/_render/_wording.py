@@ -1,14 +1,13 @@
 """What the terminal and the HTML view say about a chat, so that they say the same."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from .._core import _events as events
 from .._core._events import USER, Event, Message, Notice, Stop, plain
 from .._core._record import Record
 from .._core._usage import Usage, why_no_price
-from ._warnings import LABELS, warnings_of
 
 Tone = Literal["good", "warn", "bad", "quiet"]
 USAGE_HEADERS = ("Usage", "Input", "Cached", "Output", "Total", "Cost")
@@ -20,6 +19,13 @@ DEEPEST_MARKDOWN = 16
 MAX_WARNINGS = 10
 LONGEST_WARNING = 2_000
 
+# The notices that bear on whether a result can be trusted. Every view repeats them beside it.
+_WARNINGS = {
+    "removed": "Removed from the document",
+    "kept_draft": "Earlier draft kept",
+    "no_verdict": "No verdict",
+    "not_shown": "Not shown",
+}
 _ENDINGS: dict[str, tuple[str, Tone]] = {
     "done": ("Done", "good"),
     "limit": ("Stopped at a limit", "warn"),
@@ -115,9 +121,34 @@ def usage_notes(record: Record) -> str:
     return " ".join(filter(None, notes))
 
 
+def is_warning(event: Event) -> bool:
+    """Whether `event` is a notice that bears on whether the result can be trusted."""
+    return isinstance(event, Notice) and event.kind in _WARNINGS
+
+
+def warnings_of(log: Iterable[Event]) -> tuple[Notice, ...]:
+    """The warnings since the latest task."""
+    found: list[Notice] = []
+    for event in log:
+        if isinstance(event, events.Start) and event.opens:
+            found = []
+        elif isinstance(event, Notice) and is_warning(event):
+            found.append(event)
+    return tuple(found)
+
+
+def one_line(record: Record) -> str:
+    """A transcript's `repr`."""
+    stop, count = record.stop, len(warnings_of(record.events))
+    facts = [f"{len(record.history.turns)} turns", f"{record.totals.tokens:,} tokens"]
+    facts.append(f"{stop.reason} ({stop.status})" if stop else "not stopped")
+    facts += [counted(count, "warning")] * (count > 0)
+    return f"<Transcript: {', '.join(facts)}>"
+
+
 def notice_label(notice: Notice) -> str:
     """What happened, and to whom."""
-    label = LABELS.get(notice.kind) or notice.kind.replace("_", " ")
+    label = _WARNINGS.get(notice.kind) or notice.kind.replace("_", " ")
     return f"{label} ({notice.agent})" if notice.agent else label
 
 

@@ -91,7 +91,7 @@ class Journal:
             self._file = target.open("a+b")
             try:
                 self._hold(target)
-                self._catch_up(path, so_far)
+                self._catch_up(so_far)
             except BaseException:
                 self.__exit__()
                 raise
@@ -107,8 +107,8 @@ class Journal:
                 f"Another run is writing the journal {self._path}. Give each its own path."
             )
 
-    def _catch_up(self, path: object, so_far: Sequence[Event]) -> None:
-        file = self._file
+    def _catch_up(self, so_far: Sequence[Event]) -> None:
+        file, path = self._file, self._path
         file.seek(0)
         written, end = _read(file, path)
         if written != list(so_far[: len(written)]):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -16,8 +16,8 @@ from .._core._totals import Meter
 from .._core._usage import Usage
 from .._core._versions import Point, Version
 from .._documents._open import Openable
-from .._render._standing import point_rows, version_rows
-from .._render._warnings import one_line, warnings_of
+from .._render._standing import version_rows
+from .._render._wording import one_line, warnings_of
 from ._diff import Diff, diff_of
 
 
@@ -127,7 +127,7 @@ class Transcript:
         """A row of plain data for each point, or for each version, as for `pandas.DataFrame`."""
         if of not in ("points", "versions"):
             raise ConfigError(f"to_rows has no rows of {of!r:.40}. Give 'points' or 'versions'.")
-        return point_rows(self.points) if of == "points" else version_rows(self._record)
+        return [*map(asdict, self.points)] if of == "points" else version_rows(self._record)
 
     def fork(self, at: int) -> Transcript:
         """The first `at` turns, as a chat of its own that any team can go on with."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from .._core._totals import Meter
 from .._core._usage import why_no_price
@@ -15,10 +14,8 @@ from .._render._html._text import changes, markdown
 from .._render._standing import point_words, version_words
 from .._render._wording import Tone, counted, dollars, tokens
 from ._results import FileReview, Status
+from ._reviews import Reviews
 from ._text import HEADERS, row
-
-if TYPE_CHECKING:
-    from ._reviews import Reviews
 
 _TONES: dict[Status, Tone] = {
     "approved": "good",

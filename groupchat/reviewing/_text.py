@@ -36,16 +36,9 @@ def row(file: FileReview) -> tuple[str, ...]:
     still = [point.must_fix for point in file.points if point.status == "open"]
     counts = (sum(still), len(still) - sum(still), sum(p.status == "fixed" for p in file.points))
     result = file.status + ", revised" * file.changed + " (saved)" * file.reused
-    if not file.sections:
-        return (_one_line(str(file.path)), result, *"-----")
     usage = file.usage
-    return (
-        _one_line(str(file.path)),
-        result,
-        *map(str, counts),
-        tokens(usage),
-        dollars(usage.cost),
-    )
+    figures = (*map(str, counts), tokens(usage), dollars(usage.cost))
+    return (_one_line(str(file.path)), result, *(figures if file.sections else "-----"))
 
 
 def summary(reviews: Reviews) -> str:

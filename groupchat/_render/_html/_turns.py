@@ -13,7 +13,6 @@ from ..._reading._words import count_words
 from .. import _wording as words
 from .._changes import LONG, compare
 from .._standing import points_line, revision_line
-from .._warnings import is_warning
 from .._wording import Tone
 from ._parts import badge, dim, escape, table
 from ._style import COLOURS
@@ -82,7 +81,7 @@ class Conversation:
             case Stop():
                 self._stop = event
         if found := words.aside(event):
-            most = words.LONGEST_WARNING if is_warning(event) else 120
+            most = words.LONGEST_WARNING if words.is_warning(event) else 120
             self._add(partial(_aside, *found, most))
 
     def unfinished(self, speaker: str, text: str) -> str:
