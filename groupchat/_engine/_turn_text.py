@@ -9,6 +9,7 @@ from .._reading._readable import readable
 
 _TURN_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}turn\b)", re.I)
 _DRAFT_TAG = re.compile(r"<(?=/?draft\b)", re.I)
+_LONG_LINE, _REPEATS = 30, 3  # Code and tables repeat shorter lines for good reason.
 
 
 def own_turn(message: Message, briefed: bool) -> str:
@@ -68,7 +69,14 @@ def _readable(message: Message) -> str:
 
 def _body(message: Message) -> str:
     text = message.text if message.text.strip() else "[No reply.]"
-    return f"{text}\n[Cut off before its end.]" if message.truncated else text
+    return f"{_before_loop(text)}\n[Cut off before its end.]" if message.truncated else text
+
+
+def _before_loop(text: str) -> str:
+    """`text` without the lines that a model has repeated up to its cap. Others would copy them."""
+    lines = [line for line in text.split("\n")[:-1] if line.strip()]
+    loops = lines and len(lines[-1]) >= _LONG_LINE and lines.count(lines[-1]) >= _REPEATS
+    return "\n".join(dict.fromkeys(lines)) if loops else text
 
 
 def _marked(note: str, draft: str) -> str:

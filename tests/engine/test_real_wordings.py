@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from groupchat import Agent, GroupChat, Phase
+from groupchat import Agent, GroupChat, Phase, Reply
 from groupchat.strategies import Approved, MaxTurns, Stalled
 from groupchat.testing import ScriptedModel
 
@@ -227,3 +227,19 @@ def test_points_of_an_earlier_phase_do_not_stall_the_next():
         result.stop.detail,
         [m.speaker for m in result.messages],
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "times_shown"), [('MUST: "100% safe" should be "safe" to be correct.', 1), ("}", 40)]
+)
+def test_a_line_that_a_model_repeated_up_to_its_cap_is_passed_on_once(line, times_shown):
+    looping = "MUST: The fee has no source.\n\n" + f"{line}\n\n" * 40 + "MUST: And"
+    listener = ScriptedModel(["APPROVED"])
+    team = [writer(), agent("R", [Reply(looping, truncated=True)]), Agent("A", model=listener)]
+
+    result = GroupChat(team, termination=MaxTurns(3)).run("Write.")
+
+    heard = listener.requests[0].messages[-1].text
+    assert heard.count(line) == times_shown
+    assert "The fee has no source." in heard and "Cut off before its end" in heard
+    assert result.turns[1].text == looping
