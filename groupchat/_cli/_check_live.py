@@ -7,12 +7,11 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
-from .._config._agent import has_model
 from .._config._chat_config import ChatConfig
 from .._core._errors import ConfigError
 from .._core._model import Model
 from .._core._model_info import ModelInfo, check_setup, members_of, model_name
-from .._engine._models import subagent_chat, subagents_of
+from .._engine._models import models_of, subagent_chat, subagents_of
 from ..testing import ModelReport, check_model
 from ..testing._model_checks import LARGEST_CALLS
 from ._shared import Exit, emit, say
@@ -43,9 +42,7 @@ def check_live(chat: ChatConfig, unused: Collection[str]) -> Exit:
 
 
 def _all_models(chat: ChatConfig) -> list[Model]:
-    users = [(agent.model, agent.name) for agent in chat.agents if has_model(agent)]
-    users += [(part.model, type(part).__name__) for part in chat._parts if hasattr(part, "model")]
-    models = [member for user in users for member in members_of(chat._model(*user))]
+    models = [member for model in models_of(chat) for member in members_of(model)]
     for subagent in subagents_of(chat):
         models += _all_models(subagent_chat(subagent, chat))
     return models

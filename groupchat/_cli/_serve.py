@@ -14,9 +14,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .._core._checks import did_you_mean
-from .._core._errors import ConfigError
+from .._core._errors import ConfigError, counted
 from .._core._output_files import write_file
-from .._render._wording import counted
 from ._shared import PATH, model_option, say
 from ._temporal_options import Settings, temporal_options
 

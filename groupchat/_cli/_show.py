@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from .._core._errors import ConfigError
+from .._core._errors import ConfigError, counted
 from .._render._live import replay_to
 from .._render._standing import which_output
-from .._render._wording import brief, counted, ending, recap
+from .._render._wording import brief, ending, recap
 from .._transcript._transcript import Transcript
 from . import _state
 from ._inputs import saved_chat

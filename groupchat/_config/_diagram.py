@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .._core._checks import name_key
-from .._core._errors import name_of
+from .._core._errors import counted, name_of
 from .._core._events import USER
 from .._render._mermaid import Diagram, Flowchart
 from ._chat_config import ChatConfig
@@ -28,7 +28,7 @@ def team_diagram(chat: ChatConfig) -> Diagram:
         ):
             chart.arrow(frame, following, _rule_names(stage.termination))
             if isinstance(goto := phase.on_limit, Goto):
-                bound = f", up to {goto.times} time{'s' * (goto.times != 1)}" if goto.times else ""
+                bound = f", up to {counted(goto.times, 'time')}" if goto.times else ""
                 chart.arrow(frame, frames[name_key(goto.phase)], f"at its limit{bound}", True)
     if chat._termination.parts:
         chart.node(f"Stops on {_rule_names(chat._termination)}", "end")

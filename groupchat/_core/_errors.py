@@ -1,4 +1,4 @@
-"""Errors: the caller's mistakes, and failures inside a run."""
+"""Errors: the caller's mistakes, failures inside a run, and words for their messages."""
 
 from __future__ import annotations
 
@@ -38,3 +38,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, Worded):
         return hide(str(error))
     return hide(f"{type(error).__name__}: {error}") if str(error) else type(error).__name__
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 turn`, `1,200 turns` or `2 text boxes`."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"

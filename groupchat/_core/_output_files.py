@@ -35,6 +35,7 @@ class FileKind:
 
 CHAT = FileKind("a saved chat", rb'\A(\xef\xbb\xbf)?\s*\{"format": ?"groupchat", ?"version": ?\d+}')
 PAGE = FileKind("a page that groupchat wrote", rb'(?is)\A<!doctype html>.*<div class="gc ')
+ANY_FILE = FileKind("any file", b"")
 
 
 def write_file(path: str | os.PathLike[str], parts: Iterable[bytes], kind: FileKind | None) -> None:

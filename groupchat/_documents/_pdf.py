@@ -10,8 +10,8 @@ from itertools import accumulate
 from pypdf import PageObject, PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
-from .._core._errors import ConfigError, describe
-from ._source import Place, SourceDocument, counted
+from .._core._errors import ConfigError, counted, describe
+from ._source import Place, SourceDocument
 
 MOST_PAGES = 2_000
 

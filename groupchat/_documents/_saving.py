@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._core._errors import ConfigError
-from .._core._output_files import FileKind, check_replaceable, write_file
+from .._core._output_files import ANY_FILE, check_replaceable, write_file
 from ._open import new_docx, require_word
 from ._source import Comment, Revision, SourceDocument
 
-_ANYTHING = FileKind("any file", b"")
 _NOT_WRITTEN = (".pdf", ".doc", ".odt", ".rtf", ".docm", ".dotx", ".pages", ".xlsx", ".pptx")
 
 
@@ -29,7 +28,7 @@ def check_target(path: str | os.PathLike[str], overwrite: bool, how: str) -> Non
     folder = next(one for one in target.absolute().parents if os.path.exists(one))
     if not folder.is_dir() or not (os.access(folder, os.W_OK) or os.path.exists(target)):
         raise ConfigError(f"{path} cannot be written in {folder}. Give another path.")
-    check_replaceable(path, _ANYTHING)
+    check_replaceable(path, ANY_FILE)
 
 
 def rendered(
@@ -59,7 +58,7 @@ def save(
             raise ConfigError(
                 f"{path} has changed since it was read, and was left as it is. Give another path."
             )
-    write_file(path, [data], _ANYTHING if overwrite else None)
+    write_file(path, [data], ANY_FILE if overwrite else None)
 
 
 def _is_word(path: str | os.PathLike[str]) -> bool:

@@ -99,8 +99,3 @@ class SourceDocument:
                 break
             heading = match[2].strip() if match[2] else heading
         return heading
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 image`, `2 text boxes`."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._core._document import Document
+from .._core._errors import counted
 from .._core._events import Call, Stop
 from .._core._versions import Point, best_of
 from .._reading._changes import clip
@@ -32,7 +33,7 @@ def end_run(run: Run, stop: Stop) -> None:
         notes += _open_points(record.document.open_points)
         notes.append(record.document.unmet.replace("The", "the", 1).removesuffix("."))
     if stop.status == "limit" and (unread := _unread_reviews(run)):
-        notes.append(f"{unread} review{'s' * (unread > 1)} had no readable verdict")
+        notes.append(f"{counted(unread, 'review')} had no readable verdict")
     record.add(replace(stop, detail="; ".join(filter(None, notes))) if notes[1:] else stop)
 
 

@@ -16,7 +16,7 @@ from .._config._rounds import Rounds
 from .._config._state import ChatState
 from .._config._strategy import AnyOf
 from .._core._checks import require_int
-from .._core._errors import ConfigError, Failure
+from .._core._errors import ConfigError, Failure, counted
 from .._core._events import Call, Halt, Message, Stop
 from .._core._model_info import ModelInfo
 from .._core._tokens import Size, measure
@@ -71,7 +71,7 @@ class Estimate:
         rows = {
             "First round": self.first_round,
             "Next round": self.next_round,
-            f"{self.turns} turn{'s' * (self.turns != 1)} ({self.limit})": self.at_limit,
+            f"{counted(self.turns, 'turn')} ({self.limit})": self.at_limit,
         }
         lines = [f"{name}: {_in_words(usage)}" for name, usage in rows.items() if usage]
         lines += [self.no_price] * bool(self.no_price)

@@ -47,11 +47,16 @@ class Models:
         return self.get(agent.model, agent.name)
 
 
-def check_models(chat: ChatConfig, keys: bool = True, priced: bool = False) -> list[Model]:
-    """Refuse a missing model, key, extra or price. Returns the models to prepare."""
+def models_of(chat: ChatConfig) -> list[Model]:
+    """Those of its agents and strategies, once each. Its subagents' are not among them."""
     users = [(agent.model, agent.name) for agent in chat.agents if has_model(agent)]
     users += [(part.model, type(part).__name__) for part in chat._parts if hasattr(part, "model")]
-    models = list({id(model): model for model in (chat._model(*user) for user in users)}.values())
+    return list({id(model): model for model in (chat._model(*user) for user in users)}.values())
+
+
+def check_models(chat: ChatConfig, keys: bool = True, priced: bool = False) -> list[Model]:
+    """Refuse a missing model, key, extra or price. Returns the models to prepare."""
+    models = models_of(chat)
     priced = priced or chat._has_cost_budget
     for model in models:
         if keys:

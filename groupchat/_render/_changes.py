@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from .._core._errors import counted
 from .._core._events import Message
 from .._reading._diff import count_changed, word_diff
 from .._reading._words import count_words
@@ -30,7 +31,7 @@ class Comparison:
         """The size of the change, in words."""
         if not self.passages:
             return "no change" if self.identical else "only the spacing changed"
-        return f"{self.added:,} word{'s' * (self.added != 1)} added, {self.removed:,} removed"
+        return f"{counted(self.added, 'word')} added, {self.removed:,} removed"
 
     def stands_for(self, revision: Message) -> bool:
         """Whether to show this in place of the text. A rewrite is easier to read whole."""

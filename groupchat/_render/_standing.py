@@ -3,12 +3,13 @@
 from typing import Any
 
 from .._core._document import Document
+from .._core._errors import counted
 from .._core._events import Message
 from .._core._record import Record
 from .._core._versions import Point, Version
 from .._reading._words import count_words
 from ._changes import Comparison
-from ._wording import Tone, counted
+from ._wording import Tone
 
 MOST_LISTED = 30  # Of the versions, and of the closed points, in a terminal or a notebook's cell.
 

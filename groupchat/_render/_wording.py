@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from .._core import _events as events
+from .._core._errors import counted
 from .._core._events import USER, Event, Message, Notice, Stop, plain
 from .._core._record import Record
 from .._core._usage import Usage, why_no_price
@@ -33,11 +34,6 @@ _ENDINGS: dict[str, tuple[str, Tone]] = {
     "error": ("Failed", "bad"),
     "cancelled": ("Cancelled", "bad"),
 }
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as `1 turn` or `1,200 turns`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def brief(text: str, most: int = 200) -> str:

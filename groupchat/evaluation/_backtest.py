@@ -15,7 +15,7 @@ from .._config._state import ChatState
 from .._config._strategy import AnyOf, TerminationLike
 from .._core._blocking import Blocking
 from .._core._checks import did_you_mean
-from .._core._errors import ConfigError, Failure
+from .._core._errors import ConfigError, Failure, counted
 from .._core._events import USER, Call, Event, Halt, Message, PhaseStart, Start, Stop
 from .._core._record import Record
 from .._core._tokens import estimate_tokens, measure
@@ -25,7 +25,7 @@ from .._engine._endings import with_best_version
 from .._reading._typed import with_typed_data
 from .._render._escape import escape_controls
 from .._render._html._parts import styled, table
-from .._render._wording import aligned, brief, counted
+from .._render._wording import aligned, brief
 from .._transcript._transcript import Transcript
 from ._checks import Checks
 from ._recorded import RecordedAsker, with_fields

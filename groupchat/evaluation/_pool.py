@@ -121,6 +121,13 @@ class Share(Termination):
         return CAPPED if left is not None and left <= 0 else None
 
 
+def within_share(chat: GroupChat, tokens: int | None, cost: float | None) -> GroupChat:
+    """`chat`, which now also stops when this share is used up."""
+    if (tokens, cost) == (None, None):
+        return chat
+    return chat.replace(termination=chat._termination | Share(chat, tokens, cost))
+
+
 def cut_short(transcript: Transcript, limit: Amount, since: int) -> int | None:
     """Where `limit` first changed a run: the number of a reply that it cut off, or of the stop."""
     used, ways = Amount(), 1

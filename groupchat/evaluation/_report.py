@@ -15,10 +15,9 @@ from statistics import fmean, median
 from typing import Any
 
 from .._core._checks import did_you_mean
-from .._core._errors import ConfigError
+from .._core._errors import ConfigError, counted
 from .._core._output_files import PAGE, FileKind, write_file
 from .._render._escape import escape_controls
-from .._render._wording import counted
 from ._figures import AMOUNTS, RATES, Estimate, Figures, Paid, TeamSummary
 from ._report_html import fragment, whole_page
 from ._report_text import as_text

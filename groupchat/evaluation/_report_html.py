@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from .._core._errors import counted
 from .._render._html._page import view
 from .._render._html._parts import document, escape, styled, table
 from .._render._html._style import COLOURS
-from .._render._wording import brief, counted
+from .._render._wording import brief
 from . import _report_text as words
 from ._figures import Figures
 from ._keys import digest

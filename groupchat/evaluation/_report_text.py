@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from .._core._errors import counted
 from .._core._usage import why_no_price
 from .._render._escape import escape_controls
-from .._render._wording import brief, counted, dollars
+from .._render._wording import brief, dollars
 from ._figures import AMOUNTS, RATES, Estimate, Figures, TeamSummary
 from ._results import UNFINISHED, Result
 from ._text_table import Table, drawn

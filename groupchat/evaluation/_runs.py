@@ -11,7 +11,7 @@ from .._engine._input import Options
 from .._engine._session import Session
 from .._transcript._transcript import Transcript
 from ._keys import Key
-from ._pool import Amount, Pool, Share, cut_short
+from ._pool import Amount, Pool, cut_short, within_share
 from ._replay import Replay, ToolsOfReplayedReplies
 from ._results import count_replayed
 from ._scoring import is_final
@@ -42,10 +42,7 @@ class Attempt:
 
     def chat_within_share(self) -> GroupChat:
         """The team, which now also stops when its share is used up."""
-        if (self.token_budget, self.cost_budget) == (None, None):
-            return self.chat
-        share = Share(self.chat, self.token_budget, self.cost_budget)
-        return self.chat.replace(termination=self.chat._termination | share)
+        return within_share(self.chat, self.token_budget, self.cost_budget)
 
 
 # It ends a run that has used its share with the stop `OUT_OF_BUDGET`. It may ignore `resume`,

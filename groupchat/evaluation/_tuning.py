@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from .._core._errors import counted
 from .._render._html._parts import escape, styled, table
-from .._render._wording import counted
 from .._teamfile import load_termination
 from ._report_text import figure
 from ._text_table import Table, drawn

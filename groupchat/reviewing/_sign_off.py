@@ -6,13 +6,14 @@ import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from .._core._errors import counted
 from .._core._totals import Meter
 from .._core._usage import why_no_price
 from .._render._changes import compare
 from .._render._html._parts import badge, dim, document, escape, styled, table
 from .._render._html._text import changes, markdown
 from .._render._standing import point_words, version_words
-from .._render._wording import Tone, counted, dollars, tokens
+from .._render._wording import Tone, dollars, tokens
 from ._results import FileReview, Status
 from ._reviews import Reviews
 from ._text import HEADERS, row

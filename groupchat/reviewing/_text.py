@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._core._errors import counted
 from .._render._changes import compare, marked
 from .._render._escape import escape_controls
-from .._render._wording import aligned, counted, dollars, tokens
+from .._render._wording import aligned, dollars, tokens
 from ._results import FileReview, Finding
 
 if TYPE_CHECKING:

@@ -11,12 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 from .._core._errors import ConfigError
 from .._core._events import Answer, Event
 from .._core._model import File
-from .._core._output_files import FileKind, write_file
+from .._core._output_files import ANY_FILE, write_file
 from .._transcript._journal import load
 from ._errors import NotFound
 
 _ID = re.compile(r"\w[\w.-]{0,99}")
-_ANYTHING = FileKind("any file", b"")
 
 
 @dataclass(frozen=True)
@@ -142,4 +141,4 @@ class Folder:
 
 def write_private(path: Path, data: bytes) -> None:
     """Write one of the service's own files, whole or not at all."""
-    write_file(path, [data], _ANYTHING)
+    write_file(path, [data], ANY_FILE)

@@ -23,7 +23,7 @@ from .._engine._input import Options, RunInput
 from .._engine._session import Session
 from .._transcript._format import event_from_dict
 from .._transcript._transcript import ChatError, Transcript
-from ..evaluation._pool import Share
+from ..evaluation._pool import within_share
 from ._history import TRANSIENT, History, log
 from ._wire import ACTIVITY, HEARTBEAT, MISSED_BEATS, Order, Outcome, version_of
 from ._writer import HistoryFull, Writer
@@ -136,9 +136,7 @@ class Driver:
         for agent in chat.agents:
             if isinstance(agent, Human) and agent.ask is Human.console:  # Nobody sits at a worker.
                 chat = chat.replace_agent(agent.name, ask=None)
-        if (job.token_budget, job.cost_budget) != (None, None):
-            share = Share(chat, job.token_budget, job.cost_budget)
-            chat = chat.replace(termination=chat._termination | share)
+        chat = within_share(chat, job.token_budget, job.cost_budget)
         opening = order.opening if order else RunInput()
         options: Options = {
             "draft": opening.draft,

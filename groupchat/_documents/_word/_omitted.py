@@ -6,7 +6,7 @@ from collections import Counter
 
 from lxml import etree
 
-from .._source import counted
+from ..._core._errors import counted
 from ._package import Package
 from ._xml import Element, is_on, parent, w
 
