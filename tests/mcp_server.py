@@ -1,5 +1,6 @@
 """An MCP server for the tests: over stdio or, given a listening socket's number, over HTTP."""
 
+import asyncio
 import os
 import socket
 import sys
@@ -45,7 +46,16 @@ async def unlock(ctx: Context) -> str:
 if len(sys.argv) > 1:
     import uvicorn
 
-    config = uvicorn.Config(server.streamable_http_app(), log_level="error")
+    app = server.streamable_http_app()
+
+    async def maybe_slow(scope, receive, send):
+        if {(b"slow", b"yes"), (b"mcp-method", b"subscriptions/listen")} <= {
+            *scope.get("headers", ())
+        }:
+            await asyncio.sleep(2.5)
+        await app(scope, receive, send)
+
+    config = uvicorn.Config(maybe_slow, log_level="error")
     uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 else:
     server.run()

@@ -146,10 +146,24 @@ class Session:
     async def _subscribe(self, stack: AsyncExitStack) -> None:
         """Since the protocol of 2026, a server tells of changes only those who ask."""
         tools = self.client.server_capabilities.tools
-        if tools and tools.list_changed:
-            with suppress(Exception):  # An older server tells unasked. The tools work either way.
-                async with asyncio.timeout(min(2.0, (self._address.timeout or 4) / 2)):
-                    await stack.enter_async_context(self.client.listen(tools_list_changed=True))
+        if not (tools and tools.list_changed):
+            return
+        settled = asyncio.Event()
+        listening = asyncio.create_task(self._listen(settled))
+        stack.push_async_callback(asyncio.wait, [listening])
+        stack.callback(listening.cancel)
+        with suppress(TimeoutError):  # The tools work either way, and the answer may still come.
+            async with asyncio.timeout(min(2.0, (self._address.timeout or 4) / 2)):
+                await settled.wait()
+
+    async def _listen(self, settled: asyncio.Event) -> None:
+        with suppress(Exception):  # An older server tells unasked.
+            async with self.client.listen(tools_list_changed=True):
+                settled.set()
+                if self._ready.done():
+                    self._on_change()  # The tools may have changed in the meantime.
+                await self._leave.wait()
+        settled.set()
 
     async def _notified(self, message: object) -> None:
         if isinstance(message, mcp_types.ToolListChangedNotification):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self, TextIO, TypeAlias
 
 from .._core._document import Document
-from .._core._errors import Failure
+from .._core._errors import Failure, counted
 from .._core._events import USER, Delta, Event, Memo, Message, PhaseStart, Start, Stop, Summary
 from .._core._record import Record
 from . import _standing as standing
@@ -170,7 +170,7 @@ def _pen(file: TextIO, record: Record) -> Pen:
 def _write(pen: Pen, record: Record, event: Event, before: Document) -> None:
     match event:
         case Start(opens=0):
-            pen.heading(f"Resumed after {words.counted(len(record.history.turns), 'turn')}")
+            pen.heading(f"Resumed after {counted(len(record.history.turns), 'turn')}")
         case Message():
             _write_message(pen, record, event, before)
         case PhaseStart():

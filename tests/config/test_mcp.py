@@ -91,7 +91,13 @@ def test_a_command_that_has_ended_is_started_again_for_the_next_call():
     assert of(result, ToolResult)[1].text == "5"
 
 
-def test_a_tool_that_the_server_adds_is_offered_in_a_later_turn(target):
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [("stdio", {}), ("http", {}), ("http", {"headers": {"slow": "yes"}})],
+    ids=["stdio", "http", "slow to subscribe"],
+    indirect=["target"],
+)
+def test_a_tool_that_the_server_adds_is_offered_in_a_later_turn(target, options):
     first, last = [calling("unlock")], [calling("extra")]
 
     async def script(request):
@@ -102,7 +108,7 @@ def test_a_tool_that_the_server_adds_is_offered_in_a_later_turn(target):
         await asyncio.sleep(0.1)  # Over HTTP, the news may arrive after the call's result.
         return "Waiting."
 
-    chat = solo(script, MCPServer(target, "*", risk="read"))
+    chat = solo(script, MCPServer(target, "*", risk="read", **options))
     result = chat.replace(termination=MaxTurns(200) | (lambda state: not last)).run("Go.")
 
     assert [event.text for event in of(result, ToolResult)] == ["Unlocked.", "Extra."]

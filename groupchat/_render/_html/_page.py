@@ -3,6 +3,7 @@
 import os
 from itertools import groupby
 
+from ..._core._errors import counted
 from ..._core._output_files import PAGE, write_file
 from ..._core._record import Record
 from .. import _wording as words
@@ -32,7 +33,7 @@ def page(record: Record, path: str | os.PathLike[str] | None = None) -> str:
 def view(record: Record, most_folds: int | None = None, with_document: bool = True) -> str:
     """Why it stopped, the conversation, the document, its versions and points, and what it cost."""
     conversation, usage = Conversation(record.events), record.totals.meter.total()
-    facts = [words.counted(len(record.history.turns), "turn")]
+    facts = [counted(len(record.history.turns), "turn")]
     if record.totals.meter.calls:
         # A budget is one run's, so it stands only beside that run's usage.
         one_run = len(record.run.meter.calls) == len(record.totals.meter.calls)

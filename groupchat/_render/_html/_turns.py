@@ -7,6 +7,7 @@ from functools import partial
 
 from ..._core import _events as events
 from ..._core._document import Document
+from ..._core._errors import counted
 from ..._core._events import USER, Call, Event, Message, Pick, Stop, plain
 from ..._core._record import Record
 from ..._reading._words import count_words
@@ -149,7 +150,7 @@ def _turn(
     if pick and pick.among:
         notes.append(f"one of {len(pick.among)} in parallel")
     if calls:
-        used = words.counted(sum(call.usage.total_tokens for call in calls), "token")
+        used = counted(sum(call.usage.total_tokens for call in calls), "token")
         about = "~" * any(call.usage.estimated for call in calls)
         notes.append(about + used + ", replayed" * all(call.replayed for call in calls))
     head.append(dim(" · ".join(notes), "gc-end"))
