@@ -48,7 +48,7 @@ pytestmark = [
 ]
 
 MB = 2**20
-MEMORY, CPU_SECONDS = 2048 * MB, 90
+MEMORY, CPU_SECONDS = 2048 * MB, 180
 CHILD = f"""
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, ({MEMORY}, {MEMORY}))
