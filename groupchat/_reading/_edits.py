@@ -20,10 +20,10 @@ from ._placeholders import find_placeholder
 _OLD = re.compile(r"<old>", re.I)
 _BEGINS = re.compile(r"<old>|^<edit>", re.I | re.M)
 _MIDDLE = re.compile(r"</old>\s*+(?:<new>|(<new ?/>))", re.I)
-_END = re.compile(r"</new>", re.I)
+# Models forget `</new>`. The end of the edit will do, if no other tag comes before the next edit.
+_END = re.compile(r"</new>|</edit>(?=[^<]*+(?:<edit>|<old>|</edits>|\Z))", re.I)
 _WRAPPING = re.compile(r"</?edits?>", re.I)
 _STRAY = re.compile(r"</?(?:old|new)>", re.I)
-_RUNS_ON = re.compile(r"</edit>\s*+`*+\s*+<edit>\s*+<old>", re.I)  # Past a missing </new>.
 _ON_OWN_LINES = re.compile(r"[ \t]*+\r?\n(?![\r\n])(?:(.*[^\r\n])\r?\n)?[ \t]*+", re.S)
 _ELIDED = re.compile(r"(?:^|[\s\[])(?:\.\.\.|…)(?:$|[\s\]])|……")
 _EMPTY_FENCE = re.compile(r"(?m)^```\w*+\s*+```$|(?<!`)``(?!`)")
@@ -53,8 +53,7 @@ def _read_edits(text: str, draft: Outline, earlier: Sequence[Version]) -> Edited
     if _is_document(text, note, draft):
         return None
     faults = []
-    runs_on = any(_RUNS_ON.search(edit.new) and not _RUNS_ON.search(edit.old) for edit in edits)
-    if not edits or runs_on or outside_code(_STRAY, note):
+    if not edits or outside_code(_STRAY, note):
         faults.append("an edit is not of the form <edit><old>...</old><new>...</new></edit>")
     if len(edits) > MAX_EDITS:
         edits, faults = [], [f"there are more than {MAX_EDITS:,} edits"]
@@ -85,6 +84,10 @@ def _split(text: str, draft: str) -> tuple[list[Edit], str]:
         if not (end := middle if middle[1] else _END.search(text, middle.end())):
             break
         new = "" if middle[1] else text[middle.end() : end.start()]
+        is_unclosed = end[0].lower() == "</edit>"
+        if (_STRAY if is_unclosed else _MIDDLE).search(new):
+            break  # It has the wrong tag, or has run on into the next edit.
+        new = new.rstrip("\r\n") if is_unclosed else new
         edits[Edit(_unpadded(quoted), _unpadded(new))] = None
         outside.append(text[at : old.start()])
         at = end.end()

@@ -78,9 +78,21 @@ def test_a_must_point_is_recorded(point):
     assert len(reviewed([must([point, TOPICS[0]])], 2).points) == 2
 
 
-@pytest.mark.parametrize("end", ["</edit>", "<new></edit>", "</old></edit>"])
-def test_an_unclosed_new_does_not_swallow_the_next_edit(end):
-    assert "<old>" not in edited(f"<edit><old>90 days</old><new>30 days{end}\n" + edit("$5", "$6"))
+@pytest.mark.parametrize("end", ["</edit>", "\n</edit>", "</edit>\nAnd the fee:"])
+@pytest.mark.parametrize("last", [edit("$5", "$6"), "<edit><old>$5</old><new>$6</edit> Done."])
+def test_the_end_of_an_edit_also_ends_its_new_text(end, last):
+    output = edited(f"<edit><old>90 days</old><new>30 days{end}\n{last}")
+
+    assert output == LONG.replace("90 days", "30 days").replace("$5", "$6")
+
+
+@pytest.mark.parametrize("end", ["<new></edit>", "</old></edit>", ""])
+def test_a_new_text_that_is_closed_with_the_wrong_tag_or_none_changes_nothing(end):
+    assert edited(f"<edit><old>90 days</old><new>30 days{end}\n" + edit("$5", "$6")) == LONG
+
+
+def test_a_new_text_may_mention_the_end_of_an_edit():
+    assert "as long as </edit> says." in edited(edit("90 days", "as long as </edit> says"))
 
 
 def test_padded_old_keeps_line_ends():
