@@ -12,6 +12,7 @@ from ._turn_text import escape_draft_tags, escape_turn_tags
 
 EDITS_FROM = 300  # Words. A shorter draft is simply sent again.
 _MAX_EDIT_FAILURES = 2  # A drafter with this many, and no success, is no longer invited.
+_LONGEST_JOB = 200  # Characters of instructions that are worth repeating after a long draft.
 _OPENING = 48  # Characters. They are enough to tell a point whose review is still in view.
 
 # A small model copies out whatever ends its prompt, unless that tells it what to do now.
@@ -44,7 +45,9 @@ def reminder_for(
     if is_long and role.briefed and can_edit and count_words(document.text or "") >= EDITS_FROM:
         lines.append(_INVITATION)
     elif draft_is_last and role.lists_points:
-        lines.append("Now give your own review.")
+        # Without its job in front of it, a small model copies the review before its own.
+        job = role.agent.instructions if len(role.agent.instructions) <= _LONGEST_JOB else ""
+        lines.append(f"Now give your own review, as {name}. {job}".strip())
     return escape_draft_tags(escape_turn_tags("\n".join(lines)))
 
 

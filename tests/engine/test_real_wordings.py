@@ -255,3 +255,18 @@ def test_a_line_that_a_model_repeated_up_to_its_cap_is_passed_on_once(line, time
     assert heard.count(line) == times_shown
     assert "The fee has no source." in heard and "Cut off before its end" in heard
     assert result.turns[1].text == looping
+
+
+@pytest.mark.parametrize(
+    ("job", "repeated"), [("Find overclaims.", True), ("Be kind. " * 30, False)]
+)
+def test_after_a_long_draft_a_reviewer_is_told_who_it_is_and_a_short_job(job, repeated):
+    auditor = Agent("Auditor", job, model=ScriptedModel(["APPROVED"]))
+
+    GroupChat([writer(), auditor], termination=Approved(times=1)).run(
+        "Check.", draft=LONG, review_first=True
+    )
+
+    ending = auditor.model.requests[0].messages[-1].text.rpartition("</draft>")[2]
+    assert "as Auditor" in ending
+    assert (job.strip() in ending) == repeated
