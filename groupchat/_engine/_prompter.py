@@ -150,7 +150,8 @@ class Prompter:
         """Whether any version that the present speakers know of is long."""
         versions = self._record.document_as_read().versions
         for version in versions[self._versions_measured :]:
-            self._has_long_version |= count_words(version.text) >= EDITS_FROM
+            if not self._has_long_version:
+                self._has_long_version = count_words(version.text) >= EDITS_FROM
         self._versions_measured = len(versions)
         return self._has_long_version
 

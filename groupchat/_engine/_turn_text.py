@@ -69,10 +69,10 @@ def _readable(message: Message) -> str:
 
 def _body(message: Message) -> str:
     text = message.text if message.text.strip() else "[No reply.]"
-    return f"{_before_loop(text)}\n[Cut off before its end.]" if message.truncated else text
+    return f"{_without_repeats(text)}\n[Cut off before its end.]" if message.truncated else text
 
 
-def _before_loop(text: str) -> str:
+def _without_repeats(text: str) -> str:
     """`text` without the lines that a model has repeated up to its cap. Others would copy them."""
     lines = [line for line in text.split("\n")[:-1] if line.strip()]
     loops = lines and len(lines[-1]) >= _LONG_LINE and lines.count(lines[-1]) >= _REPEATS

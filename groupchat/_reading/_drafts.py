@@ -243,8 +243,10 @@ def _is_draft(new: Outline, situation: Situation) -> bool:
         return True
     if remarks.argues(new.text, old.text) or "UNCHANGED" in new.text.replace(old.text, ""):
         return False
-    if is_rewrite or remarks.may_be_remark(new, old):
-        return is_rewrite
+    if is_rewrite:
+        return True
+    if remarks.may_be_remark(new, old):
+        return False
     if situation.new_job and not old.is_short and len(new.words) * 2 < len(old.words):
         return not situation.rejected and not _is_section(new, old)
     return situation.new_job or old.is_short
