@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 from teams import calling, of, team
 
@@ -23,7 +24,10 @@ def target(request):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         number = listener.fileno()
         with subprocess.Popen([*COMMAND, str(number)], pass_fds=[number]) as process:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            # The SDK takes a server that is silent for 10 s to speak the protocol of 2025.
+            httpx2.get(url, timeout=120)
+            yield f"{url}/mcp"
             process.kill()
 
 
