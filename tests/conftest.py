@@ -1,6 +1,7 @@
 import os
 import signal
 
+import clock
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
@@ -31,6 +32,12 @@ def state_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.getbasetemp() / f"state-{os.urandom(6).hex()}"
     monkeypatch.setenv("GROUPCHAT_STATE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def still_clock(monkeypatch):
+    """Time passes only while a model or a server hangs."""
+    clock.stop(monkeypatch)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -4,6 +4,8 @@ import asyncio
 import math
 import random
 
+import clock
+
 from groupchat import Agent, GroupChat, Reply, ToolCall, Usage
 from groupchat.testing import ScriptedModel
 
@@ -74,7 +76,8 @@ def steady(request):
 
 
 async def hang(request):
-    await asyncio.Event().wait()
+    with clock.running():
+        await asyncio.Event().wait()
 
 
 class Streaming:

@@ -5,6 +5,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import clock
 import pytest
 from teams import calling, of, team
 
@@ -51,7 +52,8 @@ class Handler(BaseHTTPRequestHandler):
         self.answer(405)
 
     def do_DELETE(self):
-        self.server.may_close.wait()
+        with clock.running():
+            self.server.may_close.wait()
         self.answer(200)
 
     def answer(self, status, *messages):
@@ -190,10 +192,11 @@ def test_a_refused_key_is_named_as_the_cause(server, status):
         solo([], MCPServer(server.url, "*")).run("Go.")
 
 
+@pytest.mark.usefixtures("still_clock")
 def test_a_server_that_never_agrees_to_close_does_not_hold_the_run(server):
     server.may_close.clear()
 
-    assert solo(["Done."], MCPServer(server.url, "*", timeout=1.5)).run("Go.").output == "Done."
+    assert solo(["Done."], MCPServer(server.url, "*", timeout=0.1)).run("Go.").output == "Done."
 
 
 def test_a_servers_bare_or_alternative_schemas_reach_a_provider_as_plain_objects(server):

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+from teams import hang
 
 from groupchat import Agent, ChatError, GroupChat, ModelError, Price, Reply, ToolCall, Usage, tool
 from groupchat.strategies import Approved, Rounds, StopIf, Timeout
@@ -164,11 +165,9 @@ def test_content_can_be_switched_on(traces):
     assert attributes["gen_ai.tool.call.result"] == "SECRET result"
 
 
+@pytest.mark.usefixtures("still_clock")
 def test_a_timeout_inside_a_subagent_ends_every_span(traces):
-    async def forever(request):
-        await asyncio.sleep(30)
-
-    helper = Agent("Helper", model=ScriptedModel(forever)).as_tool()
+    helper = Agent("Helper", model=ScriptedModel(hang)).as_tool()
     solo(calling("Helper", task="Go."), tools=[helper]).replace(termination=Timeout(0.3)).run("Go.")
 
     assert len(traces.tree()) == len(traces.spans) == 7

@@ -63,7 +63,7 @@ async def test_a_blocking_ask_does_not_block_the_loop():
     typed = threading.Event()
     chat = team(
         ["One."],
-        ["Writer", Human("Editor", lambda state: str(typed.wait(5)))],
+        ["Writer", Human("Editor", lambda state: str(typed.wait(60)))],
         termination=MaxTurns(2),
     )
     asyncio.get_running_loop().call_later(0.02, typed.set)

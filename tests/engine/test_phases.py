@@ -312,6 +312,7 @@ def test_a_summary_that_failed_is_not_tried_again_until_a_round_has_passed():
     assert (len(failures), asked_at) == (2, [5, 8])
 
 
+@pytest.mark.usefixtures("still_clock")
 def test_the_shorter_of_a_chats_and_a_phases_timeout_ends_a_call_that_hangs():
     phases = [Phase("only", termination=Timeout(5))]
 

@@ -77,13 +77,14 @@ def test_a_chat_is_a_subagent_that_hands_back_its_document_within_a_step_cap():
     ("first", "reason"), [(lambda request: OSError("down"), "error"), (hang, "subagent_timeout")]
 )
 @pytest.mark.parametrize("retries", [0, 1])
+@pytest.mark.usefixtures("still_clock")
 def test_a_subagent_that_fails_or_hangs_is_retried_and_then_reported(first, reason, retries):
     script = iter([first, lambda request: "Three."])
     helper = team(lambda request: next(script)(request), ["Helper"], termination=lambda state: "ok")
 
     result = boss(
         [calling("h", task="Count."), "Done."],
-        helper.as_tool("h", timeout=0.2 if first is hang else 9, retries=retries),
+        helper.as_tool("h", timeout=0.05, retries=retries),
     ).run("Go.")
 
     assert (report(result)["reason"], result.output) == ("ok" if retries else reason, "Done.")
@@ -143,7 +144,7 @@ async def test_reviewers_answer_at_once_unseen_by_each_other_and_are_logged_in_o
 
     async def script(request):
         if who(request) != "Writer":
-            await asyncio.wait_for(barrier.wait(), 5)
+            await asyncio.wait_for(barrier.wait(), 60)
             await asyncio.sleep(0.01 if who(request) == "Reviewer" else 0)
         return f"By {who(request)}."
 

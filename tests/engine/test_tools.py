@@ -169,7 +169,7 @@ def test_bad_arguments_exceptions_timeouts_and_long_results_go_back_to_the_model
     def broken() -> str:
         raise KeyError("gone")
 
-    stuck = tool(lambda: release.wait(5), name="stuck", timeout=0.02)
+    stuck = tool(lambda: release.wait(60), name="stuck", timeout=0.02)
     wordy = tool(lambda: "x" * 99, name="wordy", max_chars=10)
     garbled = Reply("", tool_calls=(ToolCall("g", "wordy", "{oops"),))
     calls = both(
@@ -208,7 +208,7 @@ def test_a_tool_is_retried_as_often_as_it_says():
 
 
 def test_blocking_calls_in_one_reply_run_at_once():
-    barrier = threading.Barrier(3, timeout=5)
+    barrier = threading.Barrier(3, timeout=60)
 
     def meet() -> str:
         barrier.wait()

@@ -145,7 +145,7 @@ print(server.address.result(), flush=True)
     )
 
     assert (done.returncode, done.stderr) == (0, "")
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + 60
     while is_listening(done.stdout.strip()):
         assert time.monotonic() < deadline
         time.sleep(0.05)

@@ -1,10 +1,10 @@
 """Every adapter passes the published suite, and the suite catches models that are at fault."""
 
-import asyncio
 import json
 from dataclasses import replace
 
 import pytest
+from teams import hang
 from wire.bridged import NAMES, OTHERS, BridgedServer
 from wire.server import KEY, Answer, Error, FakeServer, Fault
 
@@ -166,8 +166,9 @@ async def test_a_faulty_model_fails_the_checks_that_concern_it_and_no_other(faul
     assert KEY not in str(report)
 
 
+@pytest.mark.usefixtures("still_clock")
 async def test_a_model_that_never_answers_is_called_once():
-    model = ScriptedModel(lambda request: asyncio.Event().wait(), price=Price(1, 1))
+    model = ScriptedModel(hang, price=Price(1, 1))
 
     report = await check_model(model, timeout=0.01)
 

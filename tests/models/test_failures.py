@@ -58,9 +58,10 @@ async def test_each_error_is_classified_after_one_unbilled_attempt(server, wire,
 
 
 @pytest.mark.parametrize("kind", FAULTS)
+@pytest.mark.usefixtures("still_clock")
 async def test_broken_reply_is_a_passing_failure_and_never_a_reply(server, wire, on_text, kind):
     server.script = [Fault(kind)]
-    model = server.model(wire, timeout=0.06 if kind in ("hang", "stall") else 5)
+    model = server.model(wire, timeout=0.06)
 
     error = await failure(model, on_text=on_text, max_tokens=100)
 
@@ -95,6 +96,7 @@ async def test_retry_after_is_passed_on_in_seconds(server, wire, headers, second
     assert (await failure(server.model(wire))).retry_after == seconds
 
 
+@pytest.mark.usefixtures("still_clock")
 async def test_retry_after_may_be_a_date(server):
     server.script = [Error(503, headers={"retry-after": formatdate(time.time() + 30, usegmt=True)})]
 

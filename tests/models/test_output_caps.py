@@ -132,12 +132,12 @@ async def test_a_long_call_to_claude_is_streamed_although_nobody_reads_it(server
     assert [request.body.get("stream") for request in server.requests] == [None, True]
 
 
+@pytest.mark.usefixtures("still_clock")
 async def test_after_a_timeout_calls_are_streamed(server, wire):
     server.script = [Fault("hang"), "Hello."]
     model = server.model(wire, timeout=0.2)
 
     await failure(model, max_tokens=1000)
-    model.timeout = 5
 
     assert (await ask(model, max_tokens=1000)).usage.output_tokens == 1
     assert [request.body.get("stream") for request in server.requests] == [None, True]
@@ -148,11 +148,12 @@ async def test_after_a_timeout_calls_are_streamed(server, wire):
     [("anthropic", Fault("break", DOCUMENT), 6000), ("chat", Fault("hang"), 40)],
     ids=["streamed", "silent"],
 )
+@pytest.mark.usefixtures("still_clock")
 def test_a_call_that_never_ends_counts_what_it_may_have_written(server, wire, fault, least):
     server.script = [fault]
 
     with pytest.raises(ChatError) as caught:
-        write(server.model(wire, timeout=5 if fault.kind == "break" else 0.2, max_retries=0))
+        write(server.model(wire, timeout=0.2, max_retries=0))
 
     (call,) = [event for event in caught.value.transcript.events if isinstance(event, Call)]
     assert call.usage.estimated

@@ -7,10 +7,13 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
+import clock
 import pytest
 from pydantic import BaseModel
 from wire.bridged import NAMES, OTHERS, SIGNATURE, BridgedServer, need
@@ -402,18 +405,36 @@ async def test_a_temperature_that_is_refused_beside_an_effort_is_still_sent_alon
 
 
 @BOTH
-@pytest.mark.parametrize("listens", [False, True], ids=["down", "silent"])
-async def test_only_a_call_that_was_sent_may_be_billed(server, provider, listens):
-    with socket.socket() as other, pytest.MonkeyPatch.context() as monkeypatch:
-        other.bind(("127.0.0.1", 0))
-        if listens:
-            other.listen()
-        server.url = f"http://127.0.0.1:{other.getsockname()[1]}"
+async def test_a_call_to_a_server_that_is_down_is_not_billed(server, provider):
+    with socket.socket() as down, pytest.MonkeyPatch.context() as monkeypatch:
+        down.bind(("127.0.0.1", 0))
+        server.url = f"http://127.0.0.1:{down.getsockname()[1]}"
         monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", server.url)
-        with pytest.raises(ModelError, match="timed out" if listens else "not reach") as caught:
-            await server.model(provider, timeout=0.1 if listens else 9).complete(ask())
+        with pytest.raises(ModelError, match="not reach") as caught:
+            await server.model(provider).complete(ask())
 
-    assert (caught.value.kind, caught.value.billed) == ("transient", listens)
+    assert (caught.value.kind, caught.value.billed) == ("transient", False)
+
+
+@BOTH
+@pytest.mark.usefixtures("still_clock")
+async def test_a_call_that_was_sent_and_timed_out_may_be_billed(server, provider):
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.MonkeyPatch.context() as patch:
+
+        def listen():
+            with silent.accept()[0] as client:
+                client.recv(1)
+                with clock.running(), suppress(ConnectionError):
+                    while client.recv(4096):
+                        pass
+
+        threading.Thread(target=listen, daemon=True).start()
+        server.url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        patch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", server.url)
+        with pytest.raises(ModelError, match="timed out") as caught:
+            await server.model(provider, timeout=0.1).complete(ask())
+
+    assert (caught.value.kind, caught.value.billed) == ("transient", True)
 
 
 @BOTH

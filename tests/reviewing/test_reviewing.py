@@ -143,7 +143,7 @@ def test_files_are_reviewed_at_once(model):
     waiting = asyncio.Barrier(4)  # Two reviewers for each of two files.
 
     async def script(request):
-        await asyncio.wait_for(waiting.wait(), 5)
+        await asyncio.wait_for(waiting.wait(), 60)
         return "APPROVED"
 
     assert asyncio.run(areview("docs", model=ScriptedModel(script))).approved

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from wire.helpers import until
 
 pytest.importorskip("starlette")
 pytest.importorskip("uvicorn")
@@ -111,11 +112,17 @@ async def test_a_remote_agent_takes_part_and_its_usage_counts(tmp_path):
 
 
 async def test_a_remote_task_is_cancelled_with_the_chat(tmp_path):
-    model = Hanging()
-    with listening(App(Service(team(model), tmp_path), token=TOKEN)) as address:
+    model, methods = Hanging(), []
+    app = App(Service(team(model), tmp_path), token=TOKEN)
+
+    async def watched(scope, receive, send):
+        methods.append(scope.get("method"))
+        await app(scope, receive, send)
+
+    with listening(watched) as address:
         run = asyncio.create_task(with_remote_writer(f"{address}/a2a/team").arun("Write."))
         assert await asyncio.to_thread(model.reached.wait, 30)
-        await asyncio.sleep(0.5)
+        await until(lambda: methods.count("POST") > 1)  # It asks after the task, so it has its id.
         run.cancel()
         await asyncio.wait([run])
         assert await asyncio.to_thread(model.left.wait, 30)

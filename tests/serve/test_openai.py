@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import threading
 from contextlib import contextmanager
@@ -130,13 +131,18 @@ def test_an_attached_file_reaches_the_team(tmp_path):
 
 @pytest.mark.parametrize("stream", [True, False])
 def test_a_client_that_hangs_up_cancels_the_chat(stream, tmp_path):
+    async def hang_up(client):
+        async with openai.AsyncOpenAI(base_url=client.base_url, api_key=client.api_key) as other:
+            call = asyncio.create_task(ask(other))
+            assert await asyncio.to_thread(model.reached.wait, 30)
+            call.cancel()
+            await asyncio.wait([call])
+
     model = Hanging()
     with client_of(team(model), tmp_path) as client:
         if stream:
             with ask(client, stream=True):
                 assert model.reached.wait(30)
         else:
-            client.models.list()  # The server is up.
-            with pytest.raises(openai.APITimeoutError):
-                ask(client.with_options(max_retries=0), timeout=2)
+            asyncio.run(hang_up(client))
         assert model.left.wait(30)

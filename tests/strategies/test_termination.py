@@ -130,6 +130,7 @@ def test_stop_if_is_billed_and_its_answer_is_reused_on_resume():
     assert result.output in text_of(judge.requests[1])
 
 
+@pytest.mark.usefixtures("still_clock")
 def test_a_timeout_ends_a_call_and_estimates_its_usage():
     replies = iter([steady, hang])
     chat = team(lambda request: next(replies)(request), termination=Timeout(0.1))

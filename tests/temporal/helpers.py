@@ -35,7 +35,7 @@ def counted(turns):
     return [f"Turn {number}." for number in range(1, turns + 1)]
 
 
-async def until(condition, seconds=60):
+async def until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"

@@ -16,6 +16,8 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import clock
+
 from groupchat import Usage
 from groupchat.models import Anthropic, OpenAIChat, OpenAIResponses
 
@@ -207,7 +209,8 @@ class FakeServer:
         else:
             writer.write(_broken(step, request))
             if step.kind in ("hang", "stall"):
-                await reader.read()
+                with clock.running():
+                    await reader.read()
             return step.kind not in ("hang", "stall", "drop", "break")
         return True
 

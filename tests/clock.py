@@ -1,0 +1,39 @@
+"""A clock that runs only while something hangs, for tests of short timeouts.
+
+On a busy machine 0.1 s can pass anywhere, such as before a request is sent. With the fixture
+`still_clock`, a timeout can end only the wait that the test means it to end.
+"""
+
+import itertools
+import threading
+import time
+from contextlib import contextmanager
+
+_monotonic, _lock = time.monotonic, threading.Lock()
+_hanging, _since, _passed = 0, 0.0, 0.0
+
+
+def _seconds_hung():
+    with _lock:
+        return _passed + (_monotonic() - _since if _hanging else 0)
+
+
+def stop(monkeypatch):
+    ticks = itertools.count(step=1e-6)  # So that events keep their order.
+    for name in ("monotonic", "time"):
+        start = getattr(time, name)() - _seconds_hung()
+        monkeypatch.setattr(time, name, lambda start=start: start + _seconds_hung() + next(ticks))
+
+
+@contextmanager
+def running():
+    global _hanging, _since, _passed
+    with _lock:
+        _since = _since if _hanging else _monotonic()
+        _hanging += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _hanging -= 1
+            _passed += 0 if _hanging else _monotonic() - _since
