@@ -58,7 +58,8 @@ def _strict(schema: Json) -> Json:
         def model_json_schema(cls, *args: Any, **options: Any) -> Json:
             return schema
 
-    return pydantic_function_tool(Given)["function"]["parameters"]
+    strict: Json = pydantic_function_tool(Given)["function"]["parameters"]
+    return strict
 
 
 def has_breakpoints(target: Target) -> bool:
