@@ -34,5 +34,5 @@ class Rounds(Termination):
 
     def allowance(self, state: ChatState) -> Allowance:
         """Room under the safety cap. It is no bound: a selection may never pick someone."""
-        left = 2 * self.n * len(state.agents) - len(state.turns)
+        left = 2 * self.n * len(state.agents) - sum(state.spoken.values())
         return Allowance(Stop("turn_cap", status="limit"), turns=left)

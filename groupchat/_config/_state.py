@@ -132,8 +132,10 @@ class ChatState:
     @property
     def latest(self) -> Sequence[Message]:
         """`last` together with the turns that were taken in parallel with it."""
-        last = self.last
-        return self.turns[-1 - last.siblings :] if last else ()
+        if not (last := self.last):
+            return ()
+        first = max(self._scope.first_turn, self._count - 1 - last.siblings)
+        return self._record.history.turns[first : self._count]
 
     @property
     def tool_results(self) -> Sequence[ToolResult]:

@@ -35,11 +35,12 @@ async def drive(
     before_step: Callable[[], Awaitable[None]] | None = None,
 ) -> None:
     """Log what the user has `given`, and take steps until the run stops."""
+    inbox = inbox or Inbox()
     await log_input(run, given)
     while run.record.stop is None:
         if before_step:
             await before_step()
-        await step(run, inbox or Inbox())
+        await step(run, inbox)
 
 
 async def step(run: Run, inbox: Inbox) -> None:

@@ -26,11 +26,11 @@ class MaxTurns(Termination):
         return Stop("max_turns", f"the limit of {turns} is reached", "limit")
 
     def __call__(self, state: ChatState) -> Stop | None:
-        return self._stop if len(state.turns) >= self.n else None
+        return self._stop if sum(state.spoken.values()) >= self.n else None
 
     def allowance(self, state: ChatState) -> Allowance:
         """The turns that are left."""
-        return Allowance(self._stop, turns=self.n - len(state.turns))
+        return Allowance(self._stop, turns=self.n - sum(state.spoken.values()))
 
 
 @dataclass(frozen=True)
