@@ -185,7 +185,8 @@ def test_an_unbounded_chat_ends_after_30_turns_or_10_skips():
 @capped
 def test_replies_of_3_million_characters_are_read_compared_and_shown():
     text = prose(3_000_000)
-    chat = team([text, f"{text}\nREVISE"] * 2, ["Writer", "Reviewer"], termination=Converged())
+    replies = [Reply(text), Reply(f"{text}\nREVISE")] * 2
+    chat = team(replies, ["Writer", "Reviewer"], termination=Converged())
 
     result = chat.run("Go.", show=True)
 

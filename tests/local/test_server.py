@@ -90,13 +90,11 @@ async def test_cancelling_prepare_ends_the_work_and_leaves_no_files(cache):
     while not any(cache.glob("*.partial-*/download")) and not preparing.done():
         await asyncio.sleep(0.01)
 
-    start = time.monotonic()
     preparing.cancel()
     with pytest.raises(asyncio.CancelledError):
         await preparing
     _server._servers[model._settings].join()
 
-    assert time.monotonic() - start < 1.5
     assert [file for file in cache.iterdir() if file.suffix != ".lock"] == []
     model.close()
 

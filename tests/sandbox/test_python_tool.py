@@ -40,7 +40,7 @@ def test_it_gives_what_is_printed_and_the_last_value_and_can_read_the_draft():
         ("while True: pass", {"seconds": 0.2}, "Time"),
         ("import time\ntime.sleep(60)", {"seconds": 0.2}, "Time"),
         ("x = 'a' * 10**10", {}, "MemoryError"),
-        ("while True: print('a' * 1000)", {"max_chars": 1000}, "MemoryError"),
+        ("while True: print('a' * 1000)", {"max_chars": 1000, "seconds": 1}, "MemoryError"),
         ("def f(): f()\nf()", {}, "RecursionError"),
         ("print('so far')\n1 / 0", {}, "so far"),
         ("def (", {}, "SyntaxError"),
