@@ -1,7 +1,8 @@
 import asyncio
 import re
+import threading
 import uuid
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,7 @@ from groupchat.strategies import Approved, MaxTurns
 from groupchat.testing import ScriptedModel
 
 from .programs import DOCUMENT, Hanging, careful_team
-from .served import TOKEN, listening, team
+from .served import TOKEN, listening, play, team
 
 
 @asynccontextmanager
@@ -92,6 +93,31 @@ async def test_a_running_task_can_be_cancelled(tmp_path):
         assert await asyncio.to_thread(model.reached.wait, 30)
         task = await client.cancel_task(types.CancelTaskRequest(id=started.task.id))
         assert task.status.state == TaskState.TASK_STATE_CANCELED and model.left.is_set()
+
+
+async def test_a_second_client_can_subscribe_to_a_task_until_it_ends(tmp_path):
+    go = threading.Event()
+
+    async def held(request):
+        await asyncio.to_thread(go.wait, 60)
+        return play(request)
+
+    async with client_of(team(held), tmp_path, streaming=True) as client:
+        message = types.Message(message_id="1", role=types.Role.ROLE_USER, parts=[{"text": "Go."}])
+        async with aclosing(client.send_message(types.SendMessageRequest(message=message))) as own:
+            asked = types.SubscribeToTaskRequest(id=(await anext(own)).task.id)
+            updates = client.subscribe(asked)
+            first = await anext(updates)
+            go.set()
+            *steps, artifact, last = [update async for update in updates]
+            assert [update async for update in own][-2] == artifact
+        with pytest.raises(errors.UnsupportedOperationError, match="has ended"):
+            await anext(client.subscribe(asked))
+
+    assert first.task.status.state == TaskState.TASK_STATE_WORKING
+    assert "Writer wrote a draft." in [s.status_update.status.message.parts[0].text for s in steps]
+    assert artifact.artifact_update.artifact.parts[0].text == DOCUMENT
+    assert last.status_update.status.state == TaskState.TASK_STATE_COMPLETED
 
 
 def with_remote_writer(url, token=TOKEN):
