@@ -33,7 +33,8 @@ class _Reviewed(Termination):
         if limit is not None and (fewest := self._fewest(chat, team)) > limit:
             warnings.warn(
                 f"{what} needs at least {fewest} turns in this chat, but the limit is {limit}, so "
-                "the chat can never end as approved. Raise the limit or ask for fewer approvals.",
+                "a run that begins by drafting can never end as approved. Raise the limit or ask "
+                "for fewer approvals.",
                 stacklevel=7,  # The line that builds the chat.
             )
 
