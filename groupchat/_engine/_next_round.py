@@ -52,10 +52,11 @@ def require_reviewable(run: Run) -> None:
         for role in run.stage().roles.values()
         if role.needs_verdict and not isinstance(role.agent, Check)
     ]
-    paid = [_turn(run, role) for role in roles if has_model(role.agent)]
+    kept = _characters_kept(run.record.document, run.record.history.task)
+    paid = [_turn(run, role, kept) for role in roles if has_model(role.agent)]
     if not (needed := min(len(paid), max(0, needed - (len(roles) - len(paid))))):
         return
-    revision = _turn(run, drafter)
+    revision = _turn(run, drafter, kept)
     fewest = [revision, *sorted(paid, key=lambda turn: turn.least.total_tokens)[:needed]]
     cheapest = [revision, *sorted(paid, key=lambda turn: turn.cost(turn.least))[:needed]]
     run.budget.require(
@@ -93,7 +94,7 @@ def _reviews_needed(run: Run) -> int:
     return min(filter(None, counts), default=0)
 
 
-def _turn(run: Run, role: Role) -> _Turn:
+def _turn(run: Run, role: Role, kept: float) -> _Turn:
     record, model = run.record, run.models.of(role.agent)
     document, billed = record.document, record.totals.billed
     text = document.text or ""
@@ -104,7 +105,6 @@ def _turn(run: Run, role: Role) -> _Turn:
     low = min(rate, _LOWEST_RATE)
 
     now = run.prompter.prompt(role, model, "").size[0]
-    kept = len(text) * _share_kept(document, record.history.task)
     is_resent = role.view is None and not run.prompter.has_long_version()
     if role.drafts:
         least = likely = float(now)
@@ -141,7 +141,7 @@ def _least_review_prompt(run: Run, role: Role, now: int, is_resent: bool) -> int
     return max(0, now - sum(len(version.text) for version in document.versions))
 
 
-def _share_kept(document: Document, task: str) -> float:
+def _characters_kept(document: Document, task: str) -> float:
     asks = [point.text for point in document.open_points]
     asks += [task] * (document.versions[-1].author == USER)
-    return 0.0 if any(map(_ASKS_FOR_CUT.search, asks)) else _KEPT
+    return 0.0 if any(map(_ASKS_FOR_CUT.search, asks)) else _KEPT * len(document.text or "")

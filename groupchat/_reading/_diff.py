@@ -29,10 +29,10 @@ def word_diff(before: str, after: str) -> list[Change]:
 
     The `old`s join to `before` and the `new`s to `after`. A word takes the space that follows it.
     """
+    if before == after or not (before.strip() or after.strip()):
+        return [Change(before, after, True)] if before or after else []
     ids: dict[str, int] = {}
     (old, old_ends), (new, new_ends) = _pieces(before, ids), _pieces(after, ids)
-    if not old and not new:
-        return [Change(before, after, True)] if before or after else []
     changes, old_at, new_at = [], 0, 0
     for same, steps in groupby(diff_steps(old, new), lambda step: step[0]):
         *_, (_, old_count, new_count) = steps
