@@ -7,7 +7,6 @@ import re
 import socket
 import subprocess
 import sys
-import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -420,19 +419,23 @@ async def test_a_call_to_a_server_that_is_down_is_not_billed(server, provider):
 @pytest.mark.usefixtures("still_clock")
 async def test_a_call_that_was_sent_and_timed_out_may_be_billed(server, provider):
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.MonkeyPatch.context() as patch:
+        silent.settimeout(60)
 
         def listen():
             with silent.accept()[0] as client:
+                client.settimeout(60)
                 client.recv(1)
                 with clock.running(), suppress(ConnectionError):
                     while client.recv(4096):
                         pass
 
-        threading.Thread(target=listen, daemon=True).start()
         server.url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         patch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", server.url)
+        model = server.model(provider, timeout=0.1)
+        listening = asyncio.create_task(asyncio.to_thread(listen))
         with pytest.raises(ModelError, match="timed out") as caught:
-            await server.model(provider, timeout=0.1).complete(ask())
+            await model.complete(ask())
+        await listening
 
     assert (caught.value.kind, caught.value.billed) == ("transient", True)
 
