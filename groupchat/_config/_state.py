@@ -226,7 +226,7 @@ class ChatState:
     @property
     def versions(self) -> Sequence[Version]:
         """Every version of the document so far, with its approvals and open points."""
-        return self._document.versions
+        return tuple(self._document.versions)
 
     @property
     def points(self) -> Sequence[Point]:

@@ -19,6 +19,7 @@ from ._events import (
     Verdict,
 )
 from ._history import History
+from ._series import Series
 from ._versions import Point, Version
 
 
@@ -52,9 +53,9 @@ class Document(NamedTuple):
     tag_users: frozenset[str] = frozenset()
     editors: frozenset[str] = frozenset()
     edit_failures: tuple[str, ...] = ()
-    versions: tuple[Version, ...] = ()
+    versions: Series[Version] = Series()
     candidates_from: int = 0
-    closed_points: tuple[Point, ...] = ()
+    closed_points: Series[Point] = Series()
     prose_points: frozenset[str] = frozenset()
     unchanged_for: frozenset[str] = frozenset()
     unmet: str = ""
@@ -110,8 +111,8 @@ class Document(NamedTuple):
             return self
         kept = tuple(point for point in self.open_points if point.author in team)
         return self._replace(
-            versions=(*self.versions[:-1], replace(self.versions[-1], open_points=kept)),
-            closed_points=(*self.closed_points, *(replace(p, status="withdrawn") for p in gone)),
+            versions=self.versions.with_last(replace(self.versions[-1], open_points=kept)),
+            closed_points=self.closed_points.plus(*(replace(p, status="withdrawn") for p in gone)),
         )
 
     def restored(self, message: Message, at: int) -> Document:
@@ -119,7 +120,7 @@ class Document(NamedTuple):
         author = next(one.author for one in self.versions if one.text == message.text)
         document = self._with_draft(message, at)
         version = replace(document.versions[-1], author=author)
-        return document._replace(versions=(*self.versions, version))
+        return document._replace(versions=document.versions.with_last(version))
 
     def _after_message(self, message: Message, history: History, team: Start) -> Document:
         speaker, at = message.speaker, len(history.messages)
@@ -152,7 +153,7 @@ class Document(NamedTuple):
             document = self._replace(
                 approved_by=nobody, rejected_by=nobody, unchanged_for=nobody, unmet=""
             )
-        versions = (*self.versions, version)
+        versions = self.versions.plus(version)
         return document._replace(draft=message, draft_at=at, attempt_lost=False, versions=versions)
 
     def _with_review(self, review: Message, verdict: Verdict | None) -> Document:
@@ -178,8 +179,8 @@ class Document(NamedTuple):
         return self._replace(
             approved_by=approved,
             rejected_by=rejected,
-            versions=(*self.versions[:-1], version),
-            closed_points=(*self.closed_points, *(replace(p, status=fate) for p in let_go)),
+            versions=self.versions.with_last(version),
+            closed_points=self.closed_points.plus(*(replace(p, status=fate) for p in let_go)),
             prose_points=(self.prose_points | prose).intersection(still_open),
             unchanged_for=self.unchanged_for | {name},
         )

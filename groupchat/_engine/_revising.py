@@ -18,7 +18,7 @@ _SEND_WHOLE = "Send no more edits. Send the whole document between <draft> and <
 
 async def settle_draft(exchange: Exchange, reply: str, situation: Situation) -> Reading:
     """Read a drafter's reply. If that takes questions and they fail, the draft stays."""
-    earlier = exchange.document.versions[:-1]
+    earlier = exchange.document.versions[-4:-1]  # Which an edit may quote by mistake.
     reading = first = read_drafter(reply, situation, earlier)
     for request in (_SEND_AGAIN, _SEND_WHOLE):
         if not (isinstance(reading, Edited) and reading.doubt):

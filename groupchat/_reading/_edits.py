@@ -119,7 +119,7 @@ def _locate(
         which = f"edit {number} ({_short(edit.old)})"
         if len(spans) > 1:
             faults.append(f"{which} occurs more than once, so quote more of its sentence")
-        elif not spans and edit.old.strip() and any(edit.old in one.text for one in earlier[-3:]):
+        elif not spans and edit.old.strip() and any(edit.old in one.text for one in earlier):
             faults.append(f"{which} quotes a version that has since been replaced")
         elif not spans:
             faults.append(f"{which} is not in the draft, so copy its text exactly")

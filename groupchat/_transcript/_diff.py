@@ -59,7 +59,7 @@ class Diff:
 
 def diff_of(record: Record, a: int | Version | None, b: int | Version | None) -> Diff:
     """From `a`, or else the first version, to `b`, or else the output."""
-    versions = record.document.versions
+    versions = tuple(record.document.versions)
     if not versions:
         raise ConfigError("This chat has no draft, so there are no versions to compare.")
     if b is None:  # A termination may give an output that is none of the versions.

@@ -60,7 +60,7 @@ class Transcript:
     @property
     def versions(self) -> tuple[Version, ...]:
         """The same versions, each with its author, approvals and open points."""
-        return self._record.document.versions
+        return tuple(self._record.document.versions)
 
     @property
     def points(self) -> tuple[Point, ...]:

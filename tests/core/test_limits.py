@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+import tracemalloc
 from itertools import product
 from pathlib import Path
 
@@ -161,6 +162,23 @@ def test_a_chat_of_30000_turns_is_run_saved_loaded_and_resumed():
     longer = team(Forgetful(), termination=MaxTurns(30_001))
 
     assert longer.run(resume=Transcript.load("a.jsonl")).turns[:-1] == first.turns
+
+
+@capped
+def test_the_memory_for_a_view_of_many_versions_and_points_grows_in_step_with_them():
+    def peak(turns):
+        forms = ("<draft>Text {}.</draft>", "MUST: Fault{0} lacks figure{0}.\nREVISE")
+        script = [form.format(n) for n in range(turns // 2) for form in forms]
+        result = team(script, ["Writer", "Reviewer"], termination=MaxTurns(turns)).run("Go.")
+        assert len(result.versions) == len(result.points) == turns // 2
+        tracemalloc.start()
+        result._repr_html_()
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    peak(2)  # Imports take memory too.
+    assert peak(3000) < 6 * peak(600)
 
 
 @capped

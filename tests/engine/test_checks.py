@@ -262,6 +262,20 @@ def test_a_drafter_tests_the_version_that_it_is_about_to_hand_in():
         assert coder(replies[len(of(part, Call)) :])[0].run(resume=part).output == FIXED
 
 
+def test_versions_that_were_only_tried_are_not_among_the_chats():
+    one, two, tried, three = (f"<draft>n = {n}</draft>" for n in (1, 2, 99, 3))
+    chat, _ = coder([one, two, calling("run_tests", tried), calling("run_tests", three), "Done."])
+    seen = []
+
+    def third(state):
+        seen[:] = [(version.number, version.text) for version in state.versions]
+        return len(state.turns) == 3
+
+    chat.replace(termination=third).run("Write.")
+
+    assert seen == [(1, "n = 1"), (2, "n = 2"), (3, "n = 3")]
+
+
 def test_a_drafter_is_told_when_the_edits_that_it_tries_do_not_apply():
     chat, seen = coder([calling("run_tests", FIX.replace("n + 2", "n - 2")), FIX])
 
