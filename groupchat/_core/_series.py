@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, TypeVar, overload
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Series(Sequence[T]):
     """The first `_count` items of a list that only grows, and then `_last`, if there is one."""
 
@@ -30,7 +30,7 @@ class Series(Sequence[T]):
 
     def with_last(self, item: T) -> Series[T]:
         """This series, with `item` in place of its last."""
-        return replace(self, _last=(item,))
+        return Series(self._shared, self._count, (item,))
 
     def __len__(self) -> int:
         return self._count + len(self._last)
@@ -43,7 +43,7 @@ class Series(Sequence[T]):
     @overload
     def __getitem__(self, at: slice) -> tuple[T, ...]: ...
     def __getitem__(self, at: Any) -> Any:
-        places = range(len(self))[at]
+        places = range(self._count + len(self._last))[at]
         if isinstance(places, range):
             return tuple(self[place] for place in places)
         return self._shared[places] if places < self._count else self._last[0]

@@ -149,10 +149,10 @@ class Prompter:
     def has_long_version(self) -> bool:
         """Whether any version that the present speakers know of is long."""
         versions = self._record.document_as_read().versions
-        for version in versions[self._versions_measured :]:
-            if not self._has_long_version:
-                self._has_long_version = count_words(version.text) >= EDITS_FROM
-        self._versions_measured = len(versions)
+        while not self._has_long_version and self._versions_measured < len(versions):
+            text = versions[self._versions_measured].text
+            self._has_long_version = count_words(text) >= EDITS_FROM
+            self._versions_measured += 1
         return self._has_long_version
 
     def _thread(
