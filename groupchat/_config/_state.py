@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from itertools import takewhile
 from numbers import Real
 from types import MappingProxyType
@@ -226,6 +227,10 @@ class ChatState:
     @property
     def versions(self) -> Sequence[Version]:
         """Every version of the document so far, with its approvals and open points."""
+        return self._versions
+
+    @cached_property
+    def _versions(self) -> tuple[Version, ...]:
         return tuple(self._document.versions)
 
     @property
