@@ -20,9 +20,14 @@ def _seconds_hung():
 
 def stop(monkeypatch):
     ticks = itertools.count(step=1e-6)  # So that events keep their order.
+    deadline = _monotonic() + 120  # Then it runs again, so that a stuck test fails.
+
+    def seconds():
+        return _seconds_hung() + next(ticks) + max(0, _monotonic() - deadline)
+
     for name in ("monotonic", "time"):
-        start = getattr(time, name)() - _seconds_hung()
-        monkeypatch.setattr(time, name, lambda start=start: start + _seconds_hung() + next(ticks))
+        start = getattr(time, name)() - seconds()
+        monkeypatch.setattr(time, name, lambda start=start: start + seconds())
 
 
 @contextmanager

@@ -138,6 +138,7 @@ async def test_after_a_timeout_calls_are_streamed(server, wire):
     model = server.model(wire, timeout=0.2)
 
     await failure(model, max_tokens=1000)
+    model.timeout = 60  # The clock runs until the server sees that the first call is gone.
 
     assert (await ask(model, max_tokens=1000)).usage.output_tokens == 1
     assert [request.body.get("stream") for request in server.requests] == [None, True]
