@@ -68,7 +68,7 @@ def is_whole(text):
     return (
         set(HEADING.findall(DOCUMENT)) <= set(HEADING.findall(text))
         and len(text.split()) >= 0.75 * len(DOCUMENT.split())
-        and not re.search(r"</?(draft|turn)\b", text)
+        and not re.search(r"</?(draft|turn|edit)\b", text)
     )
 
 

@@ -27,6 +27,7 @@ DOUBTS = {
     "unclosed": ("lacks <draft> or </draft>", _OR_A_WORD),
     "several": ("has more than one <draft>", f"{_WHOLE}, once."),
     "edits": ("has edits beside a <draft>", f"{_WHOLE}, with no edits."),
+    "markup": ("has edits or turns within the document", f"{_WHOLE}, with no other tags."),
 }
 
 AFTER_BLOCK = "A guard blocked that reply, so nobody has seen it. Answer again, without the cause."

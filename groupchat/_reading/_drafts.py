@@ -12,9 +12,10 @@ from ._code import outside_code
 from ._draft_tags import TAG, Tagged, find_draft
 from ._outline import Outline
 from ._placeholders import find_placeholder
+from ._stray_markup import has_stray_markup, without_last_closings
 from ._words import heading_key
 
-Doubt = Literal["unsure", "part", "placeholder", "empty", "unclosed", "several", "edits"]
+Doubt = Literal["unsure", "part", "placeholder", "empty", "unclosed", "several", "edits", "markup"]
 _CHOICE = re.compile(
     r"\W*+(?:(?i:(?:it is |it's )?(?:an? |the )?(document|note))\W*+\Z|(DOCUMENT|NOTE)\b)"
 )
@@ -75,6 +76,10 @@ def read_reply(text: str, situation: Situation) -> Reading:
         reading = _read_tagged(tagged, situation)
     else:
         reading = _read_untagged(text, situation)
+    if reading.document and not situation.trusted:
+        reading = replace(reading, document=without_last_closings(reading.document))
+        if has_stray_markup(reading.document, situation.draft, reading.tagged):
+            return replace(reading, doubt="markup")
     if found := reading.document and find_placeholder(reading.document, situation.draft):
         if not found.sentence:
             return replace(reading, doubt="placeholder", detail=found.line)
@@ -89,7 +94,7 @@ def read_answer(text: str, unclear: Reading, situation: Situation) -> Reading | 
     if (choice := _CHOICE.match(text)) and not find_draft(text):
         if (choice[1] or choice[2]).lower() == "note":
             return Reading(note=unclear.words, tagged=unclear.tagged)
-        confirmable = unclear.document and unclear.doubt not in ("placeholder", "edits")
+        confirmable = unclear.document and unclear.doubt not in ("placeholder", "edits", "markup")
         return replace(unclear, doubt=None) if confirmable else None
     answer = read_reply(text, replace(situation, used_tags=False, new_job=False))
     new, old = Outline(answer.document), situation.draft
