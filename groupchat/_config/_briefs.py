@@ -26,8 +26,11 @@ DOUBTS = {
     "empty": ("has an empty <draft>", f"{_WHOLE}, or answer NOTE to keep the draft."),
     "unclosed": ("lacks <draft> or </draft>", _OR_A_WORD),
     "several": ("has more than one <draft>", f"{_WHOLE}, once."),
-    "edits": ("has edits beside a <draft>", f"{_WHOLE}, with no edits."),
-    "markup": ("has edits or turns within the document", f"{_WHOLE}, with no other tags."),
+    "edits": ("has both a document and edits", f"{_WHOLE}, with no edits."),
+    "markup": (
+        "has a line that may be no part of the document",
+        f"{_WHOLE}, without such lines. Only if they belong in it, answer DOCUMENT.",
+    ),
 }
 
 AFTER_BLOCK = "A guard blocked that reply, so nobody has seen it. Answer again, without the cause."

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._config._briefs import DOUBTS
 from .._config._plan import Role
 from .._core._document import Document
 from .._core._errors import TooLong
@@ -83,8 +84,9 @@ class Exchange:
             return self.tried, ""
         reading = self.repeat_in(reply) or self._read(reply, self.document)
         if reading.tagged and reading.doubt:
-            why = f" ({reading.detail})" * bool(reading.detail)
-            return self.tried, f"\n[Your new version could not be used{why}. Send it again.]"
+            detail = reading.detail or DOUBTS[reading.doubt][0]
+            self.notice("unclear", f"{self.name}'s new version could not be used ({detail}).")
+            return self.tried, f"\n[Your new version could not be used ({detail}). Send it again.]"
         return reading.document if reading.tagged and reading.is_draft else self.tried, ""
 
     def repeat_in(self, reply: str) -> Reading | None:

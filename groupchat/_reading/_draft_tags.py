@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ._code import fences, outside_code
-from ._stray_markup import EDIT_LINE
 
 TAG = re.compile(r"<(/?)draft(?: [^<>\n]{0,80})?>", re.I)
 _EDIT = re.compile(r"<edit>\s*+<old>", re.I)
@@ -47,8 +46,7 @@ def find_draft(text: str, current: str = "") -> Tagged | None:
         return Tagged(body, note, "empty")
     if _reopens(tags) and TAG.findall(body) != TAG.findall(current):
         return Tagged("", without_tags(text), "several")
-    has_edits = outside_code(_EDIT, note) or outside_code(EDIT_LINE, note)
-    return Tagged(body, note, "edits" if has_edits else None, inline)
+    return Tagged(body, note, "edits" if outside_code(_EDIT, note) else None, inline)
 
 
 def trim(body: str) -> str:

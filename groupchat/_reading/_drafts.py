@@ -12,7 +12,7 @@ from ._code import outside_code
 from ._draft_tags import TAG, Tagged, find_draft
 from ._outline import Outline
 from ._placeholders import find_placeholder
-from ._stray_markup import has_stray_markup, without_last_closings
+from ._stray_markup import holds_edits, stray_line, without_last_closings
 from ._words import heading_key
 
 Doubt = Literal["unsure", "part", "placeholder", "empty", "unclosed", "several", "edits", "markup"]
@@ -54,7 +54,7 @@ class Reading:
     note: str = ""
     tagged: bool = False
     doubt: Doubt | None = None
-    detail: str = ""  # For a placeholder: its line.
+    detail: str = ""  # For a placeholder or markup: its line.
 
     @property
     def is_draft(self) -> bool:
@@ -77,9 +77,7 @@ def read_reply(text: str, situation: Situation) -> Reading:
     else:
         reading = _read_untagged(text, situation)
     if reading.document and not situation.trusted:
-        reading = replace(reading, document=without_last_closings(reading.document))
-        if has_stray_markup(reading.document, situation.draft, reading.tagged):
-            return replace(reading, doubt="markup")
+        reading = _check_markup(reading, situation)
     if found := reading.document and find_placeholder(reading.document, situation.draft):
         if not found.sentence:
             return replace(reading, doubt="placeholder", detail=found.line)
@@ -94,7 +92,7 @@ def read_answer(text: str, unclear: Reading, situation: Situation) -> Reading | 
     if (choice := _CHOICE.match(text)) and not find_draft(text):
         if (choice[1] or choice[2]).lower() == "note":
             return Reading(note=unclear.words, tagged=unclear.tagged)
-        confirmable = unclear.document and unclear.doubt not in ("placeholder", "edits", "markup")
+        confirmable = unclear.document and unclear.doubt not in ("placeholder", "edits")
         return replace(unclear, doubt=None) if confirmable else None
     answer = read_reply(text, replace(situation, used_tags=False, new_job=False))
     new, old = Outline(answer.document), situation.draft
@@ -106,6 +104,19 @@ def read_answer(text: str, unclear: Reading, situation: Situation) -> Reading | 
     if not answer.document and remarks.without_unchanged(answer.note) is not None:
         return Reading(note=unclear.words, tagged=unclear.tagged)
     return None
+
+
+def _check_markup(reading: Reading, situation: Situation) -> Reading:
+    old = situation.draft
+    document = without_last_closings(reading.document, old.text)
+    reading = replace(reading, document=document)
+    if reading.doubt == "edits" or holds_edits(document, old, reading.tagged):
+        return replace(reading, doubt="edits")
+    last = document.rpartition("\n")[2].strip(" *.")
+    ends_with_verdict = last in situation.verdict_words and not (old.is_short or last in old.text)
+    if line := last if ends_with_verdict else stray_line(document, old.text, reading.tagged):
+        return replace(reading, doubt="markup", detail=line)
+    return reading
 
 
 def _only_mentions(tagged: Tagged, old: Outline) -> bool:

@@ -1,58 +1,75 @@
-"""Telling edits and tags that a model has left in a document from the document's own."""
+"""Edits, tags and lines of its prompt that a model has left in a document."""
 
 from __future__ import annotations
 
 import re
 
-from ._code import outside_code
+from ._code import fences, outside_code
 from ._outline import Outline
+from ._passages import Passages
 from ._words import count_words
 
-# An edit that is meant opens a line or has lines to itself. One that is mentioned is in a sentence.
-EDIT_LINE = re.compile(
-    r"(?im)^ {0,3}(?:<edits?>[ \t\r]*+(?:<|$)|<old>[^<]*+</old>\s*+<new)"
-    r"|<edit>[ \t\r]*+\n[^<]*+^</edit>"
+_EDIT = re.compile(r"(?i)<edit>\s*+<old>([^<]++)</old>")
+# A tag that is used opens or ends its line. One that is mentioned stands in a sentence.
+_USED_TAG = re.compile(
+    r'(?im)^ {0,3}(?:[-*] |\d++\. )?</?(?:edits?|old|new|turn)(?: from="[^"\n]*+")?>'
+    r"(?![ \t]++[a-z]|[,.;:，。、])|(?<! )</(?:edit|new)>[ \t\r]*+$|(?<! )</(?:draft|turn)>\Z"
 )
-_TURN_LINE = re.compile(r'(?m)^<turn from="[^"\n]{1,200}">')
-_QUOTE = re.compile(r"(?i)<old>([^<]++)</old>")
-_CLOSING = re.compile(r"(?i)</(draft|edit|turn)>")
+_ECHO = re.compile(
+    r"(?m)^(?:(?:MUST|NICE) P\d++ \(|The current draft:[ \t\r]*+$|Now reply with your changes as)"
+)
+_CLOSING = re.compile(r"(?i)(?<! )</(draft|edits?|new|turn)>\Z")
+_ENDINGS = (*".!?|>", *"。！？", "```")  # After these, a tag is no part of a sentence.
 _CONTEXT = 15  # Characters before an edit, which show that it stands in place of its old text.
-_MAX_QUOTES = 20  # Each is looked for in all of the draft.
+_MAX_EDITS = 20  # Each is looked for in all of the draft.
+_MAX_CLOSINGS = 4
 
 
-def without_last_closings(document: str) -> str:
-    """`document` without the tags on its last lines that close nothing in it."""
-    opened = {name.lower() for name in re.findall(r"(?i)<(draft|edit|turn)\b", document)}
-    end = len(document)
-    while (start := document.rfind("\n", 0, end)) > 0:
-        line = document[start:end].strip()
-        closing = _CLOSING.fullmatch(line)
-        if line and (not closing or closing[1].lower() in opened):
+def without_last_closings(document: str, draft: str) -> str:
+    """`document` without the tags at its end that close nothing, and that `draft` lacks."""
+    for _ in range(_MAX_CLOSINGS):
+        if not (closing := _CLOSING.search(document, max(0, len(document) - 10))):
             break
-        end = start
-    return document[:end].rstrip() if document[end:].strip() else document
+        rest = document[: closing.start()].rstrip()
+        is_opened = f"<{closing[1]}".lower() in rest.lower()
+        if is_opened or closing[0] in draft or not rest.endswith(_ENDINGS):
+            break
+        document = rest
+    return document
 
 
-def has_stray_markup(document: str, draft: Outline, tagged: bool) -> bool:
-    """Whether `document` uses markup that the current `draft` does not."""
-    old = draft.text
-    if "<" not in document:
-        return False
-    if tagged and draft.is_code:  # Its strings may hold anything.
-        return document.rstrip().lower().endswith(("</edit>", "</edits>", "</new>"))
-    if outside_code(_TURN_LINE, document) and not _TURN_LINE.search(old):
-        return True
-    if not old or old.lstrip().startswith("<") or outside_code(EDIT_LINE, old):
-        return False  # There is nothing to edit yet, or such elements may be the document's own.
-    return bool(outside_code(EDIT_LINE, document)) or _quotes_the_draft(document, old, tagged)
+def holds_edits(document: str, draft: Outline, tagged: bool) -> bool:
+    """Whether `document` has an edit that quotes `draft`. Within tags, one in a fence is a sample.
 
-
-def _quotes_the_draft(document: str, old: str, tagged: bool) -> bool:
-    """Whether an edit names text of `old`. Within the tags, one in code is an example."""
-    quotes = outside_code(_QUOTE, document) if tagged else list(_QUOTE.finditer(document))
-    for quote in quotes[:_MAX_QUOTES]:
-        before = document[max(0, quote.start() - _CONTEXT) : quote.start()].removesuffix("<edit>")
-        sought = quote[1] if count_words(quote[1]) > 1 else before + quote[1]
-        if sought in old and quote[0] not in old:
+    One word could be quoted by chance, so it counts only in its place: "for <edit><old>90</old>".
+    """
+    has_samples = tagged and not draft.is_code
+    edits = outside_code(_EDIT, document) if has_samples else list(_EDIT.finditer(document))
+    passages = Passages(draft.text)
+    for edit in edits[:_MAX_EDITS]:
+        before = document[max(0, edit.start() - _CONTEXT) : edit.start()]
+        sought = edit[1] if count_words(edit[1]) > 1 else before + edit[1]
+        if edit[0] not in draft.text and passages.find(sought):
             return True
     return False
+
+
+def stray_line(document: str, draft: str, tagged: bool) -> str:
+    """A line that looks like part of the chat, of a kind that `draft` lacks; empty if none."""
+    for pattern in (_USED_TAG, _ECHO):
+        if pattern.search(document) and not outside_code(pattern, draft):
+            text = _where_stray(document, draft, tagged)
+            if found := outside_code(pattern, text):
+                start = text.rfind("\n", 0, found[0].start()) + 1
+                return text[start:].partition("\n")[0].strip()
+    return ""
+
+
+def _where_stray(document: str, draft: str, tagged: bool) -> str:
+    """The text in which such a line would be out of place."""
+    if document.startswith("<") or Outline(document).is_code:  # XML and strings may hold anything.
+        return "\n".join([document.partition("\n")[0], document.rpartition("\n")[2]])
+    last = fences(document)[-1:] if draft and not tagged else []
+    if last and last[0].end >= len(document) and last[0].content not in draft:
+        return f"{document}\n\n{last[0].content}"  # Models put edits in a fence, as any markup.
+    return document
