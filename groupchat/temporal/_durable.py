@@ -119,8 +119,16 @@ class DurableChat:
     async def cancel(self) -> None:
         """Have the chat stop as `cancelled`. One that has ended stays as it is."""
         with explained(self._client):
-            await self._describe()
+            about = await self._describe()
             await self._client.get_workflow_handle(self.id).cancel()
+            # While a worker has a task, the server keeps the request out of the history. Until it
+            # is there, a chat that waits would still read as settled.
+            history = History(self._client, self.id, about.run_id)
+            await history.read()
+            async with aclosing(history.watch()) as changes:
+                async for _ in changes:
+                    if history.cancelled or history.closed:
+                        return
 
     def __repr__(self) -> str:
         return f"<DurableChat {self.id!r}>"

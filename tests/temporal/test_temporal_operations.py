@@ -1,6 +1,7 @@
 """What operators do to a chat, and what the server does not forgive."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -131,3 +132,18 @@ async def test_temporal_cloud_gets_the_slower_heartbeat_by_default(cluster, monk
     monkeypatch.setattr(cluster.client.service_client.config, "target_host", f"{host}:7233")
 
     assert Cluster(cluster.client).heartbeat == 10
+
+
+async def test_a_cancel_shows_at_once_though_a_slow_worker_holds_the_workflow(cluster, monkeypatch):
+    """The server keeps a request out of the history until the worker's task is done."""
+    from temporalio import workflow
+
+    reason = workflow.cancellation_reason
+    monkeypatch.setattr(workflow, "cancellation_reason", lambda: time.sleep(0.15) or reason())
+    async with cluster.serve({"edit": with_editor(9)}):
+        chat = await cluster.start("edit", "Go.")
+        await chat.result()
+        await asyncio.sleep(0.1)
+        await chat.cancel()
+
+        assert (await chat.result()).stop.status == "cancelled"
