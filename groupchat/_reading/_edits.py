@@ -16,6 +16,7 @@ from ._markdown import code_ranges
 from ._outline import Outline
 from ._passages import Passages, Span
 from ._placeholders import find_placeholder
+from ._stray_markup import stray_in_edits
 
 _OLD = re.compile(r"<old>", re.I)
 _BEGINS = re.compile(r"<old>|^<edit>", re.I | re.M)
@@ -60,14 +61,20 @@ def _read_edits(text: str, draft: Outline, earlier: Sequence[Version]) -> Edited
     changes, more = _locate(edits, draft, earlier)
     faults += more
     document = "" if faults else _apply(draft.text, changes)
-    if not faults and not document.strip():
-        faults.append("they would leave the document empty")
-    elif (found := document and find_placeholder(document, draft)) and not found.sentence:
-        faults.append(f"{_short(found.line)} is a placeholder, and would replace real text")
-    if faults:
+    if faults := faults or _faults_of_result(document, edits, draft):
         note = _STRAY.sub("", note) if edits else ""
         return Edited("", note, True, "edits", "; ".join(faults[:_MAX_FAULTS]))
     return Edited(document, note, True, edits=tuple(edits))
+
+
+def _faults_of_result(document: str, edits: Sequence[Edit], draft: Outline) -> list[str]:
+    if not document.strip():
+        return ["they would leave the document empty"]
+    if (found := find_placeholder(document, draft)) and not found.sentence:
+        return [f"{_short(found.line)} is a placeholder, and would replace real text"]
+    if markup := stray_in_edits([edit.new for edit in edits], document, draft.text):
+        return [f"they would put {_short(markup)} from this chat into the document"]
+    return []
 
 
 def _split(text: str, draft: str) -> tuple[list[Edit], str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from ._code import fences, outside_code
 from ._outline import Outline
@@ -13,7 +14,7 @@ _EDIT = re.compile(r"(?i)<edit>\s*+<old>([^<]++)</old>")
 # A tag that is used opens or ends its line. One that is mentioned stands in a sentence.
 _USED_TAG = re.compile(
     r'(?im)^ {0,3}(?:[-*] |\d++\. )?</?(?:edits?|old|new|turn)(?: from="[^"\n]*+")?>'
-    r"(?![ \t]++[a-z]|[,.;:，。、])|(?<! )</(?:edit|new)>[ \t\r]*+$|(?<! )</(?:draft|turn)>\Z"
+    r"(?![ \t]++[a-z]|[,.;:，。、])|(?<! )</(?:edit|old|new)>[ \t\r]*+$|(?<! )</(?:draft|turn)>\Z"
 )
 _ECHO = re.compile(
     r"(?m)^(?:(?:MUST|NICE) P\d++ \(|The current draft:[ \t\r]*+$|Now reply with your changes as)"
@@ -56,7 +57,7 @@ def holds_edits(document: str, draft: Outline, tagged: bool) -> bool:
 
 def stray_line(document: str, draft: str, tagged: bool) -> str:
     """A line that looks like part of the chat, of a kind that `draft` lacks; empty if none."""
-    for pattern in (_USED_TAG, _ECHO):
+    for pattern in (_USED_TAG, _ECHO) if "<" in document else (_ECHO,):
         if pattern.search(document) and not outside_code(pattern, draft):
             text = _where_stray(document, draft, tagged)
             if found := outside_code(pattern, text):
@@ -65,9 +66,35 @@ def stray_line(document: str, draft: str, tagged: bool) -> str:
     return ""
 
 
+def stray_in_edits(new_texts: Sequence[str], document: str, draft: str) -> str:
+    """The markup that edits of `draft` would bring into `document`, outside code; or nothing."""
+    for pattern in (_USED_TAG, _ECHO):
+        found = dict.fromkeys(match[0].strip() for match in map(pattern.search, new_texts) if match)
+        if not found or outside_code(pattern, draft):
+            continue
+        has_elements = _is_xml_or_code(document)
+        for markup in [*found][:_MAX_EDITS]:
+            if has_elements and _is_paired(markup, document):
+                continue
+            literal = re.compile(re.escape(markup))
+            if outside_code(literal, document) and not outside_code(literal, draft):
+                return markup
+    return ""
+
+
+def _is_paired(markup: str, document: str) -> bool:
+    """Whether `markup` is a tag that `document` both opens and closes."""
+    tag = re.search(r"</?(\w+)", markup)
+    return bool(tag and re.search(f"<{tag[1]}[ >]", document) and f"</{tag[1]}>" in document)
+
+
+def _is_xml_or_code(document: str) -> bool:
+    return document.startswith("<") or Outline(document).is_code
+
+
 def _where_stray(document: str, draft: str, tagged: bool) -> str:
     """The text in which such a line would be out of place."""
-    if document.startswith("<") or Outline(document).is_code:  # XML and strings may hold anything.
+    if _is_xml_or_code(document):  # XML and strings may hold anything.
         return "\n".join([document.partition("\n")[0], document.rpartition("\n")[2]])
     last = fences(document)[-1:] if draft and not tagged else []
     if last and last[0].end >= len(document) and last[0].content not in draft:

@@ -119,6 +119,77 @@ def test_an_edit_in_place_of_its_text_is_found_in_any_kind_of_document(old, edit
     assert revise(tagged(old), tagged(old.replace(*edit)), "DOCUMENT")[0] == old
 
 
+def edit_to(new, old="Access logs"):
+    return f"<edit><old>{old}</old><new>{new}</new></edit>"
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "<new>Audit logs",
+        "Audit logs</old>",
+        "Audit logs</edit>",
+        "Audit logs</turn>",
+        "<draft>Audit logs</draft>",
+        "<old>Access logs</old>Audit logs",
+        "Audit logs\n<edit><old>90 days",
+        "Audit logs\nMUST P1 (Reviewer): Check it.",
+    ],
+)
+def test_an_edit_that_would_put_markup_into_the_document_is_asked_for_again(new):
+    result = revise(POLICY, edit_to(new), EDIT)
+
+    assert result == (POLICY.replace("Access logs", "Audit logs"), ["edit_failed"])
+
+
+@pytest.mark.parametrize(
+    ("draft", "new"),
+    [
+        (POLICY, "Logs of the <edit> tag"),
+        (POLICY, "<edit> tags"),
+        (POLICY, "`</draft>`"),
+        (POLICY.replace("Access logs", "`Access logs`"), "</draft>"),
+        (f"{POLICY}\n\nEnd each log with\n</turn>", "Logs</turn>"),
+    ],
+    ids=["in prose", "as the subject", "with its backticks", "into backticks", "as before"],
+)
+def test_an_edit_may_write_about_the_tags(draft, new):
+    chat = team([edit_to(new)], PAIR, termination=MaxTurns(1))
+
+    result = chat.run("Revise.", draft=draft)
+
+    assert (result.output, of(result, Notice)) == (draft.replace("Access logs", new), [])
+
+
+ROUTE = "<route>\n  <road>A1</road>\n  <end/>\n</route>"
+PROMPT = 'import re\n\nPROMPT = """\nA1\n"""\n\n\ndef ask(text):\n    return PROMPT + text'
+
+
+@pytest.mark.parametrize(
+    ("draft", "old", "new"),
+    [
+        (ROUTE, "<end/>", "<turn>left</turn>"),
+        (ROUTE, "<end/>", "<end/>\n  <draft>false</draft>"),
+        (PROMPT, "A1", '<turn from="user">\n{text}\n</turn>'),
+        ('# Log\n\n<turn from="Ann">\nHi.\n</turn>\n\nA1', "A1", '<turn from="Bob">\nHi.\n</turn>'),
+        ("# Minutes\n\nMUST P1 (Ann): Sign.\n\nA1", "A1", "MUST P2 (Bob): Pay."),
+    ],
+    ids=["an element", "a last element", "in a string", "another tag", "another point"],
+)
+def test_an_edit_may_add_markup_that_belongs_to_the_document(draft, old, new):
+    chat = team(lambda request: edit_to(new, old), PAIR, termination=MaxTurns(1))
+
+    assert chat.run("Revise.", draft=draft).output == draft.replace(old, new)
+
+
+@pytest.mark.parametrize("draft", [ROUTE, PROMPT], ids=["xml", "code"])
+@pytest.mark.parametrize("new", ["<new>A2", "A2</edit>"])
+def test_a_lone_tag_is_stray_in_xml_and_code_too(draft, new):
+    chat = team([edit_to(new, "A1"), edit_to("A2", "A1")], PAIR, termination=MaxTurns(1))
+
+    assert chat.run("Revise.", draft=draft).output == draft.replace("A1", "A2")
+
+
 @pytest.mark.parametrize("start", ["The current draft:", "Open points:", "Now reply with"])
 def test_a_piece_of_the_prompt_that_is_copied_into_the_document_is_asked_about(start):
     chat = team([POLICY, "MUST: Check it.\nREVISE", "UNCHANGED"], PAIR, termination=MaxTurns(3))
