@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from .._core._checks import did_you_mean, is_async, name_key, require_type
@@ -257,7 +257,7 @@ class AnyOf(Group, Termination):
         for part in self.leaves():
             if isinstance(part, Termination) and (best := part.best(state)):
                 note = f"the output is version {best.number}, the best by {name_of(part)}"
-                return replace(stop, detail=f"{stop.detail}; {note}".lstrip("; "), output=best.text)
+                return stop._with_note(note, output=best.text)
         return stop
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass
+from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, replace
 from typing import Any, ClassVar, Literal, get_args
 
 from ._checks import did_you_mean
@@ -377,6 +377,9 @@ class Stop(Event):
             raise ConfigError(f"A Stop's reason and detail must be strings, not {self!r}.")
         if not isinstance(self.output, str | None):
             raise ConfigError(f"A Stop's output is {self.output!r:.80}. Give the result's text.")
+
+    def _with_note(self, note: str, **changes: Any) -> Stop:
+        return replace(self, detail="; ".join(filter(None, (self.detail, note))), **changes)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import inf
 from typing import TypeVar
 
 from .._config._chat_config import TURN_CAP
@@ -36,12 +37,30 @@ class Limit:
     left: float
     stop: Stop
     in_phase: bool
+    clock: asyncio.Timeout | None = None
+
+    @property
+    def is_up(self) -> bool:
+        """Whether it has interrupted the work that it times."""
+        return self.clock is not None and self.clock.expired()
+
+
+@dataclass
+class _Ceiling:
+    """The totals of the record at which `stop` applies. What is not limited is infinite."""
+
+    tokens: float
+    cost: float
+    stop: Stop
+    in_phase: bool
+    counts_replays: bool
 
 
 async def timed(work: Awaitable[T], seconds: Limit) -> T:
     """Await `work`, and halt when the time is up."""
     try:
         async with asyncio.timeout(seconds.left) as clock:
+            seconds.clock = clock
             return await work
     except TimeoutError:
         if not clock.expired():
@@ -59,8 +78,7 @@ class Budget:
         self.out_of_turns = (CAPPED, False)  # The `Halt` for when `turns` are used up.
         self.seconds: Limit | None = None
         self.metered = False
-        self._ceilings: list[tuple[int | None, float | None, Stop, bool]] = []
-        self._on_paid_only: list[Stop] = []  # The stops of the ceilings that replays are free of.
+        self._ceilings: list[_Ceiling] = []
         self._calls_at_renewal = 0
         self._held_tokens, self._held_cost = 0, 0.0
         self._flying, self._branches = 0, 1
@@ -77,7 +95,6 @@ class Budget:
     def renew(self, chat: Sequence[Allowance], phase: Sequence[Allowance]) -> None:
         """Take the allowances for the next step. Of two equal limits, the chat's counts."""
         self.turns, self.seconds, self._ceilings = _ENDLESS, None, []
-        self._on_paid_only = [left.stop for left in (*chat, *phase) if not left._counts_replays]
         self._calls_at_renewal = len(self._record.totals.meter.calls)
         for left in chat:
             self._take(left, False)
@@ -92,14 +109,14 @@ class Budget:
             self.turns, self.out_of_turns = cap, (CAPPED, False)
 
     def _take(self, left: Allowance, in_phase: bool) -> None:
-        if left.turns is not None and left.turns < self.turns and left.stop.reason != CAPPED.reason:
+        if left.turns is not None and left.turns < self.turns and not left._is_cap:
             self.turns, self.out_of_turns = left.turns, (left.stop, in_phase)
         if left.seconds is not None and not (self.seconds and self.seconds.left <= left.seconds):
             self.seconds = Limit(left.seconds, left.stop, in_phase)
         if left.tokens is not None or left.cost is not None:
-            tokens = None if left.tokens is None else self._record.totals.tokens + left.tokens
-            cost = None if left.cost is None else self._record.totals.cost + left.cost
-            self._ceilings.append((tokens, cost, left.stop, in_phase))
+            tokens = inf if left.tokens is None else self._record.totals.tokens + left.tokens
+            cost = inf if left.cost is None else self._record.totals.cost + left.cost
+            self._ceilings.append(_Ceiling(tokens, cost, left.stop, in_phase, left._counts_replays))
 
     async def cap(self, model: ModelInfo, count: int, wanted: int, alone: bool = False) -> int:
         """The output cap for a prompt of at most `count` tokens. `hold` it before any await.
@@ -129,70 +146,64 @@ class Budget:
 
     def admit(self, usage: Usage) -> None:
         """Halt unless a call whose usage is known, because it is replayed, fits."""
-        for budget in self._chain:
-            for tokens, cost, stop, in_phase in budget._ceilings:
-                if stop in budget._on_paid_only:
-                    continue
-                spent = budget._record.totals.tokens + budget._held_tokens + usage.total_tokens
-                paid = budget._record.totals.cost + budget._held_cost + (usage.cost or 0)
-                if (tokens is not None and spent > tokens) or (cost is not None and paid > cost):
-                    raise Halt(stop, in_phase, budget.depth)
+        for budget, ceiling in self._all_ceilings():
+            totals = budget._record.totals
+            tokens = totals.tokens + budget._held_tokens + usage.total_tokens
+            cost = totals.cost + budget._held_cost + (usage.cost or 0)
+            if ceiling.counts_replays and (tokens > ceiling.tokens or cost > ceiling.cost):
+                raise Halt(ceiling.stop, ceiling.in_phase, budget.depth)
 
     def require(self, tokens: int, cost: float, why: str) -> None:
         """Halt, saying `why`, unless this much is left. Calls under way are not counted."""
-        for budget in self._chain:
+        for budget, ceiling in self._all_ceilings():
             totals = budget._record.totals
-            for most_tokens, most_cost, stop, in_phase in budget._ceilings:
-                if stop in budget._on_paid_only:
-                    continue  # The round may be replayed, and so be free.
-                if most_tokens is not None and totals.tokens + tokens > most_tokens:
-                    left = f"{max(0, most_tokens - totals.tokens):,} are left"
-                elif most_cost is not None and totals.cost + cost > most_cost:
-                    left = f"${max(0, most_cost - totals.cost):.3g} is left"
-                else:
-                    continue
-                detail = f"{stop.detail}; {why}, and {left}".removeprefix("; ")
-                raise Halt(replace(stop, detail=detail), in_phase, budget.depth)
+            if not ceiling.counts_replays:
+                continue  # The round may be replayed, and so be free.
+            if totals.tokens + tokens > ceiling.tokens:
+                left = f"{max(0, ceiling.tokens - totals.tokens):,} are left"
+            elif totals.cost + cost > ceiling.cost:
+                left = f"${max(0, ceiling.cost - totals.cost):.3g} is left"
+            else:
+                continue
+            stop = ceiling.stop._with_note(f"{why}, and {left}")
+            raise Halt(stop, ceiling.in_phase, budget.depth)
 
-    def _used(self, stop: Stop) -> tuple[int, float]:
-        """The tokens and cost that count toward the ceiling with this stop."""
+    def _all_ceilings(self) -> Iterator[tuple[Budget, _Ceiling]]:
+        return ((budget, ceiling) for budget in self._chain for ceiling in budget._ceilings)
+
+    def _used(self, ceiling: _Ceiling, held: bool) -> tuple[int, float]:
+        """The tokens and cost that count toward `ceiling`; if `held`, with what is set aside."""
         totals = self._record.totals
-        lately = totals.meter.calls[self._calls_at_renewal :] if stop in self._on_paid_only else ()
+        lately = () if ceiling.counts_replays else totals.meter.calls[self._calls_at_renewal :]
         free = [call.usage for call in lately if call.replayed]
         return (
-            totals.tokens - sum(usage.total_tokens for usage in free),
-            totals.cost - sum(usage.cost or 0 for usage in free),
+            totals.tokens - sum(usage.total_tokens for usage in free) + held * self._held_tokens,
+            totals.cost - sum(usage.cost or 0 for usage in free) + held * self._held_cost,
         )
 
     def _room(
         self, model: ModelInfo, count: int, shares: int, held: bool = True
     ) -> tuple[int, Halt | None]:
+        """The output tokens that fit in one of `shares`, and the `Halt` for when they are few."""
         least, halt = 2**31, None
-        for budget in self._chain:
-            for tokens, cost, stop, in_phase in budget._ceilings:
-                used, paid = budget._used(stop)
-                used, paid = used + held * budget._held_tokens, paid + held * budget._held_cost
-                room = least
-                if tokens is not None:
-                    room = (tokens - used) // shares - count
-                if cost is not None:
-                    prompt, each = _rates(model, count, strict=True)
-                    free = (cost - paid) / shares - prompt
-                    room = min(room, int(free / each) - 1 if each else room if free >= 0 else 0)
-                if room < least:
-                    least, halt = room, (stop, in_phase, budget.depth)
-        if halt is None:
-            return least, None
-        why = f"the next call's prompt, up to {count:,} tokens, leaves no room for a reply"
-        detail = f"{halt[0].detail}; {why}" if halt[0].detail else why
-        return least, Halt(
-            replace(halt[0], detail=detail), *halt[1:]
-        ) if least < MIN_OUTPUT_TOKENS else None
+        for budget, ceiling in self._all_ceilings():
+            room, (used, paid) = least, budget._used(ceiling, held)
+            if ceiling.tokens < inf:
+                room = int(ceiling.tokens - used) // shares - count
+            if ceiling.cost < inf:
+                prompt, each = _rates(model, count, strict=True)
+                free = (ceiling.cost - paid) / shares - prompt
+                room = min(room, int(free / each) - 1 if each else room if free >= 0 else 0)
+            if room < min(least, MIN_OUTPUT_TOKENS):
+                why = f"the next call's prompt, up to {count:,} tokens, leaves no room for a reply"
+                halt = Halt(ceiling.stop._with_note(why), ceiling.in_phase, budget.depth)
+            least = min(least, room)
+        return least, halt
 
     @contextmanager
     def hold(self, model: ModelInfo, count: int, cap: int, flying: bool = True) -> Iterator[None]:
         """Set aside the most that a call can cost, until it is in the record."""
-        priced = any(ceiling[1] is not None for b in self._chain for ceiling in b._ceilings)
+        priced = any(ceiling.cost < inf for _, ceiling in self._all_ceilings())
         prompt, each = _rates(model, count) if priced else (0.0, 0.0)
         self._shift(count + cap, prompt + cap * each, flying)
         try:

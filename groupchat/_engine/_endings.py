@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from .._core._document import Document
 from .._core._errors import counted
@@ -21,7 +20,7 @@ def end_run(run: Run, stop: Stop) -> None:
             stop = run.stage().termination.with_best(stop, run.state("termination"))
         stop = run.chat._termination.with_best(stop, run.whole_state())
     stop = with_best_version(stop, run.record.document)
-    record, notes = run.record, [stop.detail]
+    record, notes = run.record, []
     if record.document.draft is None and record.team.drafters and stop.status in ("done", "limit"):
         tries = [turn for turn in record.history.turns if turn.speaker in record.team.drafters]
         why = "no drafter has spoken"
@@ -32,9 +31,9 @@ def end_run(run: Run, stop: Stop) -> None:
     if stop.status == "limit":
         notes += _open_points(record.document.open_points)
         notes.append(record.document.unmet.replace("The", "the", 1).removesuffix("."))
-    if stop.status == "limit" and (unread := _unread_reviews(run)):
-        notes.append(f"{counted(unread, 'review')} had no readable verdict")
-    record.add(replace(stop, detail="; ".join(filter(None, notes))) if notes[1:] else stop)
+        if unread := _unread_reviews(run):
+            notes.append(f"{counted(unread, 'review')} had no readable verdict")
+    record.add(stop._with_note("; ".join(filter(None, notes))) if notes else stop)
 
 
 def with_best_version(stop: Stop, document: Document) -> Stop:
@@ -53,7 +52,7 @@ def with_best_version(stop: Stop, document: Document) -> Stop:
         f"the output is version {best.number}, approved by {' and '.join(sorted(best.approvals))}, "
         f"not the last, version {last.number}, which was rejected"
     )
-    return replace(stop, detail=f"{stop.detail}; {note}".lstrip("; "), output=best.text)
+    return stop._with_note(note, output=best.text)
 
 
 def _open_points(points: Sequence[Point]) -> list[str]:
@@ -83,7 +82,7 @@ def cut_off_ending(run: Run) -> Outcome:
         remedy = f"by its max_tokens; raise that and resume, and {name} writes it again"
     elif call and (budget := _spent_budget(run, call)):
         stop, in_phase = budget
-        return ending(replace(stop, detail=f"{stop.detail}; {what}, when that ran out"), in_phase)
+        return ending(stop._with_note(f"{what}, when that ran out"), in_phase)
     else:
         remedy = (
             f"by its model or server; give {name} a larger max_tokens, max_output_tokens or "

@@ -25,14 +25,14 @@ async def leave_phase(run: Run, stop: Stop) -> EndRun | None:
     if stop.status == "limit" and phase.on_limit == "stop":
         note = f"phase {phase.name!r} reached its limit, which ends the chat"
         hint = "" if phase.name == names[-1] else ' (on_limit="continue" would go on)'
-        return EndRun(replace(stop, detail=f"{stop.detail}; {note}{hint}".lstrip("; ")))
+        return EndRun(stop._with_note(note + hint))
     if stop.status not in ("done", "limit"):
         return EndRun(stop)
     if stop.status == "limit" and isinstance(phase.on_limit, Goto) and stop.goto is None:
         visits, times = record.visits[phase.name], phase.on_limit.times
         if not record.scope.spoken or visits > (times or visits):
             note = f"phase {phase.name!r} reached its limit on visit {visits}"
-            return EndRun(replace(stop, detail=f"{stop.detail}; {note}".lstrip("; ")))
+            return EndRun(stop._with_note(note))
         stop = replace(stop, goto=phase.on_limit.phase)
 
     # A goto from a phase with no turns could go round for ever without reaching any limit.
