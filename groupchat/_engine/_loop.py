@@ -7,7 +7,7 @@ moved to another machine is the same run.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from .._core._errors import Failure, ModelFailure
@@ -32,7 +32,7 @@ async def drive(
     run: Run,
     given: RunInput,
     inbox: Inbox | None = None,
-    before_step: Callable[[], Awaitable[None]] | None = None,
+    before_step: Callable[[], Awaitable[object]] | None = None,
 ) -> None:
     """Log what the user has `given`, and take steps until the run stops."""
     inbox = inbox or Inbox()
@@ -138,6 +138,7 @@ async def _speak_together(run: Run, names: list[str]) -> None:
     """Take turns at once and log them in order. One failure does not cancel the others."""
     failure: Exception | None = None
     held: list[TurnResult] = []
+    seconds = run.budget.seconds
     with run.budget.branch(len(names)):
         tasks = [asyncio.ensure_future(_speak(run, name)) for name in names]
         try:
@@ -154,10 +155,19 @@ async def _speak_together(run: Run, names: list[str]) -> None:
         finally:
             for task in tasks:
                 task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            ended = await asyncio.gather(*tasks, return_exceptions=True)
+            if seconds and seconds.is_up:
+                _log_finished(run, ended)
     # After an error or a wait, the held replies are in the log and become turns on resuming.
     if isinstance(failure, Halt) and failure.stop.status == "limit":
         for result in held:
             await _log(run, result)
     if failure:
         raise failure
+
+
+def _log_finished(run: Run, ended: Sequence[object]) -> None:
+    """Keep the turns that waited behind a slower one. There is no time to ask about stale edits."""
+    for one in (one for one in ended if isinstance(one, TurnResult)):
+        if not one.if_replaced and one.speaker in run.record.step.picks:
+            log_turn(run.record, one, run.chat._stop_words)

@@ -54,7 +54,7 @@ class Session:
         """The record so far."""
         return Transcript(self.run.record.events)
 
-    async def finish(self, before_step: Callable[[], Awaitable[None]] | None = None) -> None:
+    async def finish(self, before_step: Callable[[], Awaitable[object]] | None = None) -> None:
         """Drive the run until it stops. However it ends, the record ends with a `Stop`."""
         run = self.run
         async with AsyncExitStack() as stack:

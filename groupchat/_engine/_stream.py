@@ -102,10 +102,6 @@ class Stream:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _reader_caught_up(self) -> None:
-        """Awaited before each step, so that a reader can interject before the next pick."""
-        await self._wanted.wait()
-
     def _push(self, item: Delta | Event) -> None:
         self._items.append(item)
         self._wanted.clear()
@@ -119,7 +115,8 @@ class Stream:
     async def _fill(self) -> bool:
         """Let the run go on until there is something to read. False at its end."""
         if self._task is None:
-            self._task = asyncio.create_task(self._session.finish(self._reader_caught_up))
+            # It waits before each step too, so that a reader can interject before the next pick.
+            self._task = asyncio.create_task(self._session.finish(self._wanted.wait))
             self._task.add_done_callback(self._ended)
         while not self._items and not self._task.done():
             self._wanted.set()

@@ -30,7 +30,8 @@ class _Reviewed(Termination):
         what = type(self).__name__
         _check_reviewers(what, chat, self.by)
         team, limit = judges(chat, self.by), chat.max_turns
-        if limit is not None and (fewest := self._fewest(chat, team)) > limit:
+        # Where only checks review, there are no approvals to count.
+        if team and limit is not None and (fewest := self._fewest(chat, team)) > limit:
             warnings.warn(
                 f"{what} needs at least {fewest} turns in this chat, but the limit is {limit}, so "
                 "a run that begins by drafting can never end as approved. Raise the limit or ask "

@@ -10,6 +10,7 @@ from groupchat import (
     Agent,
     Allowance,
     ChatError,
+    Check,
     ConfigError,
     Price,
     Reply,
@@ -25,6 +26,7 @@ from groupchat.strategies import (
     CostBudget,
     Keyword,
     MaxTurns,
+    ParallelReview,
     Rounds,
     StopIf,
     Timeout,
@@ -145,6 +147,19 @@ def test_a_timeout_ends_a_call_and_estimates_its_usage():
     assert result.usage.by_agent["Reviewer"].estimated
 
 
+@pytest.mark.usefixtures("still_clock")
+def test_a_timeout_keeps_the_parallel_reviews_that_have_come():
+    agents = ["Writer", Agent("Slow", model=ScriptedModel(hang)), "Fast"]
+    chat = team(steady, agents, selection=ParallelReview(), termination=Timeout(0.1))
+
+    result = chat.run("Write.")
+
+    assert (result.stop.reason, speakers(result)) == ("timeout", ["Writer", "Fast"])
+    assert [point.author for point in result.points] == ["Fast"]
+    patient = chat.replace_agent("Slow", model=None).replace(termination=MaxTurns(3))
+    assert speakers(patient.run(resume=result)) == ["Writer", "Fast", "Slow"]
+
+
 def test_a_timeout_ends_a_chat_whose_model_never_yields():
     assert (
         team(lambda request: "Hi.", termination=Timeout(0.02)).run("Write.").stop.reason
@@ -223,6 +238,16 @@ def test_an_approval_that_the_limit_makes_impossible_gets_a_warning(names, limit
 
     assert caught[0].filename.endswith("teams.py")
     team(steady, names, termination=Approved() | MaxTurns(limit + 1))
+
+
+@pytest.mark.parametrize("selection", [ParallelReview(), None], ids=["parallel", "in order"])
+@pytest.mark.parametrize("rule", [Approved(), Consensus()], ids=["Approved", "Consensus"])
+def test_a_check_may_be_the_only_reviewer_under_a_turn_limit(rule, selection):
+    agents = ["Writer", Check("Length", lambda draft: None)]
+
+    result = team(steady, agents, selection=selection, termination=rule | MaxTurns(4)).run("Go.")
+
+    assert (speakers(result), result.stop.reason) == (["Writer", "Length"], "approved")
 
 
 def test_a_subclass_gets_every_hook():
