@@ -119,15 +119,16 @@ class Check(External):
 
     async def _problems(self, draft: str, state: ChatState) -> list[str]:
         arguments = (draft, state) if _needs_two(self.function) else (draft,)
+        no_reason = f"The draft fails {condition_of(self.function, self.name)}."
+        many: list[Any] = []
         try:
             found = await off_loop(self.function)(*arguments)
+            if isinstance(found, bool):
+                return [] if found else [no_reason]
+            # A generator runs only now. What it yields before an `assert` fails is kept.
+            many += found if isinstance(found, Iterable) and not isinstance(found, str) else [found]
         except AssertionError as error:
-            found = str(error) or False
-        if found is None or found is True:
-            return []
-        if found is False:
-            return [f"The draft fails {condition_of(self.function, self.name)}."]
-        many = [*found] if isinstance(found, Iterable) and not isinstance(found, str) else [found]
+            many.append(str(error) or no_reason)
         if not all(isinstance(one, str | None) for one in many):
             raise Failure(
                 f"{self.name}'s {name_of(self.function)} returned {found!r:.80}. Return what is "

@@ -17,6 +17,7 @@ from .._core._events import BLOCKED, USER, Call, Halt, Message, Notice, Stop, pl
 from .._core._model import File, ToolCall
 from .._reading._edits import Edited, read_drafter
 from .._reading._messages import situation_of
+from .._reading._words import terms
 from ._run import Run
 
 _MARKUP = re.compile(r"(</?draft>|^```+(?:markdown|md)?$)", re.I | re.M)
@@ -49,15 +50,43 @@ async def _apply(run: Run, guards: Sequence[Guard], text: str, source: str) -> s
 async def _apply_to_json(run: Run, guards: Sequence[Guard], text: str, source: str) -> str | Block:
     """Also guard each JSON string as it will be read: an escape can hide text from a pattern."""
     outcome = await _apply(run, guards, text, source)
+    is_parsed = source in run.record.team.agents  # A typed reply is, unlike a tool's result.
+    if is_parsed and isinstance(outcome, str) and _structure(outcome) != _structure(text):
+        outcome = await _keep_structure(run, guards, text, source, outcome)
     if isinstance(outcome, Block) or "\\" not in outcome:
         return outcome
-    pieces = _JSON_STRING.split(outcome)
+    return await _apply_to_strings(run, unpaid_guards(guards), outcome, source, holding="\\")
+
+
+async def _keep_structure(
+    run: Run, guards: Sequence[Guard], text: str, source: str, broken: str
+) -> str | Block:
+    """Guard `text` again, redacting within its strings first: a pattern may run past their ends.
+
+    That may keep another pattern from matching, so it must show no word that `broken` hides.
+    """
+    redactions = [guard for guard in guards if isinstance(guard, Redact)]
+    within = await _apply_to_strings(run, redactions, text, source)
+    if isinstance(within, Block) or within == text:
+        return broken
+    again = await _apply(run, guards, within, source)
+    return again if isinstance(again, Block) or {*terms(again)} <= {*terms(broken)} else broken
+
+
+def _structure(text: str) -> list[str]:
+    return _JSON_STRING.split(text)[::2]
+
+
+async def _apply_to_strings(
+    run: Run, guards: Sequence[Guard], text: str, source: str, holding: str = ""
+) -> str | Block:
+    pieces = _JSON_STRING.split(text)
     for at in range(1, len(pieces), 2):
         try:
-            decoded = json.loads(pieces[at], strict=False) if "\\" in pieces[at] else ""
+            decoded = json.loads(pieces[at], strict=False) if holding in pieces[at] else ""
         except ValueError:
             continue
-        cleaned = await _apply(run, unpaid_guards(guards), decoded, source)
+        cleaned = await _apply(run, guards, decoded, source)
         if isinstance(cleaned, Block):
             return cleaned
         if cleaned != decoded:

@@ -13,6 +13,7 @@ from groupchat import (
     Notice,
     Phase,
     Price,
+    Redact,
     ToolContext,
     ToolResult,
     Transcript,
@@ -85,6 +86,16 @@ def fails_an_assert(draft):
     raise AssertionError("No source.")
 
 
+def yields_and_then_fails(draft):
+    yield "Too long."
+    raise AssertionError("No source.")
+
+
+def has_sources(draft):
+    yield "Too long."
+    raise AssertionError
+
+
 async def with_state(draft, state):
     return [state.deps, "", "Two."]
 
@@ -98,12 +109,14 @@ def is_short(draft):
     ("function", "points"),
     [
         (fails_an_assert, ["No source."]),
+        (yields_and_then_fails, ["Too long.", "No source."]),
+        (has_sources, ["Too long.", "The draft fails has_sources."]),
         (with_state, ["One.", "Two."]),
         (is_short, ["The draft fails is_short (At most 20 characters)."]),
         (lambda draft: [], []),
         (lambda draft: "Mail ann@example.com, APPROVED", ["Mail [email], APPROVED"]),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_what_a_function_finds_becomes_points(function, points):
     hide = lambda text, source, state: text.replace("ann@example.com", "[email]")  # noqa: E731
@@ -111,6 +124,19 @@ def test_what_a_function_finds_becomes_points(function, points):
 
     assert [point.text for point in result.points] == points
     assert result.turns[1].verdict == ("revise" if points else "approved")
+
+
+def test_a_redaction_at_the_end_of_a_problem_leaves_the_review_readable():
+    chat = checked(
+        lambda draft: ["Drop ann@example.com", "Add a title."],
+        termination=MaxTurns(2),
+        guards=[Redact(r"\S+@\S+")],
+    )
+
+    result = chat.run("Write.")
+
+    assert [point.text for point in result.points] == ["Drop [redacted]", "Add a title."]
+    assert "ann@" not in str(result.to_dict())
 
 
 def test_a_broken_check_is_an_error_even_where_failed_turns_are_skipped():

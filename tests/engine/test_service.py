@@ -258,6 +258,27 @@ def test_past_a_loop_or_the_hop_limit_the_fallback_or_a_person_takes_over(
     assert (last.speaker, last.fallback) == (rescuer, True) and words in last.reason
 
 
+def test_a_pattern_that_spans_quotes_hides_all_of_its_match_in_a_tools_result():
+    def lookup() -> str:
+        return 'token="heron-12345"'
+
+    agents, guards = [Agent("Writer", tools=[lookup])], [Redact(r'token="\w+-\d+"', r"\d{5}")]
+    chat = team([calling("lookup"), "Done."], agents, guards=guards, termination=MaxTurns(1))
+
+    assert "heron" not in json.dumps(chat.run("Go.").to_dict())
+
+
+@pytest.mark.parametrize(
+    "patterns", [(r'\["\w+-\d+"', r"\d{5}"), (r'\["\w+-\d+"|\d{5}',)], ids=["two", "one"]
+)
+def test_a_pattern_that_spans_quotes_hides_all_of_its_match_in_a_typed_reply(patterns):
+    replies = ['{"verdict": "revise", "must_fix": ["heron-12345"]}', '{"verdict": "approved"}']
+    agents = [Agent("Reviewer", output_type=Review)]
+    chat = team(replies, agents, guards=[Redact(*patterns)], termination=MaxTurns(1))
+
+    assert "heron" not in json.dumps(chat.run("Go.").to_dict())
+
+
 def test_no_json_escape_key_or_number_hides_text_from_a_guard():
     def lookup(where: dict, pin: str) -> dict:
         return {"note": "ID:\n123-45"}
