@@ -40,8 +40,15 @@ class Exit(IntEnum):
         return cls.FAILURE if stop is None or stop.status == "error" else cls[stop.status.upper()]
 
 
+class _UserPath(click.Path):
+    """A path with its `~` expanded, which a shell leaves as it is in `--out=~/a.md`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)
+
+
 Command = Callable[..., Any]
-PATH = click.Path(path_type=Path)
+PATH = _UserPath(path_type=Path)
 
 model_option = click.option(
     "--model",

@@ -51,7 +51,8 @@ def save(
 ) -> None:
     """Write `data`, whole or not at all. An original that someone has edited since stays."""
     target = Path(path).expanduser()
-    if original and target.is_file() and target.resolve() == Path(original.name).resolve():
+    read_from = original and Path(os.path.expanduser(original.name)).resolve()
+    if original and target.is_file() and target.resolve() == read_from:
         if (now := target.read_bytes()) == data:
             return
         if now != original.data:

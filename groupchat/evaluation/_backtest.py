@@ -251,10 +251,13 @@ def load_chats(given: Chat | Iterable[Chat]) -> list[Transcript]:
 
 def expand_folder(given: T) -> Sequence[T | Path]:
     """The saved chats in `given`, if it is a folder, and otherwise itself."""
-    if not isinstance(given, str | os.PathLike) or not os.path.isdir(given):
+    if not isinstance(given, str | os.PathLike):
+        return [given]
+    folder = Path(given).expanduser()
+    if not os.path.isdir(folder):
         return [given]
     # An evaluation keeps its judges' answers beside its runs.
-    files = sorted(path for path in Path(given).glob("*.jsonl") if ".judge-" not in path.name)
+    files = sorted(path for path in folder.glob("*.jsonl") if ".judge-" not in path.name)
     if not files:
         raise ConfigError(f"{given} holds no .jsonl file. Give a folder of saved chats.")
     return files

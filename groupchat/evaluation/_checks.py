@@ -57,10 +57,6 @@ class Sections:
         return all(heading_key(one) in found for one in self.headings)
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
-
-
 def _prose_lines(text: str) -> Iterator[str]:
     """The lines that are in no code block and no table."""
     for opening, token in pairwise(parse(text)):
@@ -216,9 +212,13 @@ async def measure(function: Measure, result: Transcript, task: Task) -> float:
     raise Failure(f"It returned {value!r:.80}. Return a number.")
 
 
+def _folded(text: str) -> str:
+    plain = unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
+    return " ".join(plain.split())
+
+
 def _contains(result: Transcript, task: Task) -> bool:
-    output = " ".join(_folded(result.output or "").split())
-    phrases = (" ".join(_folded(phrase).split()) for phrase in task.contains)
+    output, phrases = _folded(result.output or ""), map(_folded, task.contains)
     # "$9" is not in "$90", though "cancel" is in "cancelled".
     edge = r"(?:(?<!\d)|(?!\d))"
     return all(re.search(edge + re.escape(phrase) + edge, output) for phrase in phrases)

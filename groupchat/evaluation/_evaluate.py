@@ -127,10 +127,10 @@ class Evaluation:
         read = read_tasks(tasks)
         if not any(map(checks.reads_task, [*self._checks.values(), *self._measures.values()])):
             refuse_unread_columns(read, has_checks=bool(self._checks))
+        self._store = Store(settings.get("save"))
         self._team_marks = {name: self._mark(name, chat) for name, chat in self._teams.items()}
         self._judge_marks = {name: self._mark(name, chat) for name, chat in self._judges.items()}
         self.jobs = list(self._jobs(read))
-        self._store = Store(settings.get("save"))
         chats = [*self._teams.values(), *self._judges.values()]
         slots = min(settings.get("concurrency") or _concurrency(chats), len(self.jobs))
         self._pool = Pool(settings.get("token_budget"), settings.get("cost_budget"), slots)
@@ -159,7 +159,7 @@ class Evaluation:
 
     def _mark(self, name: str, thing: object) -> str:
         """Without a folder there is nothing to recognise, and a team need not be looked into."""
-        return digest(thing if self._settings.get("save") else name)
+        return digest(thing if self._store.folder else name)
 
     @property
     def check_names(self) -> list[str]:

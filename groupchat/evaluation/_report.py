@@ -169,7 +169,7 @@ class Report:
     def load(cls, path: str | os.PathLike[str]) -> Report:
         """Read a report that was saved as JSON."""
         try:
-            data = json.loads(Path(path).read_bytes())
+            data = json.loads(Path(path).expanduser().read_bytes())
             if data["report_version"] > VERSION:
                 raise ValueError("it is of a newer version")
             results = [Result(**row) for row in data["results"]]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -107,9 +108,7 @@ class Store:
 
     def written_off(self, key: Key) -> list[Amount]:
         """What `write_off` has noted for a run."""
-        if self.folder is None or not (path := self.folder / f".{key}.lost").exists():
-            return []
-        return [Amount(*row) for row in json.loads(path.read_text())]
+        return [Amount(*row) for row in self._read(f".{key}.lost") or ()]
 
     def keys(self) -> set[Key]:
         """Every run that has left something here."""
@@ -118,14 +117,16 @@ class Store:
 
     def parts(self) -> Parts:
         """What the chats that ran here were made of."""
-        if self.folder is None or not (path := self.folder / ".parts").exists():
-            return {}
-        parts: Parts = json.loads(path.read_text())
-        return parts
+        return self._read(".parts") or {}
 
     def save_parts(self, parts: Parts) -> None:
         """Replace `parts`."""
         self._write(".parts", parts)
+
+    def _read(self, name: str) -> Any:
+        if self.folder is None or not (path := self.folder / name).exists():
+            return None
+        return json.loads(path.read_text())
 
     def _write(self, name: str, data: object) -> None:
         if self.folder:

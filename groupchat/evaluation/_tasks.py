@@ -1,9 +1,11 @@
 """A task set: its tasks, from a file or from Python."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -74,7 +76,7 @@ def read_tasks(source: Tasks) -> list[Task]:
     """
     rows: Iterator[tuple[str, object]]
     if isinstance(source, str | os.PathLike):
-        folder, name = Path(source).parent, os.fspath(source)
+        folder, name = Path(source).expanduser().parent, os.fspath(source)
         rows = ((f"{name}, {place}", row) for place, row in read_rows(Path(source)))
     elif isinstance(source, Iterable) and not isinstance(source, Mapping):
         folder, name = Path(), "The task set"
@@ -114,11 +116,11 @@ def _task(row: object, folder: Path) -> Task:
     _refuse_label(known["text"], data)
     for name in _LISTS:
         known[name] = _items(known.get(name, ()))
-    known["files"] = [folder / f if isinstance(f, str) else f for f in known["files"]]
+    known["files"] = [folder / expanduser(f) if isinstance(f, str) else f for f in known["files"]]
     if isinstance(draft := known.get("draft"), str) and (
         names_a_file(draft) or os.path.isfile(folder / draft)
     ):
-        known["draft"] = folder / draft
+        known["draft"] = folder / expanduser(draft)
     if isinstance(words := known.get("max_words"), str | float):
         known["max_words"] = _count(str(words))
     if isinstance(known.get("id"), int | float):
@@ -138,7 +140,7 @@ def _split(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
                 # Taken for data, it would switch a check off without a word.
                 raise ConfigError(f"Did you mean {near!r} by {key!r}? If not, rename it.")
             data[str(key).strip()] = value
-        elif value in (None, ""):
+        elif _is_blank(value):
             continue
         elif name == "text":
             texts[key] = value
@@ -147,6 +149,11 @@ def _split(row: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         else:
             known[name] = value
     return known | ({"text": _text(texts)} if texts else {}), data
+
+
+def _is_blank(cell: object) -> bool:
+    """Whether a cell is empty. In the rows of a `pandas.DataFrame`, such a cell is NaN."""
+    return cell in (None, "") or (isinstance(cell, float) and math.isnan(cell))
 
 
 def _text(texts: Mapping[str, Any]) -> Any:
@@ -180,7 +187,7 @@ def _refuse_label(text: object, data: Mapping[str, Any]) -> None:
 def refuse_unread_columns(tasks: Sequence[Task], has_checks: bool) -> None:
     """Where no check reads `data`, refuse a column that seems meant to count, or all would pass."""
     has_checks = has_checks or any(getattr(task, name) for task in tasks for name in CHECKS)
-    filled = (key for task in tasks for key, value in task.data.items() if value not in (None, ""))
+    filled = (key for task in tasks for key, value in task.data.items() if not _is_blank(value))
     unread = [
         key
         for key in dict.fromkeys(filled)

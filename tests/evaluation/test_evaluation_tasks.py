@@ -106,3 +106,21 @@ def test_the_example_set_has_thirty_tasks_whose_required_phrases_are_given():
 
     assert len({task.text for task in tasks}) == 30
     assert all(p.casefold() in task.text.casefold() for task in tasks for p in task.contains)
+
+
+@pytest.mark.parametrize("name", ["id", "contains", "sections", "files", "draft", "max_words"])
+def test_a_data_frames_empty_cell_is_blank(name):
+    assert read_tasks([{"task": "Greet.", name: float("nan")}]) == [Task("Greet.", id="1")]
+
+
+def test_a_tilde_is_the_home_folder_in_the_sets_path_and_in_its_cells(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "my draft.txt").write_text("We close at six.")
+    (tmp_path / "tasks.csv").write_text(
+        "task,draft,files\nFix.,my draft.txt,\nFix.,~/my draft.txt,~/my draft.txt\n"
+    )
+
+    first, second = read_tasks("~/tasks.csv")
+
+    assert first.draft == second.draft == second.files[0] == tmp_path / "my draft.txt"

@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 from wire.server import FakeServer
 
-from groupchat import Agent, ConfigError, GroupChat
+from groupchat import Agent, ConfigError, GroupChat, backtest
 from groupchat._cli import _state, main
-from groupchat.evaluation import evaluate
+from groupchat.evaluation import Report, evaluate
 from groupchat.strategies import MaxTurns
 from groupchat.testing import ScriptedModel
 
@@ -37,3 +37,14 @@ def test_an_evaluation_without_save_keeps_its_runs(tmp_path, monkeypatch, state_
         assert str(kept) in second.stderr
         assert CliRunner().invoke(main, [*command, "--save", str(kept)]).exit_code == 0
         assert len(server.requests) == 2
+
+
+def test_what_is_saved_under_a_tilde_is_read_by_the_same_path(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    chat = GroupChat([Agent("Writer")], model=ScriptedModel(["Hi."]), termination=MaxTurns(1))
+    report = evaluate(chat, ["Greet."], save="~/runs")
+    report.save("~/report.json")
+
+    assert Report.load("~/report.json").results == report.results
+    assert [row.task for row in backtest(MaxTurns(1), "~/runs")] == ["Greet."]

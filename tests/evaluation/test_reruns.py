@@ -211,3 +211,12 @@ def test_a_saved_report_says_what_was_paid(tmp_path):
 
     assert Report.load(tmp_path / "report.json").paid == report.paid
     assert "Paid for 10 calls: 150 tokens." in report.to_html()
+
+
+def test_a_changed_team_runs_again_when_the_folder_is_an_empty_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    evaluate(pair(Sampler("old"), 1), ["Go."], save="")
+
+    report = evaluate(pair(Sampler("new"), 1), ["Go."], save="")
+
+    assert report.results[0].transcript.turns[0].text == "new 1. YES"

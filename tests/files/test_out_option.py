@@ -80,14 +80,20 @@ def test_the_draft_is_replaced_when_asked(server):
     assert Path("a.md").read_bytes() == b"We close at six.\r\n"
 
 
-def test_a_draft_that_was_edited_during_the_run_is_kept_and_so_is_the_result(server):
+@pytest.mark.parametrize("path", ["a.md", "~/a.md"])
+def test_a_draft_that_was_edited_during_the_run_is_kept_and_so_is_the_result(
+    server, path, tmp_path, monkeypatch
+):
     def script(request):
         Path("a.md").write_text("Edited meanwhile.")
         return CHAT[len(server.requests) > 1]
 
     server.script = script
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
 
-    result = groupchat(*RUN, "--out", "a.md", "--overwrite")
+    # A shell leaves a ~ after = as it is.
+    result = groupchat(*RUN[:3], f"--draft={path}", f"--out={path}", "--overwrite")
 
     assert result.exit_code == 1 and Path("a.md").read_text() == "Edited meanwhile."
     assert "has changed since it was read" in result.stderr and "groupchat show" in result.stderr

@@ -184,3 +184,14 @@ def test_a_mistake_is_found_before_anything_is_paid(model, words, message):
     result = run(words)
 
     assert (result.exit_code, model.requests) == (2, []) and message in result.stderr
+
+
+def test_an_input_whose_path_begins_with_a_tilde_is_never_written_over(model, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, os.getcwd())
+    Path("s.md").write_text("The facts.")
+
+    result = run("docs/notice.md --fix --source=~/s.md --out=~/s.md --overwrite")
+
+    assert Path("s.md").read_text() == "The facts."
+    assert "is an input" in result.stderr and not model.requests
