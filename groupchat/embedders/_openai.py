@@ -84,17 +84,14 @@ class OpenAIEmbeddings:
         except ConfigError as error:
             raise ConfigError(str(error).replace(repr(account), repr(self))) from None
         body = {"model": account.name, "input": texts, "encoding_format": "float"}
-        options = {"headers": headers, "max_retries": account.max_retries}
+        options = {
+            "headers": headers,
+            "max_retries": account.max_retries,
+            "timeout": account.timeout,
+        }
         try:
-            async with borrow(account._server(url)) as client:
-                # Not `with_options`: the copy that it makes reads the environment's headers anew.
-                client.api_key = key or "unset"
-                answer = await client.post(
-                    "/embeddings",
-                    cast_to=bytes,
-                    body=body,
-                    options={**options, "timeout": account.timeout},
-                )
+            async with borrow(account._server(url), key) as client:
+                answer = await client.post("/embeddings", cast_to=bytes, body=body, options=options)
         except openai.APIError as error:
             hide_key(error, key)
             if isinstance(error, openai.APIConnectionError):

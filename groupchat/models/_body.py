@@ -32,9 +32,10 @@ def write_body(
     if "thinking" in effort:  # Its fields depend on its type.
         body.pop("thinking", None)
     _merge(body, effort)  # Last, as an agent's setting is more specific than its model's.
+    overruled = request.effort != "none" and is_reasoning_off(request, target)
     if not fit_thinking(body, request.max_tokens):
         left_out.append("effort" if effort else "a thinking budget")
-    elif request.effort and (not effort or (request.effort != "none" and _is_off(request, target))):
+    elif request.effort and (not effort or overruled):
         left_out.append("effort")
     return body, tuple(left_out)
 
@@ -52,12 +53,13 @@ def refusal_name(feature: str, wire: Wire, request: Request, target: Target) -> 
     return feature
 
 
-def _is_off(request: Request, target: Target) -> bool:
+def is_reasoning_off(request: Request, target: Target) -> bool:
+    """Whether the request has tools, and the model cannot both reason and use them."""
     return bool(request.tools) and "reasoning_with_tools" in target.refused
 
 
 def _effort(wire: Wire, request: Request, target: Target) -> Json:
-    if _is_off(request, target):
+    if is_reasoning_off(request, target):
         return wire.efforts("none")[0]
     forms = wire.efforts(request.effort) if request.effort else []
     return next((form for form in forms if str(form) not in target.refused), {})

@@ -54,9 +54,8 @@ class Caps:
         if over := complaint.over_rate_limit():
             return sent - over if sent - over >= 256 else None
         if complaint.status == 429 and complaint.says(r"token") and sent > _MODEST:
-            self._rationed = max(
-                sent // 4, _MODEST
-            )  # Rate limits count the cap as if it were used.
+            # Rate limits count the cap as if it were used.
+            self._rationed = max(sent // 4, _MODEST)
         elif complaint.cap_is_too_high() and sent > 256:
             return smaller_cap(complaint.text, sent)
         elif chosen and sent > _SAFE and complaint.may_be_about_the_cap(sent > self._taken):

@@ -54,8 +54,8 @@ async def stagger() -> None:
 
 
 @asynccontextmanager
-async def borrow(server: Server) -> AsyncIterator[Any]:
-    """Lend a client for `server` that nobody else is using. The borrower sets its `api_key`."""
+async def borrow(server: Server, key: str) -> AsyncIterator[Any]:
+    """Lend a client for `server` that nobody else is using, with `key`, which may be blank."""
     pool = await _pools.get()
     idle = pool.idle[server]
     if idle:
@@ -63,6 +63,8 @@ async def borrow(server: Server) -> AsyncIterator[Any]:
     else:
         client = _new_client(server)
         pool.closing.push_async_callback(client.close)
+    # Not `with_options`: the copy that it makes reads the environment's headers anew.
+    client.api_key = key or "unset"
     try:
         yield client
     finally:

@@ -93,9 +93,8 @@ class Complaint(NamedTuple):
         """Read an SDK's `APIError`, or an `ErrorInReply`."""
         headers = getattr(getattr(error, "response", None), "headers", {})
         body = getattr(error, "body", None)
-        text = " ".join(" ".join(_words(body)).split())
         wrote = str(body.get("failed_generation") or "") if isinstance(body, dict) else ""
-        return cls(getattr(error, "status_code", 200), text[:2000], headers, wrote[:1000])
+        return cls(getattr(error, "status_code", 200), said_in(body), headers, wrote[:1000])
 
     def says(self, pattern: str) -> bool:
         """Whether `pattern` occurs in the server's words, in any case."""
@@ -223,6 +222,11 @@ class Complaint(NamedTuple):
             if not math.isnan(seconds):
                 return max(seconds, 0)
         return None
+
+
+def said_in(body: object) -> str:
+    """The server's words in the body of an error, on one line."""
+    return " ".join(" ".join(_words(body)).split())[:2000]
 
 
 def _words(body: object, depth: int = 0) -> list[str]:

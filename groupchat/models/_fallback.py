@@ -86,16 +86,13 @@ class Fallback:
             log(Notice("fallback", f"{resting} failed a moment ago. Using {used}.", agent))
         failures: list[ModelFailure] = []
         for at in order:
+            model = self.models[at]
             if failures:
-                log(
-                    Notice(
-                        "fallback", f"{failures[-1]} Using {model_name(self.models[at])}.", agent
-                    )
-                )
+                log(Notice("fallback", f"{failures[-1]} Using {model_name(model)}.", agent))
             if until[at]:  # While one call finds out whether it is back, the others stay away.
                 until[at] = time.monotonic() + self.cooldown
             try:
-                answer = await attempt(self.models[at])
+                answer = await attempt(model)
             except TooLong:
                 raise
             except ModelFailure as failure:

@@ -89,8 +89,7 @@ async def loaded_window(server: Server, name: str, key: str, headers: Json) -> i
     options = {"timeout": 10, "headers": headers, "security": {"bearer_auth": True}}
     names = (name.casefold(), f"{name.casefold()}:latest")
     try:
-        async with borrow(server) as client:
-            client.api_key = key or "unset"
+        async with borrow(server, key) as client:
             loaded = (await client.get(url, cast_to=httpx2.Response, options=options)).json()
         ours = [one for one in loaded["models"] if one["name"].casefold() in names]
         return count(ours[0]["context_length"]) or None

@@ -76,13 +76,10 @@ def _messages(request: Request, target: Target) -> list[Json]:
             from_tools += message.files  # A tool message can hold only text.
         elif message.tool_calls:
             rows.append(_calling(message, target, ids))
-        elif message.role == "user" and (message.files or at < cached):
-            parts = (
-                with_breakpoint(message, _parts)
-                if at < cached
-                else _parts(message.text, message.files)
-            )
-            rows.append({"role": "user", "content": parts})
+        elif message.role == "user" and at < cached:
+            rows.append({"role": "user", "content": with_breakpoint(message, _parts)})
+        elif message.role == "user" and message.files:
+            rows.append({"role": "user", "content": _parts(message.text, message.files)})
         else:
             rows.append({"role": message.role, "content": message.text})
     if from_tools:

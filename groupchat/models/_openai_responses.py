@@ -69,13 +69,10 @@ def _items(request: Request, target: Target) -> list[Json]:
             items.append({"type": "function_call_output", "call_id": id, "output": output})
         elif message.tool_calls:
             items += _calling(message, target)
-        elif message.role == "user" and (message.files or at < cached):
-            parts = (
-                with_breakpoint(message, _parts)
-                if at < cached
-                else _parts(message.text, message.files)
-            )
-            items.append({"role": "user", "content": parts})
+        elif message.role == "user" and at < cached:
+            items.append({"role": "user", "content": with_breakpoint(message, _parts)})
+        elif message.role == "user" and message.files:
+            items.append({"role": "user", "content": _parts(message.text, message.files)})
         elif message.role == "user":
             items.append({"role": "user", "content": message.text})
         else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import math
-import os
 import sys
 import time
 import warnings
@@ -19,7 +18,7 @@ from .._core._errors import ConfigError
 from .._core._model import ModelError, Reply, Request
 from .._core._usage import Price
 from . import _catalog, _settings
-from ._body import refusal_name, write_body
+from ._body import is_reasoning_off, refusal_name, write_body
 from ._caps import Caps
 from ._clients import Server, stagger
 from ._failures import Complaint, connection_error, hide_key
@@ -100,10 +99,7 @@ class Provider(Hosted):
     @property
     def base_url(self) -> str:
         """The address that calls go to."""
-        if self._url:
-            return self._url
-        url = os.environ.get(self._url_variable, "").strip()
-        return _settings.clean_url(self._url_variable, url) if url else self._home
+        return self._url or _settings.url_from(self._url_variable) or self._home
 
     def check(self) -> None:
         """Raise `ConfigError` if the key or the address is missing or invalid."""
@@ -161,7 +157,8 @@ class Provider(Hosted):
             except Refused as refused:
                 complaint, failure = refused.complaint, refused.failure
             else:
-                self._warn(request, target)
+                if is_reasoning_off(request, target):
+                    self._warn_once_of_no_reasoning()
                 return caps.learn(request.max_tokens, lowered_by, reply)
             if failure.billed:
                 break
@@ -259,25 +256,20 @@ class Provider(Hosted):
         elif feature not in ("carry", "tool_files"):  # One of these says nothing about the next.
             self._refused.add(feature)
 
-    def _warn(self, request: Request, target: Target) -> None:
-        if request.tools and "reasoning_with_tools" in target.refused:
-            self._warn_once(
-                "reasoning",
+    def _warn_once_of_no_reasoning(self) -> None:
+        mine = object()  # `setdefault` is atomic, unlike a test and then a set.
+        if self._warned.setdefault("reasoning", mine) is mine:
+            warnings.warn(
                 f"{self.name!r} cannot reason and use tools on this API, so reasoning is off in "
                 "calls with tools. OpenAIResponses and Azure(..., api='responses') do both.",
+                stacklevel=3,
             )
-
-    def _warn_once(self, topic: str, message: str) -> None:
-        mine = object()
-        if self._warned.setdefault(topic, mine) is mine:  # Atomic, unlike a test and then a set.
-            warnings.warn(message, stacklevel=4)
 
     def _find_key(self, url: str) -> str:
         """The key for `url`; blank for a server that may need none."""
         key = self._key or ""
         if self._key is None and self._url is None:
-            for variable in self._key_variables:
-                key = key or _settings.clean_key(variable, os.environ.get(variable, ""))
+            key = _settings.key_from(self._key_variables)
         if not key and self._is_first_party(url):
             raise ConfigError(f"{self!r} has no key. {self._key_hint()}")
         return key

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import sys
 import time
 from collections.abc import Mapping
@@ -241,9 +240,7 @@ class PydanticAI(Hosted):
         return (self.base_url if self._given else self._chosen_url()) or self.provider
 
     def _chosen_url(self) -> str:
-        variable = SERVICES[self.provider].url_variable
-        url = os.environ.get(variable, "").strip()
-        return self._url or (url and _settings.clean_url(variable, url))
+        return self._url or _settings.url_from(SERVICES[self.provider].url_variable)
 
     def _connection(self) -> Connection:
         service, spec = SERVICES[self.provider], f"{self.provider}:{self.name}"
@@ -251,8 +248,8 @@ class PydanticAI(Hosted):
         # With no key at all, a client would send the environment's to the address given in code.
         key = self._key or ("unset" if self._url else "")
         if not (key or service.has_sign_in):
-            keys = (_settings.clean_key(v, os.environ.get(v, "")) for v in service.key_variables)
-            if not (key := next(filter(None, keys), "")):
+            key = _settings.key_from(service.key_variables)
+            if not key:
                 raise ConfigError(f"The model {spec!r} has no key. {self._key_hint()}")
         return Connection(self.provider, self.name, self._chosen_url(), key, self.timeout)
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from types import SimpleNamespace
-from typing import Any
 
 from pydantic_ai import exceptions as errors
 
 from .._core._errors import describe
 from .._core._model import ModelError, Request
 from .._core._secrets import hide
-from ._failures import Complaint
+from ._failures import Complaint, said_in
 
 # pydantic-ai knows what each provider means, whatever status it sends.
 _STATUS = {
@@ -45,11 +43,10 @@ def _complaint_in(error: Exception) -> Complaint | None:
         return None
     if not 400 <= status < 500 or status in (400, 403, 424, 429):
         status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), status)
-    body: Any = getattr(error, "body", None) or str(error)
+    body = getattr(error, "body", None) or str(error)
     if isinstance(body, dict) and isinstance(aws := body.get("Error"), dict):
         body = {"message": aws.get("Message"), "code": aws.get("Code")}
-    told: Any = SimpleNamespace(body=body)
-    text = re.sub(r"(?i)\bmax(imum)? ?tokens\b", "max_tokens", hide(Complaint.of(told).text))
+    text = re.sub(r"(?i)\bmax(imum)? ?tokens\b", "max_tokens", hide(said_in(body)))
     text = re.sub(r"(\d{1,9}) \(exclusive\)", lambda found: str(int(found[1]) - 1), text)
     return Complaint(401 if "API key not valid" in text else status, text, headers)
 

@@ -46,8 +46,7 @@ class RoundTrip:
         if server.sdk == "openai":  # The key that `create` uses, and never an admin's.
             options["security"] = {"bearer_auth": True}
         # `create` would check and copy every message again, and take several times as long.
-        async with borrow(server) as client:
-            client.api_key = key or "unset"
+        async with borrow(server, key) as client:
             url, call = server.url + path, {"content": encode(body), "options": options}
             if not body.get("stream"):
                 response = await client.post(url, cast_to=httpx2.Response, **call)

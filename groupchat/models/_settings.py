@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -52,6 +53,18 @@ def clean_url(source: str, url: str) -> str:
             "Give the plain address, and the key as api_key."
         )
     return url
+
+
+def key_from(variables: Iterable[str]) -> str:
+    """The key in the first of these environment variables that holds one; blank if none does."""
+    keys = (clean_key(variable, os.environ.get(variable, "")) for variable in variables)
+    return next(filter(None, keys), "")
+
+
+def url_from(variable: str) -> str:
+    """The address in this environment variable; blank if it holds none."""
+    url = os.environ.get(variable, "").strip()
+    return url and clean_url(variable, url)
 
 
 def extra_fields(extra_body: object, what: str = "extra_body") -> dict[str, Any]:
