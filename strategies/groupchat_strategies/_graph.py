@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 
 from groupchat import ChatState, Pick, Stop
@@ -58,7 +59,7 @@ class _Step:
     def __init__(self, rules: Sequence[Rule], state: ChatState, place: Place) -> None:
         self._rules, self._state, self._turns = rules, state, state.turns
         team = {agent.name for agent in state.agents}  # A chat may go on with another team.
-        self.place = Place(**asdict(place))
+        self.place = deepcopy(place)  # Its dicts are the memo's, which must not change.
         self.place.due = {name: why for name, why in place.due.items() if name in team}
         self._open: dict[str, Said] = {}  # The turns that no rule has taken yet.
         self._used_up: dict[str, int] = {}  # By speaker: a rule that only its bound held back.

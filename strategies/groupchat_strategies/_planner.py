@@ -3,7 +3,7 @@
 The plans and the stalls are memos in the log. Each call reads them back, so it keeps no state.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from groupchat import Agent, Answer, ChatState, GroupChat, Model, Pick, Selection, Stop, Verdicts
 from groupchat.checks import require_int
@@ -86,7 +86,7 @@ class Planner(Selection):
             answer = await state.ask_person(f"Go ahead with plan {plan.number}?\n\n{plan.text}")
             if _is_yes(answer):
                 remark = f"\n\nThe user adds: {answer.text}" * bool(answer.approve and answer.text)
-                plan = _Plan(plan.text + remark, plan.number, plan.attempt, plan.turn, True)
+                plan = replace(plan, text=plan.text + remark, accepted=True)
                 state.memo(_BY, f"Plan {plan.number} is accepted.", {"plan": vars(plan)})
             else:
                 plan = await self._plan(state, plan, f"The user rejects it. {answer.text}")
@@ -141,8 +141,8 @@ def _lacking(state: ChatState) -> Pick | None:
     objectors = [name for name in names if state.verdicts.get(name) == "revise"]
     for name in (*objectors, *(check.name for check in checks_of(state))):
         if name not in state.approved_by:
-            own = (t for t in reversed(state.turns) if t.speaker in (name, *state.drafters))
-            has_read = getattr(next(own, None), "speaker", None) == name
+            spoke = (t.speaker for t in reversed(state.turns))
+            has_read = next((who for who in spoke if who in (name, *state.drafters)), None) == name
             why = f"{name} has not accepted the draft"
             return Pick(state.drafters[0] if has_read else name, why, fallback=True)
     return None

@@ -98,15 +98,15 @@ class Plateau(Termination):
         measure = self.score if callable(self.score) else partial(self._judged, state)
         versions = _versions(state)
         scores = {v.text: await state.score(self._name, v, measure) for v in versions}
-        best = _best(state, versions, scores)
+        eligible = _eligible(state, versions, scores)
+        best = _best(versions, eligible)
         if best is None:
             return None
-        eligible = {version.text for version in _eligible(state, versions, scores)}
         texts = [version.text for version in versions[:1] if version.author == "user"]
         texts += [t.text if t.is_draft else "" for t in _drafters_turns(state)]
         top, idle = float("-inf"), 0
         for text in texts:
-            score = scores[text] if text in eligible else None
+            score = eligible.get(text)
             if score is not None and score > top + self.min_gain:
                 top, idle = score, 0
             else:
@@ -121,7 +121,8 @@ class Plateau(Termination):
         """The first version with the highest score so far."""
         own = (score for score in state.scores if score.by == self._name)
         scores = {state.versions[score.version - 1].text: score.value for score in own}
-        return _best(state, _versions(state), scores)
+        versions = _versions(state)
+        return _best(versions, _eligible(state, versions, scores))
 
     @property
     def _name(self) -> str:
@@ -160,13 +161,13 @@ def _versions(state: ChatState) -> Sequence[Version]:
 
 def _eligible(
     state: ChatState, versions: Sequence[Version], scores: dict[str, float | None]
-) -> list[Version]:
+) -> dict[str, float]:
+    """By text, the scores that count: those that could be read, of drafts that failed no check."""
     checks = {check.name for check in checks_of(state)}
     failed = {version.text for version in versions if version.rejections & checks}
-    return [v for v in versions if scores.get(v.text) is not None and v.text not in failed]
+    return {text: one for text, one in scores.items() if one is not None and text not in failed}
 
 
-def _best(
-    state: ChatState, versions: Sequence[Version], scores: dict[str, float | None]
-) -> Version | None:
-    return max(_eligible(state, versions, scores), key=lambda v: scores[v.text] or 0, default=None)
+def _best(versions: Sequence[Version], eligible: dict[str, float]) -> Version | None:
+    scored = (version for version in versions if version.text in eligible)
+    return max(scored, key=lambda version: eligible[version.text], default=None)

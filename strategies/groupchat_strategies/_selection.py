@@ -1,8 +1,9 @@
 """Selections that need no model."""
 
 import inspect
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from groupchat import ChatState, ConfigError, GroupChat, Pick, Selection, Stop
@@ -33,9 +34,7 @@ class RoundRobin(Selection):
 
     def routes(self, chat: GroupChat) -> list[Route]:
         """The ring."""
-        order = chat.names(chat.agents if self.order is None else self.order)
-        ring = zip((USER, *order), (*order, order[0]), strict=True)
-        return [(after, then, "") for after, then in ring]
+        return _ring(chat.names(chat.agents if self.order is None else self.order))
 
     def __call__(self, state: ChatState) -> Pick | None:
         order = present(state, state.agents if self.order is None else self.order)
@@ -76,9 +75,7 @@ class ParallelReview(Selection):
     def routes(self, chat: GroupChat) -> list[Route]:
         """The drafter, the checks together, the other reviewers together, and back."""
         groups = (checks_of(chat), judges(chat, self.by))
-        steps = [step for step in (chat.drafters[:1], *map(chat.names, groups)) if step]
-        ring = zip((USER, *steps), (*steps, steps[0]), strict=True)
-        return [(after, then, "") for after, then in ring]
+        return _ring([step for step in (chat.drafters[:1], *map(chat.names, groups)) if step])
 
     def __call__(self, state: ChatState) -> list[Pick]:
         last = state.last
@@ -169,3 +166,8 @@ class Rules(Selection):
         """Go on from rule `number`, whose `when` is async."""
         later = picked if await answer else self._first(state, number)
         return await later if inspect.isawaitable(later) else later
+
+
+def _ring(steps: Sequence[str | Sequence[str]]) -> list[Route]:
+    """From the user through `steps`, and back to the first of them."""
+    return [(after, then, "") for after, then in pairwise((USER, *steps, steps[0]))]

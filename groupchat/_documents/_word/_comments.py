@@ -11,7 +11,7 @@ from .._quotes import find_quote
 from .._source import Comment
 from ._contents import Contents
 from ._package import Package
-from ._passage import Passage
+from ._passage import Passage, runs_of
 from ._tracking import Tracker, text_run
 from ._xml import Element, make, parent, w
 
@@ -115,10 +115,10 @@ def _runs(passage: Passage, start: int, end: int) -> list[Element]:
     """The runs that hold just these characters."""
     found, at = [], 0
     for piece in passage.cut((start, end)):
-        if at < end and at + len(piece.text) > start and piece.holder is not None:
-            found += [piece.holder] * (piece.holder.tag == w("r"))
+        if at < end and at + len(piece.text) > start:
+            found.append(piece)
         at += len(piece.text)
-    return found
+    return runs_of(found)
 
 
 def _unwrapped(run: Element) -> Element:

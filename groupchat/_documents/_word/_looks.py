@@ -22,17 +22,15 @@ class Looks:
     def __init__(self, package: Package, contents: Contents) -> None:
         self._package, self._styles = package, contents.styles
         self._latest: dict[Shape, Entry] = {}
-        self._subtitles = {
-            later.element
-            for earlier, later in zip(contents.entries, contents.entries[1:2], strict=False)
-            if earlier.is_title and later.block.shape == Shape()
-        }
-        for entry in reversed(contents.entries):
+        entries = contents.entries
+        subtitled = len(entries) > 1 and entries[0].is_title and entries[1].block.shape == Shape()
+        self._subtitle = entries[1].element if subtitled else None
+        for entry in reversed(entries):
             self.note(entry)
 
     def note(self, entry: Entry) -> None:
         """Take `entry` as the model for its shape from here on."""
-        if not entry.is_title and entry.element not in self._subtitles:
+        if not entry.is_title and entry.element is not self._subtitle:
             self._latest[entry.block.shape] = entry
 
     def model_for(self, block: Block, following: Entry | None) -> Entry:

@@ -32,6 +32,11 @@ class Piece(NamedTuple):
     link: str
     holder: Element | None
 
+    @property
+    def is_run(self) -> bool:
+        """Whether it is text of the file's own: neither a paragraph's end nor a label."""
+        return self.holder is not None and self.holder.tag == _RUN
+
 
 @dataclass
 class Passage:
@@ -110,6 +115,11 @@ def runs(container: Element) -> Iterator[Element]:
             yield child
         else:
             yield from runs(child)
+
+
+def runs_of(pieces: Iterable[Piece]) -> list[Element]:
+    """The runs that hold `pieces`."""
+    return [piece.holder for piece in pieces if piece.holder is not None and piece.is_run]
 
 
 def text_element(text: str) -> Element:

@@ -13,7 +13,7 @@ import regex
 from .._align import stretches
 from .._blocks import NOTE, Span, plain, sliced
 from ._package import Package
-from ._passage import Passage, Piece, runs
+from ._passage import Passage, Piece, runs, runs_of
 from ._tracking import Tracker, link_runs, look_of, text_run
 from ._xml import Element, find, make, number, parent, remove, w
 
@@ -51,7 +51,7 @@ class Wording:
         pieces = passage.cut(at for start, end, _ in (*edits, *emphasis) for at in (start, end))
         starts = list(accumulate((len(piece.text) for piece in pieces), initial=0))
         for start, end, marks in emphasis:
-            for run in _runs_of(pieces[bisect_left(starts, start) : bisect_left(starts, end)]):
+            for run in runs_of(pieces[bisect_left(starts, start) : bisect_left(starts, end)]):
                 self._tracker.emphasise(run, marks)
         for start, end, spans in edits:
             self._replace(pieces, bisect_left(starts, start), bisect_left(starts, end), spans)
@@ -66,7 +66,7 @@ class Wording:
         """Delete a passage. What was not shown stays, with its paragraph, unless `wholly`."""
         pieces = passage.cut(())
         self.dropped.update(NOTE.findall("".join(piece.text for piece in pieces)))
-        self._tracker.delete(_runs_of(pieces))
+        self._tracker.delete(runs_of(pieces))
         for paragraph in passage.paragraphs:
             self._tracker.delete_empty_fields(paragraph)
             left = list(runs(paragraph))
@@ -93,7 +93,7 @@ class Wording:
 
     def _replace(self, pieces: list[Piece], start: int, end: int, spans: list[Span]) -> None:
         """Put `spans` in place of `pieces[start:end]`, of which there may be none."""
-        struck = _runs_of(pieces[start:end])
+        struck = runs_of(pieces[start:end])
         self.dropped.update(NOTE.findall("".join(piece.text for piece in pieces[start:end])))
         self._tracker.delete(struck)
         for piece in pieces[start:end]:
@@ -101,12 +101,12 @@ class Wording:
                 self._tracker.mark_paragraph(piece.holder, "del")
         if not spans:
             return
-        before = next((pieces[at] for at in range(end - 1, -1, -1) if _is_run(pieces[at])), None)
-        after = next((pieces[at] for at in range(end, len(pieces)) if _is_run(pieces[at])), None)
+        before = next((pieces[at] for at in range(end - 1, -1, -1) if pieces[at].is_run), None)
+        after = next((pieces[at] for at in range(end, len(pieces)) if pieces[at].is_run), None)
         links = {span.link for span in spans}
         leads = not struck and (  # The new words go with those that follow.
             before is None
-            or not _is_run(pieces[end - 1])
+            or not pieces[end - 1].is_run
             or (after is not None and links == {after.link} != {before.link})
         )
         beside = after if leads and after else before or after
@@ -164,7 +164,7 @@ class Wording:
 
 def usual_look(passage: Passage) -> Element:
     """The formatting that most of a passage has."""
-    pieces = [piece for piece in passage.pieces() if _is_run(piece)]
+    pieces = [piece for piece in passage.pieces() if piece.is_run]
     sizes: Counter[str] = Counter()
     first: dict[str, int] = {}
     for at, piece in enumerate(pieces):
@@ -229,14 +229,6 @@ def _kept(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> Iterator[tu
             yield next_a, next_b
 
 
-def _is_run(piece: Piece) -> bool:
-    return piece.holder is not None and piece.holder.tag == w("r")
-
-
-def _runs_of(pieces: list[Piece]) -> list[Element]:
-    return [piece.holder for piece in pieces if piece.holder is not None and _is_run(piece)]
-
-
 def _can_join(holder: Element) -> bool:
     return holder.tag == w("p") and next(holder.itersiblings(w("p")), None) is not None
 
@@ -252,10 +244,10 @@ def _holds_more(paragraph: Element, left: list[Element]) -> bool:
 def _look_near(pieces: list[Piece], at: int, linked: bool) -> Element:
     """The formatting at `pieces[at]` or, where that is a link's or a note mark's, beside it."""
     for index in (*range(at, max(at - 20, -1), -1), *range(at + 1, min(at + 20, len(pieces)))):
-        piece = pieces[index] if index < len(pieces) else pieces[-1]
-        if _is_run(piece) and bool(piece.link) == linked and not NOTE.fullmatch(piece.text):
+        piece = pieces[index]
+        if piece.is_run and bool(piece.link) == linked and not NOTE.fullmatch(piece.text):
             return look_of(piece.holder)
-    look = look_of(pieces[min(max(at, 0), len(pieces) - 1)].holder)
+    look = look_of(pieces[at].holder)
     remove(look, "rStyle", "vertAlign", "color", "u")
     return look
 
