@@ -96,7 +96,7 @@ def service_of(
     folder: Path,
     trials: tuple[tuple[str, Path, float], ...],
     max_upload: int,
-    temporal: Settings | None = None,
+    temporal: Settings | None,
     **settings: Any,
 ) -> "Service":
     """The service that the command's options describe."""

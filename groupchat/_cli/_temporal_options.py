@@ -86,15 +86,15 @@ def temporal_options(command: Command) -> Command:
     """
 
     @functools.wraps(command)
-    def gathered(*args: Any, **kwargs: Any) -> Any:
+    def gathered(**kwargs: Any) -> Any:
         names = [field.name for field in fields(Settings) if field.name != "model"]
         given = {name: kwargs.pop(f"temporal_{name}", None) for name in names}
         if given["address"] is not None:
-            return command(*args, temporal=Settings(**given, model=kwargs.get("model")), **kwargs)
+            return command(temporal=Settings(**given, model=kwargs.get("model")), **kwargs)
         for name, value in given.items():
             if value is not None:
                 raise click.UsageError(f"--{name.replace('_', '-')} needs --temporal HOST:PORT.")
-        return command(*args, temporal=None, **kwargs)
+        return command(temporal=None, **kwargs)
 
     return options(
         click.option(

@@ -157,7 +157,7 @@ def _agent(node: Node) -> Agent:
             raise node.mistake(
                 f"{node.value!r:.80} is no agent. Write `- name: ...`, or name a YAML or JSON file."
             )
-        return _agent_file(node.path(), node)
+        return _agent_file(node.path(), node.context)
     for key, kind in (("check", _CHECK), ("external", _EXTERNAL)):
         if node.get(key):
             return kind(node)  # type: ignore[no-any-return]
@@ -165,20 +165,20 @@ def _agent(node: Node) -> Agent:
     return (_HUMAN if is_human else _MODEL_AGENT)(node)  # type: ignore[no-any-return]
 
 
-def _agent_file(path: Path, node: Node) -> Agent:
-    inner = _entered(path, node.context)
+def _agent_file(path: Path, context: Context) -> Agent:
+    inner = _entered(path, context)
     return replace(AGENT, shapes=("mapping",))(_document(path, inner))  # type: ignore[no-any-return]
 
 
 def _folder(node: Node) -> list[Agent]:
-    if not node.path().is_dir():
-        raise node.mistake(f"There is no folder {node.path()}. Give one, or a list of agents.")
-    names = node.context.text(node.path(), _listing).splitlines()
-    files = [node.path() / name for name in names]
+    folder = node.path()
+    if not folder.is_dir():
+        raise node.mistake(f"There is no folder {folder}. Give one, or a list of agents.")
+    files = [folder / name for name in node.context.text(folder, _listing).splitlines()]
     files = [file for file in files if file.resolve() not in node.context.outer]
     if not files:
-        raise node.mistake(f"{node.path()} holds no YAML or JSON file. Put one in for each agent.")
-    return [_agent_file(file, node) for file in files]
+        raise node.mistake(f"{folder} holds no YAML or JSON file. Put one in for each agent.")
+    return [_agent_file(file, node.context) for file in files]
 
 
 def _listing(folder: Path) -> str:

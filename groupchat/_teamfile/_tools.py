@@ -56,11 +56,10 @@ def _adjusted(found: Json) -> Any:
     if not isinstance(given, Tool):
         return tool(given, **found) if found else given
     # What the file leaves out stays as the decorator set it, the risk above all.
-    wording = {key: found.pop(key) for key in ("name", "description") if found.get(key)}
+    wording = {key: text for key in ("name", "description") if (text := found.pop(key, None))}
     if "name" in wording:
         wording["name"] = tool(lambda: None, name=wording["name"]).name
-    kept = {key: value for key, value in found.items() if key not in ("name", "description")}
-    return replace(given, spec=replace(given.spec, **wording), **kept)
+    return replace(given, spec=replace(given.spec, **wording), **found)
 
 
 def _public(node: Node) -> Json:

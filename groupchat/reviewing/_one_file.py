@@ -73,9 +73,7 @@ class _Work:
     ) -> None:
         self._document, self._text, self._task = document, document.text, order.task
         self._team, self._files = fixers or order.readers, files
-        self._most = room_for(self._text, self._team, self._task, files, fixers is not None)
-        self._spans = deque(split(self._text, range(len(self._text)), self._most))
-        self._outline = outline(self._text, self._most // 5)
+        self._divide(0, room_for(self._text, self._team, self._task, files, fixers is not None))
         self.sections: list[Section] = []
         self.abandoned: list[Transcript] = []
         self.reused = True
@@ -94,7 +92,9 @@ class _Work:
                 self.abandoned.append(chat)
                 if len(text.strip()) <= shortest(self._files):
                     return "failed", _NO_ROOM
-                self._divide(len(text.strip()) * 3 // 5)
+                # The rest of the document is likely to be refused too, at that length.
+                shorter = min(len(text.strip()) * 3 // 5, self._most)
+                self._divide(span.start, max(shortest(self._files), shorter))
                 continue
             self.sections.append(self._section(span.start, text, chat))
             self._spans.popleft()
@@ -115,12 +115,11 @@ class _Work:
         for number, section in enumerate(self.sections, 1):
             yield from (f"Section {number}: " * (count > 1) + one for one in _remarks(section))
 
-    def _divide(self, most: int) -> None:
-        """The rest of the document is likely to be refused too, at that length."""
-        rest = range(self._spans[0].start, len(self._text))
-        self._most = max(shortest(self._files), min(most, self._most))
-        self._spans = deque(split(self._text, rest, self._most))
-        self._outline = outline(self._text, self._most // 5)
+    def _divide(self, start: int, most: int) -> None:
+        """Plan the text from `start` on, in sections of at most `most` characters."""
+        self._most = most
+        self._spans = deque(split(self._text, range(start, len(self._text)), most))
+        self._outline = outline(self._text, most // 5)
 
     def _task_of(self, span: range) -> str:
         if len(span) == len(self._text):

@@ -161,8 +161,7 @@ class _Agent(RequestHandler):
         ids: dict[str, Any] = {"task_id": id, "context_id": task.context_id}
         async for line in progress(self._service, id, since):
             if line:
-                status = _status(task, task.status.state, line)
-                yield types.TaskStatusUpdateEvent(status=status, **ids)
+                yield types.TaskStatusUpdateEvent(status=_status(task, line), **ids)
         task = self._task(self._chat(id))
         for artifact in task.artifacts:
             yield types.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True, **ids)
@@ -175,7 +174,7 @@ class _Agent(RequestHandler):
         task.status.state = _STATES[chat.state]
         if chat.stop:
             result = Result.of(chat)
-            task.status.CopyFrom(_status(task, task.status.state, result.ending))
+            task.status.CopyFrom(_status(task, result.ending))
             task.metadata.update({"groupchat": result.facts | {"chat": chat.id}})
             if result.document:
                 part = types.Part(text=result.document, media_type="text/markdown")
@@ -212,11 +211,11 @@ def _read(message: types.Message) -> tuple[str, list[File]]:
     return "\n\n".join(texts), files
 
 
-def _status(task: types.Task, state: TaskState, text: str) -> types.TaskStatus:
+def _status(task: types.Task, text: str) -> types.TaskStatus:
     message = types.Message(task_id=task.id, context_id=task.context_id, role=types.Role.ROLE_AGENT)
     message.message_id = uuid.uuid4().hex
     message.parts.add(text=text)
-    return types.TaskStatus(state=state, message=message)
+    return types.TaskStatus(state=task.status.state, message=message)
 
 
 def _digest(*texts: str) -> str:

@@ -10,6 +10,7 @@ import json
 import re
 import time
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -37,12 +38,10 @@ class _Attachment(BaseModel):
     def file(self) -> File:
         head, _, data = (self.url or self.file_data).rpartition(",")
         is_inline = head.startswith("data:") if self.url else bool(data)
-        try:
-            if is_inline:
+        if is_inline:
+            with suppress(ValueError):
                 found = base64.b64decode("".join(data.split()), validate=True)
                 return File(self.filename, "application/octet-stream", found)
-        except ValueError:
-            pass
         raise ConfigError("Send each image or file as a base64 data: URL. No link is fetched.")
 
 

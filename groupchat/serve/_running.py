@@ -8,6 +8,7 @@ from dataclasses import replace
 from .._core._errors import describe
 from .._core._events import USER, Delta, Event, Message, Stop
 from .._core._record import Record
+from .._engine._controls import CANCELLED
 from .._engine._inbox import Inbox
 from .._engine._input import Options
 from .._transcript._journal import Journal
@@ -50,8 +51,7 @@ class Running:
         notes, record = self.chat.notes, self.chat.record
         stop = record.stop if _has_ended(order, record) else None
         if stop is None or (stop.status in ("error", "cancelled") and task_due(order, record)):
-            cancelled = "the run was cancelled" * order.cancelled
-            order.error = cancelled or (stop and stop.detail) or failure
+            order.error = CANCELLED.detail if order.cancelled else (stop and stop.detail) or failure
             return
         notes.said, notes.order = self.chat.unread, None
         if notes.said and stop.status == "done" and not order.cancelled:  # It came just too late.

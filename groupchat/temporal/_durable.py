@@ -125,10 +125,7 @@ class DurableChat:
             # is there, a chat that waits would still read as settled.
             history = History(self._client, self.id, about.run_id)
             await history.read()
-            async with aclosing(history.watch()) as changes:
-                async for _ in changes:
-                    if history.cancelled or history.closed:
-                        return
+            await history.wait_until(lambda: history.cancelled or history.closed)
 
     def __repr__(self) -> str:
         return f"<DurableChat {self.id!r}>"
@@ -242,10 +239,7 @@ class DurableChat:
         with explained(self._client):
             await self._send(pieces, history.handle.run_id)
             # The history puts orders in sequence, and only the first for a question counts.
-            async with aclosing(history.watch()) as changes:
-                async for _ in changes:
-                    if at in history.orders or len(history.events) > at:
-                        break
+            await history.wait_until(lambda: at in history.orders or len(history.events) > at)
         if at not in history.orders or history.orders[at][0] != pieces[0][0].whole:
             raise first
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
 from typing import Any
 
 from temporalio.api.common.v1 import Payload
@@ -130,6 +131,13 @@ class History:
                     log.warning("The Temporal server does not answer. Waiting for it.")
                 lost = True
                 await asyncio.sleep(1)
+
+    async def wait_until(self, condition: Callable[[], object]) -> None:
+        """After `read`: take changes until `condition` holds, or the workflow closes."""
+        async with aclosing(self.watch()) as changes:
+            async for _ in changes:
+                if condition():
+                    return
 
     async def _take(self, event: HistoryEvent) -> bool:
         """Fold in `event`, if it is new and about the chat."""

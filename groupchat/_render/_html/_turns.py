@@ -47,7 +47,6 @@ class Conversation:
         self._calls: dict[str, list[Call]] = {}
         self._callers: dict[str, str] = {}  # By the id of a tool call.
         self._record = Record()  # As it was at each event, which a finished one no longer says.
-        self._stop: Stop | None = None
         for event in log:
             self.take(event)
 
@@ -57,9 +56,8 @@ class Conversation:
 
     def take(self, event: Event) -> None:
         """Follow one more event. The last `Stop` is left to the caller."""
-        if self._stop:
-            self._add(partial(ending, self._stop))
-            self._stop = None
+        if self._record.stop:  # An earlier run's, which the next one follows.
+            self._add(partial(ending, self._record.stop))
         before = self._record.document
         self._record.append(event)
         match event:
@@ -79,8 +77,6 @@ class Conversation:
                 self._add(partial(_phase, event))
             case events.Summary():
                 self._add(partial(_summary, event))
-            case Stop():
-                self._stop = event
         if found := words.aside(event):
             most = words.LONGEST_WARNING if words.is_warning(event) else 120
             self._add(partial(_aside, *found, most))
