@@ -136,7 +136,8 @@ def _review(record: Record, said: TurnResult) -> tuple[Verdict | None, tuple[Poi
     if not (read.draft and said.is_whole):
         return verdict, ()
     raised = len(record.document.closed_points) + len(record.document.open_points)
-    points = points_of(said.speaker, said.text, verdict, said.data, read, raised + 1)
+    knows_ids = said.speaker not in record.team.checks
+    points = points_of(said.speaker, said.text, verdict, said.data, read, raised + 1, knows_ids)
     return "revise" if any(point.must_fix for point in points) else verdict, points
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,22 +12,9 @@ from .._core._versions import Point
 from ._objections import RawPoint, read_points
 from ._outline import Outline
 from ._passages import Passages
+from ._point_ids import says_it_stands, split_id, standing_ids
 from ._words import count_words
 
-_ID = re.compile(r"(?<![A-Za-z0-9])P\d{1,6}(?![A-Za-z0-9])")
-_LEADING_ID = re.compile(r"(P\d{1,6})\W*+")
-_CLAUSE_END = re.compile(
-    r"[\n;；。]|(?<=\.) |(?<!\d)(?<!\d,)(?<!\d )(?:[,，] ?|\b(?:and|but|while) )(?=\W?P\d)"
-)
-_NONE_STANDS = re.compile(r"(?i)\b(?:neither|none|no longer|no (?:\w+ )?points?)\b")
-_STANDS = re.compile(
-    r"(?i)\b(?:still|stands?|remains?|open|nothing|un(?:fixed|resolved|addressed)|partly|partially"
-    r"|(?:must|needs? to|should) be)\b|(?:\bnot|n['’]t)\b|仍|依然|未[解修改处]|❌"
-)
-_SETTLED = re.compile(
-    r"(?i)\b(?:fix(?:ed|ing)|resolv(?:ed|ing)|address(?:ed|ing)|withdrawn?|done|closed|thanks?"
-    r"|good|fine|ok(?:ay)?)\b|[✅✔✓☑已]|撤回|没有?问题"
-)
 _QUOTED = re.compile(
     r'"([^"\n]+)"|“([^“”\n]+)”|「([^「」\n]+)」|«([^«»\n]+)»|`([^`\n]+)`'
     r"|‘([^‘’\n]+)’|(?<!\w)'([^'\n]+)'(?!\w)"
@@ -38,18 +24,27 @@ MAX_POINTS = 200  # In one review. Any more are kept as the text of the last.
 
 
 def points_of(
-    author: str, text: str, verdict: Verdict | None, data: Any, document: Document, next_id: int
+    author: str,
+    text: str,
+    verdict: Verdict | None,
+    data: Any,
+    document: Document,
+    next_id: int,
+    knows_ids: bool,
 ) -> tuple[Point, ...]:
-    """The points that stand after this review. New ones are numbered from `next_id`."""
+    """The points that stand after this review. New ones are numbered from `next_id`.
+
+    A check is shown no ids, so what looks like one in its words is none.
+    """
     own = {point.id: point for point in document.open_points if point.author == author}
-    draft, stated = Passages(document.text or ""), _stated(text, data)
-    standing = {id: own[id] for id in _named(text, verdict) if id in own} if own else {}
+    draft = Passages(document.text or "")
+    named = standing_ids(text, verdict, draft.text) if own and knows_ids else ()
+    standing = {id: own[id] for id in named if id in own}
     fresh = []
-    for raw in stated:
-        named = _LEADING_ID.match(raw.text)
-        words = raw.text[named.end() :] if named else raw.text
+    for raw in _stated(text, data, own, draft.text):
+        id, words = split_id(raw.text, own, draft.text) if knows_ids else ("", raw.text)
         point = Point("", author, raw.must_fix, words, _quote(words, draft), len(document.versions))
-        if same := own.get(named[1]) if named else _repeated(point, own, standing):
+        if same := own.get(id) if id else _repeated(point, own, standing):
             standing[same.id] = replace(same, must_fix=raw.must_fix)
         elif words:
             fresh.append(point)
@@ -62,11 +57,11 @@ def points_of(
     return (*standing.values(), *numbered)
 
 
-def _stated(text: str, data: Any) -> list[RawPoint]:
+def _stated(text: str, data: Any, own: dict[str, Point], draft: str) -> list[RawPoint]:
     if hasattr(data, "must_fix") and hasattr(data, "suggestions") and hasattr(data, "verdict"):
         items = [(True, item) for item in data.must_fix] + [(False, i) for i in data.suggestions]
         if all(hasattr(item, "position") for _, item in items):
-            return [RawPoint(must, _item_text(item.position, item.text)) for must, item in items]
+            return [RawPoint(must, _item_text(item, own, draft)) for must, item in items]
     points = read_points(text) if "\n" in text or ":" in text or "：" in text else []
     if len(points) > MAX_POINTS:
         rest = points[MAX_POINTS - 1 :]
@@ -75,20 +70,13 @@ def _stated(text: str, data: Any) -> list[RawPoint]:
     return points
 
 
-def _item_text(position: str, text: str) -> str:
-    if not position or _LEADING_ID.match(text):
+def _item_text(item: Any, own: dict[str, Point], draft: str) -> str:
+    position: str = item.position
+    text: str = item.text
+    if not position or split_id(text, own, draft)[0]:
         return text
-    is_marked = _LEADING_ID.fullmatch(position) or _QUOTED.search(position)
+    is_marked = not split_id(position, own, draft)[1] or _QUOTED.search(position)
     return f"{position}: {text}" if is_marked else f'"{position}": {text}'
-
-
-def _named(text: str, verdict: Verdict | None) -> Iterator[str]:
-    """The ids that the review names as still standing, in any words."""
-    for clause in _CLAUSE_END.split(text) if _ID.search(text) else ():
-        if _NONE_STANDS.search(clause):
-            continue
-        if _STANDS.search(clause) or not (verdict == "approved" or _SETTLED.search(clause)):
-            yield from _ID.findall(clause)
 
 
 def _quote(text: str, draft: Passages) -> str | None:
@@ -144,4 +132,4 @@ def _kept_by_prose(
 def _is_bare(text: str) -> bool:
     """Whether a rejection gives no reason of its own: "REVISE", or "Still not fixed. REVISE"."""
     words = count_words(text)
-    return words <= 2 or (words <= 6 and bool(_STANDS.search(text)))
+    return words <= 2 or (words <= 6 and says_it_stands(text))

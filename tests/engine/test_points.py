@@ -45,6 +45,10 @@ def test_a_point_has_its_author_weight_quotation_and_version():
     [
         "MUST P2: Still no price.\nREVISE",
         "MUST: P2\nREVISE",
+        "MUST: P2 is not fixed.\nREVISE",
+        "MUST: P2 add the price.\nREVISE",
+        "MUST: P2 - say what it costs.\nREVISE",
+        "MUST: P2 仍未解决。\n不通过",
         "P1 is fixed, but P2 still stands.\nREVISE",
         "P1: resolved.\nP2: not fixed.\nREVISE",
         "MUST: The price is missing.\nREVISE",
@@ -57,6 +61,51 @@ def test_a_point_that_is_repeated_stands_and_the_others_are_fixed(again):
 
     assert fates(result) == [("P1", "fixed"), ("P2", "open"), ("P3", "fixed")]
     assert result.stop.detail.endswith("still to fix: P2 (Reviewer: The price is missing.)")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "P99 latency is missing.",
+        "P1 incidents need a response time.",
+        "P2P sharing is not explained.",
+        "P1/P2 tickets need an owner.",
+        "P95's definition is missing.",
+        "P0级故障缺少响应时间。",
+        "P4 电源接口缺少说明。",
+    ],
+)
+def test_a_term_that_looks_like_an_id_stays_in_its_point(words):
+    review = f"MUST: {words}\nREVISE"
+
+    result, _ = play([FIRST, review, SECOND, review])
+
+    assert [(p.id, p.text, p.status) for p in result.points] == [("P1", words, "open")]
+
+
+def test_an_objection_that_begins_with_the_id_of_another_is_not_lost():
+    words = "P1 incidents need a response time."
+
+    result, _ = play([FIRST, "MUST: Add a title.\nREVISE", SECOND, f"MUST: {words}\nREVISE"])
+
+    assert (result.points[-1].text, result.points[-1].status) == (words, "open")
+
+
+@pytest.mark.parametrize(
+    ("again", "statuses"),
+    [
+        ("MUST: P1 incidents are not defined.\nREVISE", ["fixed", "open"]),
+        ("P1 incidents are still covered.\nAPPROVED", ["fixed"]),
+        ("P1 still stands.\nREVISE", ["open"]),
+        ("P1 is not fixed.\nAPPROVED", ["open"]),
+    ],
+)
+def test_the_documents_own_term_names_no_point(again, statuses):
+    draft = "We answer P1 incidents within an hour. P1 is urgent, and a P1 still costs nothing."
+
+    result, _ = play([draft, "MUST: Add a title.\nREVISE", f"# Support\n\n{draft}", again])
+
+    assert [point.status for point in result.points] == statuses
 
 
 def test_a_point_that_is_let_go_after_no_change_is_withdrawn():
