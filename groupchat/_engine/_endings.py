@@ -28,6 +28,8 @@ def end_run(run: Run, stop: Stop) -> None:
             how = "cut off by the output cap" if tries[-1].truncated else "blank or no document"
             why = f"{tries[-1].speaker}'s reply was {how}"
         notes.append(f"there is no draft: {why}")
+    elif record.document.followed_up and record.team.drafters and stop.status == "done":
+        notes.append("no drafter has answered your last message")
     if stop.status == "limit":
         notes += _open_points(record.document.open_points)
         notes.append(record.document.unmet.replace("The", "the", 1).removesuffix("."))

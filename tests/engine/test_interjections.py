@@ -3,9 +3,9 @@
 import threading
 
 import pytest
-from teams import of, speakers, team, text_of
+from teams import of, speakers, team, text_of, who
 
-from groupchat import Block, ConfigError, Inbox, Message, Notice, Transcript
+from groupchat import Block, ConfigError, Inbox, Message, Notice, Phase, Transcript
 from groupchat.strategies import Approved, MaxTurns, ParallelReview, Rounds
 
 SCRIPT = ["Backups.", "APPROVED", "Backups, $4.", "APPROVED", "APPROVED"]
@@ -66,6 +66,25 @@ def test_a_limit_still_holds_and_the_message_is_answered_on_resuming():
 
     assert (first.stop.reason, first.messages[-1].text) == ("max_turns", "Mention the price.")
     assert (resumed.stop.reason, resumed.output) == ("approved", "Backups, $4.")
+
+
+@pytest.mark.parametrize("signers", [["Reviewer"], ["Writer", "Reviewer"]], ids=len)
+def test_the_stop_says_if_no_drafter_has_answered_the_message(signers):
+    inbox, messages = Inbox(), ["Mention the price."]
+
+    def play(request):
+        if who(request) == "Writer":
+            return "<draft>Backups.</draft>"
+        if messages:
+            inbox.send(messages.pop())
+        return "APPROVED"
+
+    phases = [Phase("write", ["Writer"]), Phase("sign", signers, termination=Approved(1))]
+
+    stop = team(play, ["Writer", "Reviewer"], phases=phases).run("Write.", inbox=inbox).stop
+
+    assert stop.reason == "approved"
+    assert ("no drafter has answered your last message" in stop.detail) == ("Writer" not in signers)
 
 
 def test_a_message_that_a_guard_blocks_is_not_passed_on_and_the_chat_goes_on():
