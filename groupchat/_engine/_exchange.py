@@ -18,7 +18,7 @@ from .._reading._drafts import Reading
 from .._reading._edits import read_drafter
 from .._reading._messages import TurnResult, situation_of
 from ._call_spec import CallSpec
-from ._guarding import reply_guard
+from ._reply_guard import reply_guard
 from ._run import Run
 from ._window import make_room, minimal_prompt
 

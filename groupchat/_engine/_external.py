@@ -17,7 +17,7 @@ from .._reading._replies import spoken
 from ._budget import MIN_OUTPUT_TOKENS
 from ._call_spec import CallSpec
 from ._exchange import Exchange
-from ._guarding import reply_guard
+from ._reply_guard import reply_guard
 from ._run import Run
 from ._sizer import billed_usage
 

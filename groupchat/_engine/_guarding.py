@@ -1,26 +1,20 @@
-"""Putting the user's messages, replies and tool results through the guards."""
+"""Putting a text, or the user's messages, through the guards."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._config._guards import Block, Guard, Redact
-from .._config._plan import Role
 from .._config._strategy import call_hook
-from .._core._document import Document
 from .._core._errors import Failure, ModelFailure, name_of
-from .._core._events import BLOCKED, USER, Call, Halt, Message, Notice, Stop, plain
-from .._core._model import File, ToolCall
-from .._reading._edits import Edited, read_drafter
-from .._reading._messages import situation_of
+from .._core._events import BLOCKED, USER, Halt, Message, Notice, Stop
+from .._core._model import File
 from .._reading._words import terms
 from ._run import Run
 
-_MARKUP = re.compile(r"(</?draft>|^```+(?:markdown|md)?$)", re.I | re.M)
 _JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+(?:"|\\?\Z))', re.S)
 
 
@@ -47,7 +41,7 @@ async def _apply(run: Run, guards: Sequence[Guard], text: str, source: str) -> s
     return text
 
 
-async def _apply_to_json(run: Run, guards: Sequence[Guard], text: str, source: str) -> str | Block:
+async def apply_to_json(run: Run, guards: Sequence[Guard], text: str, source: str) -> str | Block:
     """Also guard each JSON string as it will be read: an escape can hide text from a pattern."""
     outcome = await _apply(run, guards, text, source)
     is_parsed = source in run.record.team.agents  # A typed reply is, unlike a tool's result.
@@ -103,48 +97,12 @@ async def guard_text(
     run: Run, guards: Sequence[Guard], text: str, source: str, is_json: bool = False
 ) -> str:
     """A reply or a tool's result as the guards leave it: if blocked, a notice."""
-    outcome = await (_apply_to_json if is_json else _apply)(run, guards, text, source)
+    outcome = await (apply_to_json if is_json else _apply)(run, guards, text, source)
     if isinstance(outcome, str):
         return outcome
     speaker = source if source in run.record.team.agents else ""
     run.record.add(Notice("blocked", f"Text from {source} was blocked: {outcome.reason}", speaker))
     return f"{BLOCKED}: {outcome.reason}]"
-
-
-async def _guard_draft(run: Run, role: Role, reply: str, about: Document) -> str:
-    """A drafter's reply, with the document guarded as one text and the note apart from it."""
-    name = role.agent.name
-    reading = read_drafter(reply, situation_of(run.record, run.chat.verdicts, name, document=about))
-    document = reading.document
-    if document and isinstance(reading, Edited):
-        return await _guard_edits(run, role, reply, reading)
-    if not document or document not in reply:
-        return await guard_text(run, role.guards, reply, name)
-    guarded = await guard_text(run, role.guards, document, name)
-    if guarded.startswith(BLOCKED):
-        return guarded
-
-    async def without_blocked(outside: str) -> str:
-        pieces = _MARKUP.split(outside)
-        for at in range(0, len(pieces), 2):
-            if words := pieces[at].strip():
-                passed = await guard_text(run, role.guards, words, name)
-                pieces[at] = pieces[at].replace(words, "" if passed.startswith(BLOCKED) else passed)
-        return "".join(pieces)
-
-    before, _, after = reply.rpartition(document)
-    return f"{await without_blocked(before)}{guarded}{await without_blocked(after)}".strip()
-
-
-async def _guard_edits(run: Run, role: Role, reply: str, edited: Edited) -> str:
-    """Guards see the document that edits make. If they change anything, the edits are not kept."""
-    document = await guard_text(run, role.guards, edited.document, role.agent.name)
-    if document.startswith(BLOCKED):
-        return document
-    note = await guard_text(run, role.guards, edited.note, role.agent.name)
-    if (document, note) == (edited.document, edited.note):
-        return reply
-    return f"{'' if note.startswith(BLOCKED) else note}\n<draft>\n{document}\n</draft>".strip()
 
 
 async def guard_input(run: Run, guards: Sequence[Guard], messages: list[Message]) -> None:
@@ -171,57 +129,3 @@ async def guard_input(run: Run, guards: Sequence[Guard], messages: list[Message]
         messages[at] = replace(
             message, text=text, files=tuple([await file(f) for f in message.files])
         )
-
-
-def reply_guard(run: Run, role: Role, about: Document) -> Callable[[Call], Awaitable[Call]]:
-    """Guards a reply of `role`'s: its text, and each text in the arguments of its tool calls."""
-
-    async def guard_reply(call: Call) -> Call:
-        name, typed = role.agent.name, role.agent.output_type is not None
-        if role.drafts and not typed:
-            reply = await _guard_draft(run, role, call.reply or "", about)
-        else:
-            reply = await guard_text(run, role.guards, call.reply or "", name, typed)
-        notices = [reply] if reply.startswith(BLOCKED) else []
-
-        async def clean(
-            value: Any, guards: Sequence[Guard] = role.guards, known: Container[str] = ()
-        ) -> Any:
-            if isinstance(value, Mapping):
-                return {
-                    key if key in known else await clean(key, unpaid_guards(guards)): await clean(
-                        item
-                    )
-                    for key, item in value.items()
-                }
-            if isinstance(value, list | tuple):
-                return [await clean(item) for item in value]
-            if notices or value is None or isinstance(value, bool):
-                return value
-            text = await guard_text(
-                run, guards if isinstance(value, str) else unpaid_guards(guards), str(value), name
-            )
-            if text.startswith(BLOCKED):
-                notices.append(text)
-            return value if text == str(value) else text
-
-        async def clean_call(one: ToolCall) -> ToolCall:
-            """A tool's own name and parameters pass. Those that a model makes up are its text."""
-            tool = role.tools.get(one.name)
-            known = tool.spec.parameters.get("properties", ()) if tool else ()
-            called = one.name if tool else await clean(one.name, unpaid_guards(role.guards))
-            return ToolCall(one.id, called, await clean(one.arguments, known=known))
-
-        calls = tuple([await clean_call(one) for one in call.tool_calls])
-        if notices:
-            call = replace(call, tool_calls=(), truncated=False, carry=None)
-            return replace(call, reply=notices[0], rewritten=True)
-        carry = call.carry
-        if carry:  # Signed reasoning cannot be rewritten, only kept whole or dropped.
-            thought = json.dumps(plain(carry), ensure_ascii=False)
-            if await _apply_to_json(run, unpaid_guards(role.guards), thought, name) != thought:
-                carry = None
-        changed = call.rewritten or (reply, calls) != (call.reply, call.tool_calls)
-        return replace(call, reply=reply, tool_calls=calls, carry=carry, rewritten=changed)
-
-    return guard_reply

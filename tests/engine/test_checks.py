@@ -1,10 +1,13 @@
 """Functions as reviewers, and what else a rule can read."""
 
+import html
+
 import pytest
 from teams import calling, of, speakers, team, text_of, who
 
 from groupchat import (
     Agent,
+    Block,
     Call,
     ChatError,
     Check,
@@ -14,6 +17,7 @@ from groupchat import (
     Phase,
     Price,
     Redact,
+    Screen,
     ToolContext,
     ToolResult,
     Transcript,
@@ -137,6 +141,66 @@ def test_a_redaction_at_the_end_of_a_problem_leaves_the_review_readable():
 
     assert [point.text for point in result.points] == ["Drop [redacted]", "Add a title."]
     assert "ann@" not in str(result.to_dict())
+
+
+def test_a_problem_that_begins_like_an_id_is_kept_word_for_word():
+    found = iter([["Add a title."], ["P1: no owner.", "P2: no owner."]])
+
+    result = checked(lambda draft: next(found), termination=MaxTurns(4)).run("Write.")
+
+    assert [(point.text, point.status == "open") for point in result.points] == [
+        ("Add a title.", False),
+        ("P1: no owner.", True),
+        ("P2: no owner.", True),
+    ]
+
+
+@pytest.mark.parametrize("rewrite", [html.escape, str.upper, lambda text: f"{text} (checked)"])
+def test_a_guard_rewrites_a_checks_problems_and_not_its_verdict(rewrite):
+    problem = 'Drop "every".'
+    guards = [lambda text, source, state: rewrite(text) if source == "Length" else None]
+    found = iter([problem, None])
+
+    result = checked(lambda draft: next(found), guards=guards).run("Write.")
+
+    assert [point.text for point in result.points] == [rewrite(problem)]
+    assert result.stop.reason == "approved"
+
+
+def test_a_screen_is_paid_once_for_all_of_a_checks_problems_and_not_for_a_pass():
+    screen = ScriptedModel(lambda request: "NO")
+    found = iter([["Drop ann@example.com", "Add a title."], None])
+    guards = [Redact(r"\S+@\S+"), Screen("Is it rude?", model=screen)]
+    check = Check("Length", lambda draft: next(found), guards=guards)
+
+    team(script, ["Writer", check], termination=Approved() | MaxTurns(4)).run("Write.")
+
+    _, review = map(text_of, screen.requests)  # The first is about the task.
+    assert "Drop [redacted]" in review and "Add a title." in review
+
+
+def test_a_guard_with_a_model_of_its_own_may_rewrite_a_problem_too():
+    class HideNames:
+        model = ScriptedModel([])
+
+        def __call__(self, text, source, state):
+            return text.replace("Acme", "[name]")
+
+    chat = checked(lambda draft: ["Drop Acme.", "Add a title."], guards=[HideNames()])
+
+    log = str(chat.replace(termination=MaxTurns(2)).run("Write.").to_dict())
+
+    assert "Acme" not in log and "Drop [name]." in log and "Add a title." in log
+
+
+def test_a_blocked_problem_passes_no_draft():
+    guards = [lambda text, source, state: Block("rude") if "awful" in text else None]
+
+    chat = checked(lambda draft: ["Add a title.", "It is awful."], guards=guards)
+    result = chat.run("Write.")
+
+    assert result.turns[1].text == "[Blocked by a guard: rude]"
+    assert result.stop.reason == "max_turns" and "awful" not in str(result.to_dict())
 
 
 def test_a_broken_check_is_an_error_even_where_failed_turns_are_skipped():

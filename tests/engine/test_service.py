@@ -279,6 +279,14 @@ def test_a_pattern_that_spans_quotes_hides_all_of_its_match_in_a_typed_reply(pat
     assert "heron" not in json.dumps(chat.run("Go.").to_dict())
 
 
+def test_a_redaction_at_the_end_of_a_string_leaves_a_typed_reply_readable():
+    reply = '{"must_fix": ["Drop ann@example.com"], "verdict": "revise"}'
+    agents = [Agent("Reviewer", output_type=Review)]
+    chat = team([reply], agents, guards=[Redact(r"\S+@\S+")], termination=MaxTurns(1))
+
+    assert chat.run("Go.").turns[0].data.must_fix[0].text == "Drop [redacted]"
+
+
 def test_no_json_escape_key_or_number_hides_text_from_a_guard():
     def lookup(where: dict, pin: str) -> dict:
         return {"note": "ID:\n123-45"}
