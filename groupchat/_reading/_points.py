@@ -37,12 +37,12 @@ def points_of(
     A check is shown no ids, so what looks like one in its words is none.
     """
     own = {point.id: point for point in document.open_points if point.author == author}
-    draft = Passages(document.text or "")
-    named = standing_ids(text, verdict, draft.text) if own and knows_ids else ()
+    draft, stated = Passages(document.text or ""), _stated(text, data, own)
+    named = standing_ids(text, verdict, (one.text for one in stated)) if own and knows_ids else ()
     standing = {id: own[id] for id in named if id in own}
     fresh = []
-    for raw in _stated(text, data, own, draft.text):
-        id, words = split_id(raw.text, own, draft.text) if knows_ids else ("", raw.text)
+    for raw in stated:
+        id, words = split_id(raw.text, own) if knows_ids else ("", raw.text)
         point = Point("", author, raw.must_fix, words, _quote(words, draft), len(document.versions))
         if same := own.get(id) if id else _repeated(point, own, standing):
             standing[same.id] = replace(same, must_fix=raw.must_fix)
@@ -57,11 +57,11 @@ def points_of(
     return (*standing.values(), *numbered)
 
 
-def _stated(text: str, data: Any, own: dict[str, Point], draft: str) -> list[RawPoint]:
+def _stated(text: str, data: Any, own: dict[str, Point]) -> list[RawPoint]:
     if hasattr(data, "must_fix") and hasattr(data, "suggestions") and hasattr(data, "verdict"):
         items = [(True, item) for item in data.must_fix] + [(False, i) for i in data.suggestions]
         if all(hasattr(item, "position") for _, item in items):
-            return [RawPoint(must, _item_text(item, own, draft)) for must, item in items]
+            return [RawPoint(must, _item_text(item, own)) for must, item in items]
     points = read_points(text) if "\n" in text or ":" in text or "：" in text else []
     if len(points) > MAX_POINTS:
         rest = points[MAX_POINTS - 1 :]
@@ -70,12 +70,12 @@ def _stated(text: str, data: Any, own: dict[str, Point], draft: str) -> list[Raw
     return points
 
 
-def _item_text(item: Any, own: dict[str, Point], draft: str) -> str:
+def _item_text(item: Any, own: dict[str, Point]) -> str:
     position: str = item.position
     text: str = item.text
-    if not position or split_id(text, own, draft)[0]:
+    if not position or split_id(text, own)[0]:
         return text
-    is_marked = not split_id(position, own, draft)[1] or _QUOTED.search(position)
+    is_marked = not split_id(position, own)[1] or _QUOTED.search(position)
     return f"{position}: {text}" if is_marked else f'"{position}": {text}'
 
 

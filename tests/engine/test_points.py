@@ -46,7 +46,9 @@ def test_a_point_has_its_author_weight_quotation_and_version():
         "MUST P2: Still no price.\nREVISE",
         "MUST: P2\nREVISE",
         "MUST: P2 is not fixed.\nREVISE",
-        "MUST: P2 add the price.\nREVISE",
+        "MUST: P2 persists.\nREVISE",
+        "MUST: P2 Say what it costs, a range is fine.\nREVISE",
+        "MUST: P2 同上。\n不通过",
         "MUST: P2 - say what it costs.\nREVISE",
         "MUST: P2 仍未解决。\n不通过",
         "P1 is fixed, but P2 still stands.\nREVISE",
@@ -83,29 +85,27 @@ def test_a_term_that_looks_like_an_id_stays_in_its_point(words):
     assert [(p.id, p.text, p.status) for p in result.points] == [("P1", words, "open")]
 
 
-def test_an_objection_that_begins_with_the_id_of_another_is_not_lost():
-    words = "P1 incidents need a response time."
+@pytest.mark.parametrize("words", ["P1 incidents are not defined.", "P1级故障缺少响应时间。"])
+def test_an_objection_about_a_priority_is_not_lost_in_the_point_of_that_id(words):
+    review = f"MUST: {words}\nREVISE"
 
-    result, _ = play([FIRST, "MUST: Add a title.\nREVISE", SECOND, f"MUST: {words}\nREVISE"])
+    result, _ = play([FIRST, "MUST: Add a title.\nREVISE", SECOND, review, "UNCHANGED", review])
 
-    assert (result.points[-1].text, result.points[-1].status) == (words, "open")
+    assert [(p.text, p.status) for p in result.points] == [
+        ("Add a title.", "fixed"),
+        (words, "open"),
+    ]
 
 
 @pytest.mark.parametrize(
-    ("again", "statuses"),
-    [
-        ("MUST: P1 incidents are not defined.\nREVISE", ["fixed", "open"]),
-        ("P1 incidents are still covered.\nAPPROVED", ["fixed"]),
-        ("P1 still stands.\nREVISE", ["open"]),
-        ("P1 is not fixed.\nAPPROVED", ["open"]),
-    ],
+    "again", ["P1 incident times are still missing.\nAPPROVED", "P1问题仍未解决。\n通过"]
 )
-def test_the_documents_own_term_names_no_point(again, statuses):
-    draft = "We answer P1 incidents within an hour. P1 is urgent, and a P1 still costs nothing."
+def test_a_point_stands_in_doubt_though_the_draft_has_the_same_words(again):
+    draft = "We answer each P1 incident soon. P1问题尽快响应。"
 
-    result, _ = play([draft, "MUST: Add a title.\nREVISE", f"# Support\n\n{draft}", again])
+    result, _ = play([draft, "MUST: Give times.\nREVISE", f"# Support\n\n{draft}", again])
 
-    assert [point.status for point in result.points] == statuses
+    assert (fates(result), result.stop.reason) == ([("P1", "open")], "max_turns")
 
 
 def test_a_point_that_is_let_go_after_no_change_is_withdrawn():
