@@ -20,6 +20,7 @@ from ._guarding import apply_to_json, guard_text, unpaid_guards
 from ._run import Run
 
 _MARKUP = re.compile(r"(</?draft>|^```+(?:markdown|md)?$)", re.I | re.M)
+_BETWEEN_PROBLEMS = "\n\n---\n\n"
 
 
 def reply_guard(run: Run, role: Role, about: Document) -> Callable[[Call], Awaitable[Call]]:
@@ -118,16 +119,12 @@ async def _guard_edits(run: Run, role: Role, reply: str, edited: Edited) -> str:
 
 
 async def _guard_problems(run: Run, role: Role, reply: str) -> str:
-    """A check's reply. Guards see its problems, and not the JSON that holds them."""
-    review, name, unpaid = json.loads(reply), role.agent.name, unpaid_guards(role.guards)
-    problems = []
-    for problem in review["must_fix"]:
-        problems.append(await guard_text(run, unpaid, problem, name))
-        if problems[-1].startswith(BLOCKED):
-            return problems[-1]
-    paid, together = [one for one in role.guards if one not in unpaid], "\n".join(problems)
-    screened = await guard_text(run, paid, together, name)
-    if screened.startswith(BLOCKED):
-        return screened
-    review["must_fix"] = problems if screened == together else [screened]
-    return json.dumps(review, ensure_ascii=False)
+    """A check's reply. Guards see its problems as one text, and not the JSON that holds them."""
+    review = json.loads(reply)
+    problems = _BETWEEN_PROBLEMS.join(review["must_fix"])
+    guarded = await guard_text(run, role.guards, problems, role.agent.name)
+    if guarded == problems:
+        return reply
+    if guarded.startswith(BLOCKED):
+        return guarded
+    return json.dumps(review | {"must_fix": guarded.split(_BETWEEN_PROBLEMS)}, ensure_ascii=False)

@@ -179,18 +179,23 @@ def test_a_screen_is_paid_once_for_all_of_a_checks_problems_and_not_for_a_pass()
     assert "Drop [redacted]" in review and "Add a title." in review
 
 
-def test_a_guard_with_a_model_of_its_own_may_rewrite_a_problem_too():
-    class HideNames:
-        model = ScriptedModel([])
+def test_a_pattern_may_span_several_of_a_checks_problems():
+    lines = ["BEGIN KEY", "heron123", "END KEY", "Add a title."]
+    guards = [Redact(r"(?s)BEGIN KEY.*?END KEY")]
 
-        def __call__(self, text, source, state):
-            return text.replace("Acme", "[name]")
+    result = checked(lambda draft: lines, guards=guards, termination=MaxTurns(2)).run("Write.")
 
-    chat = checked(lambda draft: ["Drop Acme.", "Add a title."], guards=[HideNames()])
+    assert [point.text for point in result.points] == ["[redacted]", "Add a title."]
+    assert "heron" not in str(result.to_dict())
 
-    log = str(chat.replace(termination=MaxTurns(2)).run("Write.").to_dict())
 
-    assert "Acme" not in log and "Drop [name]." in log and "Add a title." in log
+def test_the_guards_of_a_check_run_in_the_order_given():
+    screen = ScriptedModel(lambda request: "YES" if "sk-1" in text_of(request) else "NO")
+    guards = [Screen("Has it a key?", model=screen), Redact("sk-1")]
+
+    chat = checked(lambda draft: "Drop sk-1 heron.", guards=guards, termination=MaxTurns(2))
+
+    assert "heron" not in str(chat.run("Write.").to_dict())
 
 
 def test_a_blocked_problem_passes_no_draft():
