@@ -89,11 +89,11 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++", text)
 
 
-def headings(text: str) -> list[Heading]:
-    """The headings of `text`, in order. A `#` in a code block opens none."""
+def headings(tokens: list[Token]) -> list[Heading]:
+    """The headings of a parsed text, in order. A `#` in a code block opens none."""
     return [
         Heading(inline.content, int(token.tag[1]), token.map[0])
-        for token, inline in pairwise(parse(text))
+        for token, inline in pairwise(tokens)
         if token.type == "heading_open" and token.map
     ]
 

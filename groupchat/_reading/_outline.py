@@ -6,9 +6,13 @@ import re
 from collections import Counter
 from functools import cached_property
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from ._markdown import Heading, headings, parse
 from ._words import heading_key, terms
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 _UNDERLINE = re.compile(r"\n[ >]*+(?:=++|-++)[ \t\r]*+$", re.M)
 _CODE_LINE = re.compile(
@@ -47,17 +51,21 @@ class Outline:
         return "```" in self.text or "~~~" in self.text
 
     @cached_property
+    def _tokens(self) -> list[Token]:
+        return parse(self.text)
+
+    @cached_property
     def headings(self) -> list[Heading]:
         """In order."""
         if not ("#" in self.text or _UNDERLINE.search(self.text)) or self.is_code:
             return []
-        return headings(self.text)
+        return headings(self._tokens)
 
     @cached_property
     def rows(self) -> list[tuple[str, ...]]:
         """The cells of each row of its tables."""
         rows: list[list[str]] = []
-        for token, following in pairwise(parse(self.text) if "|" in self.text else ()):
+        for token, following in pairwise(self._tokens if "|" in self.text else ()):
             if token.type == "tr_open":
                 rows.append([])
             elif token.type in ("th_open", "td_open"):
