@@ -10,13 +10,17 @@ import click
 from ..reviewing import Reviews
 from ..reviewing._review import Batch
 from ._review_outputs import Outputs, print_patch
-from ._shared import PATH, Exit, emit, emit_json, load, say
+from ._shared import PATH, Exit, UserPath, emit, emit_json, load, say
 from ._state import review_folder
 
 
 @click.command("review")
 @click.argument(
-    "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
+    "paths",
+    metavar="FILE...",
+    nargs=-1,
+    required=True,
+    type=UserPath(path_type=Path, readable=False),
 )
 @click.option("--model", metavar="MODEL", help="Such as openai:NAME; by default GROUPCHAT_MODEL.")
 @click.option("--ask", metavar="TEXT", help="What to look for.")
@@ -41,7 +45,7 @@ from ._state import review_folder
 @click.option("--save", type=PATH, metavar="FOLDER", help="Keep the chats here, as for a CI cache.")
 @click.option("--fresh", is_flag=True, help="Review unchanged files again too.")
 def command(
-    paths: tuple[str, ...],
+    paths: tuple[Path, ...],
     team: Path | None,
     out: str | None,
     overwrite: bool,
@@ -64,10 +68,9 @@ def command(
     if team:
         settings["team"] = load(team, settings.pop("model"))
     settings["save"] = settings["save"] or review_folder()
-    given = [Path(path).expanduser() for path in paths]
-    batch = Batch(given, settings, leave_out=[out] if out else [])  # type: ignore[arg-type]
+    batch = Batch(paths, settings, leave_out=[out] if out else [])  # type: ignore[arg-type]
     outputs = Outputs(out, overwrite, in_place, report, settings["fix"])
-    outputs.plan(given, batch.files, [*settings["sources"], *filter(None, [team])])
+    outputs.plan(paths, batch.files, [*settings["sources"], *filter(None, [team])])
     try:
         with redirect_stdout(sys.stderr):  # What a tool prints is no part of the result.
             reviews = batch.block()

@@ -40,7 +40,7 @@ class Exit(IntEnum):
         return cls.FAILURE if stop is None or stop.status == "error" else cls[stop.status.upper()]
 
 
-class _UserPath(click.Path):
+class UserPath(click.Path):
     """A path with its `~` expanded, which a shell leaves as it is in `--out=~/a.md`."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
@@ -48,7 +48,7 @@ class _UserPath(click.Path):
 
 
 Command = Callable[..., Any]
-PATH = _UserPath(path_type=Path)
+PATH = UserPath(path_type=Path)
 
 model_option = click.option(
     "--model",

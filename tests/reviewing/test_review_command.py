@@ -195,3 +195,12 @@ def test_an_input_whose_path_begins_with_a_tilde_is_never_written_over(model, mo
 
     assert Path("s.md").read_text() == "The facts."
     assert "is an input" in result.stderr and not model.requests
+
+
+def test_a_file_to_review_may_begin_with_a_tilde(model, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, os.getcwd())
+
+    result = run("~/docs --fix --out=fixed")
+
+    assert result.exit_code == 0 and Path("fixed/notice.md").is_file()
