@@ -61,7 +61,7 @@ def _stated(text: str, data: Any, own: dict[str, Point]) -> list[RawPoint]:
     if hasattr(data, "must_fix") and hasattr(data, "suggestions") and hasattr(data, "verdict"):
         items = [(True, item) for item in data.must_fix] + [(False, i) for i in data.suggestions]
         if all(hasattr(item, "position") for _, item in items):
-            return [RawPoint(must, _item_text(item, own)) for must, item in items]
+            return [RawPoint(must, _item_text(one.position, one.text, own)) for must, one in items]
     points = read_points(text) if "\n" in text or ":" in text or "：" in text else []
     if len(points) > MAX_POINTS:
         rest = points[MAX_POINTS - 1 :]
@@ -70,9 +70,7 @@ def _stated(text: str, data: Any, own: dict[str, Point]) -> list[RawPoint]:
     return points
 
 
-def _item_text(item: Any, own: dict[str, Point]) -> str:
-    position: str = item.position
-    text: str = item.text
+def _item_text(position: str, text: str, own: dict[str, Point]) -> str:
     if not position or split_id(text, own)[0]:
         return text
     is_marked = not split_id(position, own)[1] or _QUOTED.search(position)
